@@ -1,0 +1,5 @@
+fovea_layer(core base spec model ops weights metrics graph device distributed train)
+target_sources(fovea_core PRIVATE device/cuda/absent.cpp)
+set_source_files_properties(distributed/gloo_backend.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/third_party)
+target_link_libraries(fovea_core PRIVATE ${CMAKE_DL_LIBS})
+set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS FOVEA_VERSION="${PROJECT_VERSION}")

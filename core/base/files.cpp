@@ -1,0 +1,167 @@
+#include <cerrno>
+#include <random>
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <fovea/core/base/error.h>
+#include <fovea/core/base/files.h>
+#include <fovea/core/base/host.h>
+#include <fovea/core/base/log.h>
+
+namespace fovea {
+namespace {
+
+constexpr std::string_view unfinished_suffix = ".unfinished";
+
+[[noreturn]] void fail_to_write(const Path& path, int code) {
+  const bool full = code == ENOSPC || code == EDQUOT;
+  throw RunError(fmt::format("{}: cannot be written: {}", path.string(), system_message(code)),
+                 full ? "free some space, or write to another disk" : "choose a folder that you can write to");
+}
+
+Descriptor open_to_write(const Path& path, int flags, const Path& shown) {
+  Descriptor descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0666));
+  if (descriptor.get() < 0) fail_to_write(shown, errno);
+  return descriptor;
+}
+
+void write_all(const Descriptor& descriptor, std::string_view bytes, const Path& shown) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(descriptor.get(), bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) fail_to_write(shown, errno);
+    if (written > 0) bytes.remove_prefix(static_cast<size_t>(written));
+  }
+}
+
+}  // namespace
+
+Descriptor& Descriptor::operator=(Descriptor&& other) noexcept {
+  std::swap(number_, other.number_);
+  return *this;
+}
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) close(number_);
+}
+
+InputFile::InputFile(Path path)
+    : path_(std::move(path)), descriptor_(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+  struct stat status{};
+  if (descriptor_.get() < 0 || fstat(descriptor_.get(), &status) != 0) {
+    const int code = errno;
+    throw InputError(fmt::format("{}: cannot be read: {}", path_.string(), system_message(code)));
+  }
+  if (!S_ISREG(status.st_mode)) {
+    throw InputError(fmt::format("{}: is {}, where a regular file is needed", path_.string(),
+                                 S_ISDIR(status.st_mode) ? "a folder" : "a pipe or a device"));
+  }
+  size_ = static_cast<size_t>(status.st_size);
+}
+
+void InputFile::read(size_t offset, void* destination, size_t bytes) const {
+  for (size_t done = 0; done < bytes;) {
+    const ssize_t got = pread(descriptor_.get(), static_cast<char*>(destination) + done, bytes - done,
+                              static_cast<off_t>(offset + done));
+    const int code = errno;
+    if (got < 0 && code == EINTR) continue;
+    if (got < 0) throw InputError(fmt::format("{}: cannot be read: {}", path_.string(), system_message(code)));
+    if (got == 0) throw InputError(fmt::format("{}: is cut short at byte {}", path_.string(), offset + done));
+    done += static_cast<size_t>(got);
+  }
+}
+
+std::string InputFile::head(size_t bytes) const {
+  std::string content(std::min(bytes, size_), '\0');
+  read(0, content.data(), content.size());
+  return content;
+}
+
+std::string read_file(const Path& path) {
+  const InputFile file(path);
+  return file.head(file.size());
+}
+
+AtomicFile::AtomicFile(Path path) : path_(std::move(path)) {
+  std::error_code ignored;
+  const auto status = std::filesystem::status(path_, ignored);
+  if (std::filesystem::exists(status) && !std::filesystem::is_regular_file(status)) {
+    throw InputError(fmt::format("{}: is a folder or a device, where a file is to be written", path_.string()),
+                     "give the name of a file");
+  }
+  make_folder(path_.parent_path());
+  temporary_ = path_.parent_path() / fmt::format(".{:08x}{}", std::random_device{}(), unfinished_suffix);
+  descriptor_ = open_to_write(temporary_, O_EXCL, path_);
+}
+
+AtomicFile::~AtomicFile() {
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+void AtomicFile::write(std::string_view bytes) { write_all(descriptor_, bytes, path_); }
+
+void AtomicFile::sync() {
+  if (fsync(descriptor_.get()) != 0) fail_to_write(path_, errno);
+}
+
+void AtomicFile::commit() {
+  sync();
+  if (rename(temporary_.c_str(), path_.c_str()) != 0) fail_to_write(path_, errno);
+  temporary_.clear();
+}
+
+void AtomicFile::remove_leftovers(const Path& folder) {
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with('.') && name.ends_with(unfinished_suffix)) std::filesystem::remove(entry.path(), ignored);
+  }
+}
+
+void write_file(const Path& path, std::string_view bytes) {
+  AtomicFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
+void append_to_file(const Path& path, std::string_view bytes) {
+  write_all(open_to_write(path, O_APPEND, path), bytes, path);
+}
+
+void make_folder(const Path& path) {
+  std::error_code error;
+  if (!path.empty()) std::filesystem::create_directories(path, error);
+  if (error) fail_to_write(path, error.value());
+}
+
+Path resolve_path(std::string_view written, const Path& base) {
+  const auto home = environment_variable("HOME");
+  Path path = home && (written == "~" || written.starts_with("~/")) ? Path(*home + std::string(written.substr(1)))
+                                                                    : base / written;
+  // "link/.." is not the link's parent, so a path with ".." is tidied only where that keeps its meaning.
+  const Path tidy = path.lexically_normal();
+  std::error_code ignored;
+  const bool climbs = std::ranges::find(path, "..") != path.end();
+  if (!climbs || (path.is_absolute() && std::filesystem::weakly_canonical(path, ignored) ==
+                                            std::filesystem::weakly_canonical(tidy, ignored))) {
+    path = tidy;
+  }
+  return path.has_filename() ? path : path.parent_path();
+}
+
+FolderLock::FolderLock(const Path& folder) {
+  make_folder(folder);
+  descriptor_ = open_to_write(folder / ".lock", 0, folder);
+  if (flock(descriptor_.get(), LOCK_EX | LOCK_NB) == 0) return;
+  const int code = errno;
+  if (code == EWOULDBLOCK) {
+    throw InputError(fmt::format("{}: another run is using this folder", folder.string()),
+                     "wait for it to end, or choose another folder with -r");
+  }
+  log::warn("{}: cannot be locked ({}), so nothing keeps a second run out", folder.string(), system_message(code));
+}
+
+}  // namespace fovea

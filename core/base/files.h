@@ -1,0 +1,86 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace fovea {
+
+using Path = std::filesystem::path;
+
+/// Owns a file descriptor.
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(other.release()) {}
+  Descriptor& operator=(Descriptor&& other) noexcept;
+  ~Descriptor();
+
+  int get() const { return number_; }
+  int release() { return std::exchange(number_, -1); }
+
+ private:
+  int number_;
+};
+
+/// A regular file, open for reading. Anything else is an InputError, so a FIFO never makes a reader hang.
+class InputFile {
+ public:
+  explicit InputFile(Path path);
+
+  size_t size() const { return size_; }
+  void read(size_t offset, void* destination, size_t bytes) const;
+  /// Up to `bytes` bytes from the start.
+  std::string head(size_t bytes) const;
+
+ private:
+  Path path_;
+  Descriptor descriptor_;
+  size_t size_ = 0;
+};
+
+std::string read_file(const Path& path);
+
+/// A file that is written under a hidden name and gets its own only from `commit`. Dropped uncommitted, it leaves
+/// nothing behind.
+class AtomicFile {
+ public:
+  explicit AtomicFile(Path path);
+  ~AtomicFile();
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+
+  const Path& temporary_path() const { return temporary_; }
+  void write(std::string_view bytes);
+  /// Waits until the content is on the disk.
+  void sync();
+  void commit();
+
+  /// Deletes what killed processes left in `folder`. Only for the holder of the folder's lock.
+  static void remove_leftovers(const Path& folder);
+
+ private:
+  Path path_;
+  Path temporary_;
+  Descriptor descriptor_;
+};
+
+/// Replaces `path` atomically, making its folder if need be.
+void write_file(const Path& path, std::string_view bytes);
+void append_to_file(const Path& path, std::string_view bytes);
+void make_folder(const Path& path);
+
+/// Expands a leading `~`, and joins a relative path to `base`.
+Path resolve_path(std::string_view written, const Path& base);
+
+/// Keeps other processes out of a folder. The system releases it when the process ends, however that happens.
+class FolderLock {
+ public:
+  explicit FolderLock(const Path& folder);
+
+ private:
+  Descriptor descriptor_;
+};
+
+}  // namespace fovea

@@ -1,0 +1,37 @@
+#include <c10/core/DeviceGuard.h>
+#include <c10/core/Event.h>
+#include <c10/core/StreamGuard.h>
+#include <c10/core/impl/VirtualGuardImpl.h>
+
+#include <fovea/core/device/uploader.h>
+
+namespace fovea {
+
+Batch pinned(const Batch& batch, at::Device device) {
+  if (device.is_cpu()) return batch;
+  // A new thread starts on GPU 0, where every rank would otherwise make a context.
+  const c10::DeviceGuard on_device(device);
+  return batch.map([](const at::Tensor& tensor) { return tensor.pin_memory(); });
+}
+
+Uploader::Uploader(at::Device device) : device_(device) {
+  if (!device.is_cpu()) side_stream_ = c10::impl::VirtualGuardImpl(device.type()).getStreamFromGlobalPool(device);
+}
+
+Batch Uploader::upload(const Batch& batch) const {
+  if (!side_stream_) return batch;
+  const c10::Stream compute_stream = c10::impl::VirtualGuardImpl(device_.type()).getStream(device_);
+  Batch uploaded;
+  {
+    const c10::StreamGuard on_side_stream(*side_stream_);
+    uploaded = batch.map([&](const at::Tensor& tensor) { return tensor.to(device_, /*non_blocking=*/true); });
+  }
+  c10::Event copied(device_.type());
+  copied.record(*side_stream_);
+  copied.block(compute_stream);
+  // The memory belongs to the side stream, which must not reuse it while the step still reads it.
+  for (const at::Tensor& tensor : uploaded.tensors()) tensor.record_stream(compute_stream);
+  return uploaded;
+}
+
+}  // namespace fovea

@@ -1,0 +1,150 @@
+#include <cstdlib>
+
+#include <c10/core/DeviceGuard.h>
+#include <fmt/format.h>
+#include <torch/csrc/distributed/c10d/PrefixStore.hpp>
+#include <torch/csrc/distributed/c10d/TCPStore.hpp>
+
+#include <fovea/core/base/text.h>
+#include <fovea/core/device/cuda.h>
+#include <fovea/core/distributed/bucket_reducer.h>
+#include <fovea/core/distributed/gloo_backend.h>
+#include <fovea/core/distributed/process_group.h>
+#include <fovea/core/distributed/sockets.h>
+#include <fovea/core/distributed/watchdog.h>
+
+namespace fovea {
+namespace {
+
+using StorePointer = c10::intrusive_ptr<c10d::Store>;
+
+std::chrono::milliseconds as_duration(double seconds) {
+  return std::chrono::milliseconds(std::llround(1000 * seconds));
+}
+
+StorePointer connect_store(const Membership& member, bool hosts, double timeout_seconds) {
+  c10d::TCPStoreOptions options{.port = static_cast<uint16_t>(member.port),
+                                .isServer = hosts,
+                                .waitWorkers = false,
+                                .timeout = as_duration(timeout_seconds),
+                                .useLibUV = false};  // not every LibTorch has it
+  if (hosts && member.one_machine) {
+    options.masterListenFd =
+        member.listening_socket ? *member.listening_socket : listen_on_loopback(member.port).descriptor.release();
+  }
+  try {
+    return c10::make_intrusive<c10d::PrefixStore>("fovea" + member.attempt,
+                                                  c10::make_intrusive<c10d::TCPStore>(member.address, options));
+  } catch (const c10::Error& error) {
+    throw RunError(fmt::format("rank {} cannot {} at {}:{}: {}", member.rank, hosts ? "listen" : "reach rank 0",
+                               member.address, member.port, split(message_of(error), '\n')[0]),
+                   "check that rank 0 started, and MASTER_ADDR and MASTER_PORT");
+  }
+}
+
+/// The address at which the others can reach this rank.
+std::string own_address(const Membership& member, c10d::Store& store) {
+  if (member.one_machine) return "127.0.0.1";
+  const Route route = route_to(member.address);
+  store.set(fmt::format("reached/{}", member.rank), route.is_loopback() ? "loopback" : route.remote);
+  // A host often knows its own name as loopback; then it is where the ranks on other machines found it.
+  for (int rank = 0; route.is_loopback() && rank < member.size; ++rank) {
+    if (std::string address = store.get_to_str(fmt::format("reached/{}", rank)); address != "loopback") return address;
+  }
+  return route.local;
+}
+
+class ProcessGroup : public Communicator {
+ public:
+  ProcessGroup(const Membership& member, const GroupOptions& options)
+      : rank_(member.rank), size_(member.size), device_(options.device) {
+    // Ranks start at different times, so a short limit on waiting must not hurry their meeting.
+    const double patience = options.timeout_seconds + backend_margin_seconds;
+    store_ = connect_store(member, rank_ == 0 && !member.launcher_hosts_store, patience);
+    watchdog_.emplace(connect_store(member, /*hosts=*/false, patience), rank_, size_, options.timeout_seconds,
+                      options.on_stuck);
+    const c10::DeviceGuard on_device(device_);
+    if (device_.is_cuda()) {
+      if (member.one_machine) setenv("NCCL_SOCKET_IFNAME", "lo", /*replace=*/0);  // NCCL takes it no other way
+      backend_ = cuda::make_nccl_backend(store_, rank_, size_, as_duration(patience));
+    } else {
+      backend_ = make_gloo_backend(store_, rank_, size_, own_address(member, *store_), as_duration(patience));
+    }
+  }
+
+  int rank() const override { return rank_; }
+  int size() const override { return size_; }
+
+  void sum(const at::Tensor& tensor) override {
+    staged(tensor, [this](std::vector<at::Tensor>& tensors) { return backend_->allreduce(tensors); });
+  }
+
+  void broadcast_from_first(const at::Tensor& tensor) override {
+    staged(tensor, [this](std::vector<at::Tensor>& tensors) { return backend_->broadcast(tensors); });
+  }
+
+  std::unique_ptr<GradientReducer> make_reducer(const torch::nn::Module& module) override {
+    std::vector<at::Tensor> parameters = module.parameters();
+    std::erase_if(parameters, [](const at::Tensor& parameter) { return !parameter.requires_grad(); });
+    return std::make_unique<BucketReducer>(parameters, size_, [this](const at::Tensor& bucket) {
+      enter_collective();
+      std::vector tensors{bucket};
+      return [work = backend_->allreduce(tensors)] { work->wait(); };
+    });
+  }
+
+  std::exception_ptr agree_on_failure(const std::exception_ptr& failure) override {
+    try {
+      std::rethrow_exception(failure);
+    } catch (const RankFailure&) {
+      return failure;
+    } catch (const std::exception& error) {
+      if (!watchdog_) return failure;
+      const auto* own = dynamic_cast<const Error*>(&error);
+      const bool bad_input = dynamic_cast<const InputError*>(&error) != nullptr;
+      const Verdict verdict{rank_, bad_input ? Verdict::Cause::bad_input : Verdict::Cause::failed,
+                            fmt::format("rank {}: {}", rank_, message_of(error)), own != nullptr ? own->hint() : ""};
+      return std::make_exception_ptr(RankFailure(watchdog_->settle(verdict, /*may_be_echo=*/own == nullptr)));
+    }
+  }
+
+  // The second barrier keeps rank 0, and with it the store, until every watchdog has stopped.
+  void leave() override {
+    barrier();
+    watchdog_.reset();
+    barrier();
+    backend_->shutdown();
+  }
+
+ private:
+  /// The backend's own time limit is longer than the watchdog's, whose verdict names the rank.
+  static constexpr double backend_margin_seconds = 30;
+
+  void enter_collective() {
+    if (watchdog_) watchdog_->enter_collective();
+  }
+
+  template <class Start>
+  void staged(const at::Tensor& tensor, Start start) {
+    enter_collective();
+    const at::NoGradGuard no_grad;
+    std::vector tensors{tensor.to(device_).contiguous()};
+    start(tensors)->wait();
+    if (!tensors[0].is_same(tensor)) tensor.copy_(tensors[0]);
+  }
+
+  int rank_;
+  int size_;
+  at::Device device_;
+  StorePointer store_;
+  c10::intrusive_ptr<c10d::Backend> backend_;
+  std::optional<Watchdog> watchdog_;
+};
+
+}  // namespace
+
+std::unique_ptr<Communicator> join_ranks(const Membership& member, const GroupOptions& options) {
+  return std::make_unique<ProcessGroup>(member, options);
+}
+
+}  // namespace fovea

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+
+#include <fovea/core/distributed/communicator.h>
+#include <fovea/core/distributed/membership.h>
+#include <fovea/core/distributed/rank_failure.h>
+
+namespace fovea {
+
+struct GroupOptions {
+  at::Device device = at::kCPU;  ///< a GPU means NCCL, the CPU Gloo
+  double timeout_seconds = 600;  ///< that a rank may be silent or keep the others waiting
+  /// Called on another thread when the job has failed and this rank is too stuck to notice. The executables exit in
+  /// it. Without one, the stuck collective throws once its own, longer, time limit passes.
+  VerdictHandler on_stuck;
+};
+
+/// Joins the other ranks. A job on one machine listens on loopback only.
+std::unique_ptr<Communicator> join_ranks(const Membership& member, const GroupOptions& options);
+
+}  // namespace fovea

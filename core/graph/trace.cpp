@@ -1,0 +1,213 @@
+#include <set>
+#include <unordered_map>
+
+#include <ATen/record_function.h>
+#include <fmt/format.h>
+
+#include <fovea/core/base/error.h>
+#include <fovea/core/graph/trace.h>
+
+// The profiler's callbacks see each operator with its schema, arguments and results. Unlike the TorchScript tracer
+// they are not deprecated, and they belong to one thread, so tracing disturbs nothing else in the process.
+namespace fovea {
+namespace {
+
+std::vector<Extent> fixed_extents(at::IntArrayRef sizes) {
+  std::vector<Extent> extents;
+  for (const int64_t size : sizes) extents.push_back({size});
+  return extents;
+}
+
+/// "aten::add_" and "aten::__iand__" become "aten::add" and "aten::__and__".
+std::string functional_name(std::string name) {
+  if (name.starts_with("aten::__i")) return name.erase(8, 1);
+  if (name.ends_with('_') && !name.ends_with("__")) name.pop_back();
+  return name;
+}
+
+/// Whether the operator's result equals its first argument. Some of these run for one batch size and not for another.
+bool changes_nothing(const std::string& op, const at::Tensor& input, const at::Tensor& output) {
+  static const std::set<std::string> copies{"aten::contiguous", "aten::clone", "aten::detach", "aten::alias",
+                                            "aten::lift_fresh"};
+  return copies.contains(op) || (op == "aten::to" && input.scalar_type() == output.scalar_type());
+}
+
+class Recorder {
+ public:
+  Recorder(const TensorMap& weights, const at::Tensor& images) {
+    for (const auto& [name, tensor] : weights) weight_names_[tensor.unsafeGetTensorImpl()] = name;
+    graph_.input = define(images, /*varies=*/true);
+  }
+
+  void enter(const at::RecordFunction& call) {
+    if (depth_++ == 0) guarded([&] { begin_node(call); });
+  }
+
+  void leave(const at::RecordFunction& call) {
+    if (depth_ == 1) guarded([&] { end_node(call); });
+    --depth_;
+  }
+
+  Graph finish(const NamedTensors& outputs) {
+    if (failure_) std::rethrow_exception(failure_);
+    for (const auto& [name, tensor] : outputs) graph_.outputs.push_back({name, read(tensor)});
+    return std::move(graph_);
+  }
+
+ private:
+  struct Known {
+    /// Keeps the address from being reused, without keeping the memory.
+    c10::weak_intrusive_ptr<at::TensorImpl, at::UndefinedTensorImpl> identity;
+    ValueId id;
+    int64_t version;
+  };
+
+  /// The profiler swallows exceptions from its callbacks, so the first is kept for `finish`.
+  void guarded(const std::function<void()>& action) {
+    if (failure_) return;
+    try {
+      action();
+    } catch (...) {
+      failure_ = std::current_exception();
+    }
+  }
+
+  bool varies(ValueId id) const { return varying_[static_cast<size_t>(id)]; }
+
+  void bind(const at::Tensor& tensor, ValueId id) {
+    known_.insert_or_assign(tensor.unsafeGetTensorImpl(),
+                            Known{decltype(Known::identity)(tensor.getIntrusivePtr()), id, tensor._version()});
+  }
+
+  ValueId define(const at::Tensor& tensor, bool varies) {
+    const ValueId id{graph_.values.size()};
+    graph_.values.push_back({fixed_extents(tensor.sizes()), tensor.scalar_type()});
+    varying_.push_back(varies);
+    bind(tensor, id);
+    return id;
+  }
+
+  ValueId read(const at::Tensor& tensor) {
+    const auto found = known_.find(tensor.unsafeGetTensorImpl());
+    const bool current = found != known_.end() && found->second.version == tensor._version();
+    if (!current && found != known_.end() &&
+        (varies(found->second.id) || written_from_images_.contains(tensor.storage().unsafeGetStorageImpl()))) {
+      throw RunError("predict reads a tensor after changing it in place through a view, which a graph cannot express",
+                     "build the tensor with cat, stack or where instead of assigning to a part of it");
+    }
+    const ValueId id = current ? found->second.id : define(tensor, /*varies=*/false);
+    Value& value = graph_[id];
+    if (!varies(id) && !value.constant.defined()) {
+      // Copied when first read: by then a tensor that was filled through its pointer has its content.
+      const auto weight = weight_names_.find(tensor.unsafeGetTensorImpl());
+      if (weight != weight_names_.end()) value.name = weight->second;
+      value.constant = value.name.empty() ? tensor.detach().clone() : tensor.detach();
+    }
+    return id;
+  }
+
+  Argument argument(const c10::IValue& value) {
+    if (value.isTensor()) return value.toTensor().defined() ? Argument(read(value.toTensor())) : Argument();
+    if (value.isBool()) return value.toBool();
+    if (value.isInt()) return Extent{value.toInt()};
+    if (value.isDouble()) return value.toDouble();
+    if (value.isString()) return value.toStringRef();
+    if (value.isIntList()) return fixed_extents(value.toIntVector());
+    if (value.isDoubleList()) return value.toDoubleVector();
+    if (!value.isList()) return {};
+    std::vector<ValueId> ids;
+    for (const c10::IValue& item : value.toListRef()) {
+      if (item.isTensor() && item.toTensor().defined()) ids.push_back(read(item.toTensor()));
+    }
+    return ids;
+  }
+
+  void begin_node(const at::RecordFunction& call) {
+    const auto schema = call.operator_schema().value();
+    node_ = {functional_name(schema.name())};
+    const auto inputs = call.inputs();
+    for (size_t index = 0; index < inputs.size(); ++index) {
+      node_.arguments[schema.arguments().at(index).name()] = argument(inputs[index]);
+    }
+    first_input_ = !inputs.empty() && inputs[0].isTensor() ? inputs[0].toTensor() : at::Tensor();
+    in_place_ = schema.is_mutable();
+  }
+
+  void end_node(const at::RecordFunction& call) {
+    const at::Tensor first_input = std::move(first_input_);
+    const bool from_images = std::ranges::any_of(node_.inputs(), [&](ValueId id) { return varies(id); });
+    for (const c10::IValue& result : call.outputs()) {
+      if (result.isTensor() && first_input.defined() && changes_nothing(node_.op, first_input, result.toTensor())) {
+        bind(result.toTensor(), known_.at(first_input.unsafeGetTensorImpl()).id);
+        return;
+      }
+      if (from_images && !result.isTensor() && !result.isTensorList()) {
+        throw RunError(fmt::format("predict reads a value that depends on the images, with {}", node_.op),
+                       "a graph would keep one image's value for all; compute with tensors, such as where, instead");
+      }
+      if (!result.isTensor() && !result.isTensorList()) continue;
+      for (const at::Tensor& tensor : result.isTensor() ? std::vector{result.toTensor()} : result.toTensorVector()) {
+        if (!tensor.defined()) continue;
+        if (in_place_ && from_images) written_from_images_.insert(tensor.storage().unsafeGetStorageImpl());
+        node_.outputs.push_back(define(tensor, from_images));
+      }
+    }
+    graph_.nodes.push_back(std::move(node_));
+  }
+
+  Graph graph_;
+  std::vector<bool> varying_;
+  std::unordered_map<const at::TensorImpl*, Known> known_;
+  std::unordered_map<const at::TensorImpl*, std::string> weight_names_;
+  std::set<const c10::StorageImpl*> written_from_images_;
+  int depth_ = 0;
+  Node node_;
+  at::Tensor first_input_;
+  bool in_place_ = false;
+  std::exception_ptr failure_;
+};
+
+thread_local Recorder* active_recorder = nullptr;
+
+class RecordingScope {
+ public:
+  explicit RecordingScope(Recorder& recorder) {
+    const auto enter = [](const at::RecordFunction& call) -> std::unique_ptr<at::ObserverContext> {
+      if (active_recorder != nullptr && call.operator_name()) active_recorder->enter(call);
+      return nullptr;
+    };
+    const auto leave = [](const at::RecordFunction& call, at::ObserverContext*) {
+      if (active_recorder != nullptr && call.operator_name()) active_recorder->leave(call);
+    };
+    active_recorder = &recorder;
+    handle_ = at::addThreadLocalCallback(at::RecordFunctionCallback(enter, leave)
+                                             .needsInputs(true)
+                                             .needsOutputs(true)
+                                             .scopes({at::RecordScope::FUNCTION}));
+  }
+  ~RecordingScope() {
+    at::removeCallback(handle_);
+    active_recorder = nullptr;
+  }
+  RecordingScope(const RecordingScope&) = delete;
+  RecordingScope& operator=(const RecordingScope&) = delete;
+
+ private:
+  at::RecordFunctionGuard enabled_;
+  at::CallbackHandle handle_;
+};
+
+}  // namespace
+
+Graph trace(Model& model, const at::Tensor& images) {
+  const EvaluationScope evaluating(model);
+  Recorder recorder(weights_of(model), images);
+  NamedTensors outputs;
+  {
+    const RecordingScope recording(recorder);
+    outputs = model.predict(images);
+  }
+  return recorder.finish(outputs);
+}
+
+}  // namespace fovea

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <fovea/core/graph/graph.h>
+#include <fovea/core/model/model.h>
+
+namespace fovea {
+
+/// Records the operators that `model.predict(images)` calls, for this one batch size: every extent is fixed, and
+/// every value that does not depend on the images is a constant. Only the outermost operators are recorded, so a
+/// registered operator is one node whatever it does inside.
+Graph trace(Model& model, const at::Tensor& images);
+
+}  // namespace fovea

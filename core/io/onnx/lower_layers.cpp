@@ -1,0 +1,147 @@
+// Convolutions, normalisation, pooling, resizing and attention.
+#include <cmath>
+#include <numeric>
+
+#include <fovea/core/io/onnx/call.h>
+
+namespace fovea::onnx {
+namespace {
+
+std::vector<int64_t> on_both_sides(const std::vector<int64_t>& padding) {
+  return {padding[0], padding[1], padding[0], padding[1]};
+}
+
+Lowering convolution(const char* op) {
+  return single([=](const Call& call) {
+    if (std::holds_alternative<std::string>(call.argument("padding"))) call.refuse("with a padding given by name");
+    const auto& kernel = call.value("weight").shape;
+    Attributes attributes{{"kernel_shape", std::vector{kernel[2].fixed, kernel[3].fixed}},
+                          {"strides", call.pair("stride")},
+                          {"pads", on_both_sides(call.pair("padding"))},
+                          {"dilations", call.pair("dilation")},
+                          {"group", call.integer("groups")}};
+    if (call.has("output_padding")) attributes["output_padding"] = call.pair("output_padding");
+    return call.onnx.add(op, {call.tensor("input"), call.tensor("weight"), call.tensor("bias")}, attributes);
+  });
+}
+
+Name lower_linear(const Call& call) {
+  Builder& onnx = call.onnx;
+  if (call.rank("input") == 2) {
+    return onnx.add("Gemm", {call.tensor("input"), call.tensor("weight"), call.tensor("bias")},
+                    {{"transB", int64_t{1}}});
+  }
+  const Value& weight = call.value("weight");
+  const Name transposed = weight.constant.defined()
+                              ? onnx.constant(weight.constant.t(), weight.name)
+                              : onnx.add("Transpose", {call.tensor("weight")}, {{"perm", std::vector<int64_t>{1, 0}}});
+  const Name product = onnx.add("MatMul", {call.tensor("input"), transposed});
+  return call.has("bias") ? onnx.add("Add", {product, call.tensor("bias")}) : product;
+}
+
+Name tensor_or_filled(const Call& call, const std::string& key, at::IntArrayRef shape, float value) {
+  return call.has(key) ? call.tensor(key) : call.onnx.constant(at::full(shape, value));
+}
+
+Name lower_batch_norm(const Call& call) {
+  if (call.flag("training")) call.refuse("on the batch's own statistics");
+  const int64_t channels = call.fixed(call.value("input").shape[1]);
+  return call.onnx.add(
+      "BatchNormalization",
+      {call.tensor("input"), tensor_or_filled(call, "weight", {channels}, 1),
+       tensor_or_filled(call, "bias", {channels}, 0), call.tensor("running_mean"), call.tensor("running_var")},
+      {{"epsilon", call.number("eps")}});
+}
+
+Name lower_layer_norm(const Call& call) {
+  const auto shape = call.integers("normalized_shape");
+  return call.onnx.add("LayerNormalization",
+                       {call.tensor("input"), tensor_or_filled(call, "weight", shape, 1), call.tensor("bias")},
+                       {{"axis", -static_cast<int64_t>(shape.size())}, {"epsilon", call.number("eps")}});
+}
+
+Lowering pooling(const char* op) {
+  return single([=](const Call& call) {
+    if (call.has("divisor_override")) call.refuse("with a divisor");
+    const auto strides = call.pair("stride");
+    Attributes attributes{{"kernel_shape", call.pair("kernel_size")},
+                          {"strides", strides.empty() ? call.pair("kernel_size") : strides},
+                          {"pads", on_both_sides(call.pair("padding"))},
+                          {"ceil_mode", int64_t{call.flag("ceil_mode")}}};
+    if (call.has("dilation")) attributes["dilations"] = call.pair("dilation");
+    if (call.has("count_include_pad")) attributes["count_include_pad"] = int64_t{call.flag("count_include_pad")};
+    return call.onnx.add(op, {call.tensor("self")}, attributes);
+  });
+}
+
+/// [from, to]: column j averages the inputs that adaptive pooling gives cell j.
+at::Tensor averaging_matrix(int64_t from, int64_t to) { return at::adaptive_avg_pool1d(at::eye(from), {to}); }
+
+Name lower_adaptive_pooling(const Call& call) {
+  Builder& onnx = call.onnx;
+  if (call.rank("self") != 4) call.refuse("without a batch dimension");
+  const auto to = call.pair("output_size");
+  const std::vector from{call.fixed(call.value("self").shape[2]), call.fixed(call.value("self").shape[3])};
+  if (to == from) return call.tensor("self");
+  if (to[0] == 1 && to[1] == 1) return onnx.add("GlobalAveragePool", {call.tensor("self")});
+  if (from[0] % to[0] == 0 && from[1] % to[1] == 0) {
+    const std::vector window{from[0] / to[0], from[1] / to[1]};
+    return onnx.add("AveragePool", {call.tensor("self")}, {{"kernel_shape", window}, {"strides", window}});
+  }
+  const Name rows = onnx.add("MatMul", {onnx.constant(averaging_matrix(from[0], to[0]).t()), call.tensor("self")});
+  return onnx.add("MatMul", {rows, onnx.constant(averaging_matrix(from[1], to[1]))});
+}
+
+Lowering resizing(const char* mode) {
+  return single([=](const Call& call) {
+    const bool nearest = !call.has("align_corners");
+    const std::string coordinates = nearest                      ? "asymmetric"
+                                    : call.flag("align_corners") ? "align_corners"
+                                                                 : "half_pixel";
+    return call.onnx.add(
+        "Resize", {call.tensor(call.has("self") ? "self" : "input"), {}, {}, call.onnx.extents(call.output().shape)},
+        {{"mode", mode}, {"coordinate_transformation_mode", coordinates}, {"nearest_mode", "floor"}});
+  });
+}
+
+Name lower_attention(const Call& call) {
+  if (call.has("attn_mask") || call.flag("is_causal") || call.flag("enable_gqa") || call.number("dropout_p") != 0) {
+    call.refuse("with a mask, grouped queries or dropout");
+  }
+  Builder& onnx = call.onnx;
+  std::vector<int64_t> order(call.rank("key"));
+  std::iota(order.begin(), order.end(), 0);
+  std::swap(order[order.size() - 2], order.back());
+  const double scale =
+      call.has("scale") ? call.number("scale") : 1 / std::sqrt(call.fixed(call.value("query").shape.back()));
+  const Name scores = onnx.add("MatMul", {onnx.add("Mul", {call.tensor("query"), onnx.scalar(scale)}),
+                                          onnx.add("Transpose", {call.tensor("key")}, {{"perm", order}})});
+  return onnx.add("MatMul", {onnx.add("Softmax", {scores}, {{"axis", int64_t{-1}}}), call.tensor("value")});
+}
+
+Name lower_dropout(const Call& call) {
+  if (call.flag("train") && call.number("p") > 0) call.refuse("while it drops");
+  return call.tensor(call.has("input") ? "input" : "self");
+}
+
+}  // namespace
+
+LoweringTable layer_lowerings() {
+  return {
+      {"aten::conv2d", convolution("Conv")},
+      {"aten::conv_transpose2d", convolution("ConvTranspose")},
+      {"aten::linear", single(lower_linear)},
+      {"aten::batch_norm", single(lower_batch_norm)},
+      {"aten::layer_norm", single(lower_layer_norm)},
+      {"aten::max_pool2d", pooling("MaxPool")},
+      {"aten::avg_pool2d", pooling("AveragePool")},
+      {"aten::adaptive_avg_pool2d", single(lower_adaptive_pooling)},
+      {"aten::upsample_bilinear2d", resizing("linear")},
+      {"aten::upsample_nearest2d", resizing("nearest")},
+      {"aten::scaled_dot_product_attention", single(lower_attention)},
+      {"aten::dropout", single(lower_dropout)},
+      {"aten::feature_dropout", single(lower_dropout)},
+  };
+}
+
+}  // namespace fovea::onnx

@@ -1,0 +1,105 @@
+#include <algorithm>
+
+#include <ATen/Parallel.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <onnxruntime_cxx_api.h>
+
+#include <fovea/core/base/error.h>
+#include <fovea/core/io/onnx/runtime.h>
+#include <fovea/core/io/onnx/types.h>
+
+namespace fovea {
+namespace {
+
+at::ScalarType scalar_type_of(int data_type) {
+  const auto* found = std::ranges::find(onnx::data_types, data_type, &std::pair<at::ScalarType, int>::second);
+  if (found == onnx::data_types.end()) throw RunError(fmt::format("ONNX data type {} is not supported", data_type));
+  return found->first;
+}
+
+Ort::SessionOptions session_options() {
+  Ort::SessionOptions options;
+  options.SetIntraOpNumThreads(at::get_num_threads());
+  options.AddConfigEntry("session.intra_op.allow_spinning", "0");  // the loader needs the cores between batches
+  // The arena and the memory patterns nearly double the peak.
+  options.DisableCpuMemArena();
+  options.DisableMemPattern();
+  return options;
+}
+
+std::string signature_line(const char* role, const std::string& name, const Ort::TypeInfo& type) {
+  const auto tensor = type.GetTensorTypeAndShapeInfo();
+  std::vector<std::string> sizes;
+  for (const int64_t size : tensor.GetShape()) sizes.push_back(size < 0 ? "batch" : std::to_string(size));
+  return fmt::format("{} {}: {} [{}]", role, name, c10::toString(scalar_type_of(tensor.GetElementType())),
+                     fmt::join(sizes, ", "));
+}
+
+}  // namespace
+
+struct OnnxPredictor::Session {
+  explicit Session(const Path& file) : path(file), runtime(environment, file.c_str(), session_options()) {}
+
+  Path path;
+  Ort::Env environment{ORT_LOGGING_LEVEL_FATAL, "fovea"};  // its errors arrive as exceptions
+  Ort::Session runtime;
+};
+
+OnnxPredictor::OnnxPredictor(const Path& path) {
+  try {
+    session_ = std::make_unique<Session>(path);
+  } catch (const Ort::Exception& error) {
+    throw InputError(fmt::format("{}: ONNX Runtime cannot load it: {}", path.string(), error.what()),
+                     "a model is a Fovea checkpoint (.safetensors) or a whole file from 'fovea export'");
+  }
+}
+
+OnnxPredictor::~OnnxPredictor() = default;
+
+NamedTensors OnnxPredictor::predict(const at::Tensor& images) {
+  const at::Tensor input = images.to(at::kFloat).contiguous();
+  const auto memory = Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault);
+  const auto value = Ort::Value::CreateTensor<float>(memory, input.data_ptr<float>(), input.numel(),
+                                                     input.sizes().data(), input.dim());
+  const std::vector<std::string> names = session_->runtime.GetOutputNames();
+  std::vector<const char*> output_names;
+  for (const std::string& name : names) output_names.push_back(name.c_str());
+  try {
+    NamedTensors outputs;
+    for (Ort::Value& result :
+         session_->runtime.Run({}, &onnx::input_name, &value, 1, output_names.data(), output_names.size())) {
+      const auto info = result.GetTensorTypeAndShapeInfo();
+      const at::Tensor borrowed =
+          at::from_blob(result.GetTensorMutableRawData(), info.GetShape(), scalar_type_of(info.GetElementType()));
+      outputs.push_back({names[outputs.size()], borrowed.clone()});
+    }
+    return outputs;
+  } catch (const Ort::Exception& error) {
+    throw RunError(fmt::format("{}: ONNX Runtime failed on {}: {}", session_->path.string(), shape_text(input.sizes()),
+                               error.what()));
+  }
+}
+
+Metadata OnnxPredictor::metadata() const {
+  const Ort::AllocatorWithDefaultOptions allocator;
+  const Ort::ModelMetadata stored = session_->runtime.GetModelMetadata();
+  Metadata metadata;
+  for (const auto& key : stored.GetCustomMetadataMapKeysAllocated(allocator)) {
+    metadata[key.get()] = stored.LookupCustomMetadataMapAllocated(key.get(), allocator).get();
+  }
+  return metadata;
+}
+
+std::vector<std::string> OnnxPredictor::signature() const {
+  const Ort::Session& runtime = session_->runtime;
+  std::vector<std::string> lines{signature_line("input", runtime.GetInputNames().at(0), runtime.GetInputTypeInfo(0))};
+  for (const std::string& name : runtime.GetOutputNames()) {
+    lines.push_back(signature_line("output", name, runtime.GetOutputTypeInfo(lines.size() - 1)));
+  }
+  return lines;
+}
+
+std::string onnx_runtime_version() { return Ort::GetVersionString(); }
+
+}  // namespace fovea

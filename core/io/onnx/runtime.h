@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+
+#include <fovea/core/model/predictor.h>
+#include <fovea/core/weights/weight_file.h>
+
+namespace fovea {
+
+/// An exported file in ONNX Runtime, on the CPU, with as many threads as LibTorch has.
+class OnnxPredictor : public Predictor {
+ public:
+  /// Throws InputError where the file does not load.
+  explicit OnnxPredictor(const Path& path);
+  ~OnnxPredictor() override;
+  OnnxPredictor(const OnnxPredictor&) = delete;
+  OnnxPredictor& operator=(const OnnxPredictor&) = delete;
+
+  NamedTensors predict(const at::Tensor& images) override;
+
+  Metadata metadata() const;
+  /// A line for the input and for each output: "output scores: Float [batch, 5]".
+  std::vector<std::string> signature() const;
+
+ private:
+  struct Session;
+  std::unique_ptr<Session> session_;
+};
+
+std::string onnx_runtime_version();
+
+}  // namespace fovea

@@ -1,0 +1,145 @@
+#include <algorithm>
+#include <cctype>
+
+#include <fmt/format.h>
+#include <yaml-cpp/yaml.h>
+
+#include <fovea/core/base/error.h>
+#include <fovea/core/base/text.h>
+#include <fovea/core/io/yaml.h>
+
+namespace fovea {
+namespace {
+
+class YamlConverter {
+ public:
+  explicit YamlConverter(Place origin) : origin_(std::move(origin)) {}
+
+  Place place_of(const YAML::Mark& mark) const {
+    Place place = origin_;
+    if (origin_.line > 0) place.line += std::max(mark.line, 0);
+    return place;
+  }
+
+  Tree convert(const YAML::Node& node, int depth) {
+    const Place place = place_of(node.Mark());
+    if (depth > max_depth || ++values_ > max_values) {
+      throw InputError(fmt::format("{}the document has over {} levels or {} values once its aliases are expanded",
+                                   place.prefix(), max_depth, max_values));
+    }
+    Tree tree;
+    if (node.IsScalar()) {
+      tree = node.Tag() == "?" ? Tree::plain(node.Scalar()) : Tree(node.Scalar());
+    } else if (node.IsSequence()) {
+      tree = Tree::list();
+      for (const YAML::Node& item : node) tree.items().push_back(convert(item, depth + 1));
+    } else if (node.IsMap()) {
+      tree = convert_map(node, depth);
+    }
+    tree.place = place;
+    return tree;
+  }
+
+ private:
+  static constexpr int max_depth = 32;
+  static constexpr int max_values = 200'000;
+
+  Tree convert_map(const YAML::Node& node, int depth) {
+    Tree tree = Tree::map();
+    std::vector<Tree> merged;
+    for (const auto& entry : node) {
+      const Place place = place_of(entry.first.Mark());
+      if (!entry.first.IsScalar()) throw InputError(place.prefix() + "a key must be plain text");
+      const std::string& key = entry.first.Scalar();
+      Tree value = convert(entry.second, depth + 1);
+      value.place = place;
+      if (key == "<<") {
+        for (const Tree& source : value.is_list() ? value.items() : std::vector{value}) merged.push_back(source);
+      } else if (const Tree* earlier = tree.find(key)) {
+        throw InputError(fmt::format("{}the key '{}' is repeated", place.prefix(), key),
+                         fmt::format("it is also on line {}; keep one", earlier->place.line));
+      } else {
+        tree.add(key, std::move(value));
+      }
+    }
+    for (const Tree& source : merged) {
+      if (!source.is_map()) throw InputError(source.place.prefix() + "'<<' must merge a map or a list of maps");
+      for (const std::string& key : source.keys()) {
+        if (tree.find(key) == nullptr) tree.add(key, source.at(key));
+      }
+    }
+    return tree;
+  }
+
+  Place origin_;
+  int values_ = 0;
+};
+
+/// Whether text stays the same text without quotes, for any YAML reader.
+bool is_plainly_text(const std::string& text) {
+  constexpr std::array words{"true", "false", "yes", "no", "on", "off", "null", "y", "n"};
+  return !text.empty() && (std::isalpha(static_cast<unsigned char>(text[0])) != 0 || text[0] == '/') &&
+         std::ranges::count(words, lowercase(text)) == 0;
+}
+
+void emit(const Tree& tree, YAML::Emitter& out) {
+  if (tree.is_null()) {
+    out << YAML::Null;
+  } else if (tree.is_scalar()) {
+    if (tree.kind() == Tree::Kind::string && !is_plainly_text(tree.text())) out << YAML::DoubleQuoted;
+    out << tree.text();
+  } else if (tree.is_list()) {
+    if (std::ranges::none_of(tree.items(), &Tree::is_map)) out << YAML::Flow;
+    out << YAML::BeginSeq;
+    for (const Tree& item : tree.items()) emit(item, out);
+    out << YAML::EndSeq;
+  } else {
+    if (tree.keys().empty()) out << YAML::Flow;
+    out << YAML::BeginMap;
+    for (const std::string& key : tree.keys()) {
+      emit(key, out << YAML::Key);
+      emit(tree.at(key), out << YAML::Value);
+    }
+    out << YAML::EndMap;
+  }
+}
+
+}  // namespace
+
+Tree parse_yaml(const std::string& text, const Place& origin) {
+  YamlConverter converter(origin);
+  try {
+    std::vector<YAML::Node> documents;
+    for (const YAML::Node& document : YAML::LoadAll(text)) {
+      if (!document.IsNull()) documents.push_back(document);
+    }
+    if (documents.size() > 1) {
+      throw InputError(converter.place_of(documents[1].Mark()).prefix() + "a second YAML document starts here",
+                       "remove the '---' before it");
+    }
+    return converter.convert(documents.empty() ? YAML::Node() : documents[0], 0);
+  } catch (const YAML::Exception& error) {
+    throw InputError(
+        fmt::format("{}not valid YAML: {}", converter.place_of(error.mark).prefix(), error.msg),
+        "indent with spaces, put a space after each colon, and quote text that has ': ', '#' or '{' in it");
+  }
+}
+
+Tree read_yaml(const Path& path) {
+  constexpr size_t max_bytes = 16 << 20;
+  const InputFile file(path);
+  if (file.size() > max_bytes) {
+    throw InputError(fmt::format("{}: has {} bytes, and a spec has at most {}", path.string(), file.size(), max_bytes),
+                     "is it really the YAML spec?");
+  }
+  return parse_yaml(file.head(file.size()), {path.string(), 1, std::filesystem::absolute(path).parent_path()});
+}
+
+std::string to_yaml(const Tree& tree) {
+  YAML::Emitter out;
+  out.SetNullFormat(YAML::LowerNull);
+  emit(tree, out);
+  return std::string(out.c_str()) + "\n";
+}
+
+}  // namespace fovea

@@ -1,0 +1,30 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include <fovea/core/base/error.h>
+#include <fovea/core/metrics/evaluator.h>
+
+namespace fovea {
+
+std::string describe(const std::vector<NamedValue>& values) {
+  std::string text;
+  for (const auto& [name, value] : values) text += fmt::format("{}{} {:.4f}", text.empty() ? "" : ", ", name, value);
+  return text;
+}
+
+double Metrics::value(std::string_view name) const {
+  const auto found = std::ranges::find(values, name, &NamedValue::name);
+  if (found == values.end()) throw RunError(fmt::format("the evaluator reported no metric '{}'", name));
+  return found->value;
+}
+
+Tree Metrics::to_tree() const {
+  Tree tree = Tree::map({{"images", images}});
+  for (const NamedValue& metric : values) tree.add(metric.name, metric.value);
+  tree.add("per_class", per_class);
+  for (const std::string& key : details.keys()) tree.add(key, details.at(key));
+  return tree;
+}
+
+}  // namespace fovea

@@ -1,0 +1,28 @@
+#include <fmt/format.h>
+
+#include <fovea/core/base/error.h>
+#include <fovea/core/base/text.h>
+#include <fovea/core/model/class_table.h>
+
+namespace fovea {
+
+ClassTable::ClassTable(std::vector<std::string> names) : names_(std::move(names)) {
+  for (const std::string& added : names_) {
+    if (trim(added).empty() || printable(added) != added || added.find('\n') != std::string::npos) {
+      throw InputError(fmt::format("'{}' cannot be the name of a class", printable(added)),
+                       "a name is one line of UTF-8 text; rename it");
+    }
+    const auto [entry, is_new] = by_lowercase_.emplace(lowercase(added), static_cast<int64_t>(by_lowercase_.size()));
+    if (!is_new) {
+      throw InputError(fmt::format("the classes '{}' and '{}' are the same class", name(entry->second), added),
+                       "names match whatever their letter case; list each once");
+    }
+  }
+}
+
+std::optional<int64_t> ClassTable::find(std::string_view name) const {
+  const auto found = by_lowercase_.find(lowercase(name));
+  return found == by_lowercase_.end() ? std::nullopt : std::optional(found->second);
+}
+
+}  // namespace fovea

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace fovea {
+
+/// A model's classes in the order of its outputs. Names match whatever their letter case.
+class ClassTable {
+ public:
+  ClassTable() = default;
+  /// Throws InputError for a name that is empty, repeated, or not a single line of UTF-8.
+  explicit ClassTable(std::vector<std::string> names);
+
+  int64_t size() const { return static_cast<int64_t>(names_.size()); }
+  const std::vector<std::string>& names() const { return names_; }
+  const std::string& name(int64_t index) const { return names_.at(static_cast<size_t>(index)); }
+  std::optional<int64_t> find(std::string_view name) const;
+
+ private:
+  std::vector<std::string> names_;
+  std::map<std::string, int64_t> by_lowercase_;
+};
+
+}  // namespace fovea

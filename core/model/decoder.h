@@ -1,0 +1,33 @@
+#pragma once
+
+#include <any>
+#include <vector>
+
+#include <fovea/core/model/predictor.h>
+
+namespace fovea {
+
+/// What was found in one image, in its original pixels: ClassScores, or a type of the network's own.
+using Result = std::any;
+
+struct ClassScores {
+  std::vector<float> scores;  ///< a probability per class
+
+  /// The `count` likeliest classes, best first; ties go to the lower index.
+  std::vector<int64_t> top(size_t count) const;
+};
+
+/// Turns `predict`'s tensors into results. It is never captured, so checkpoints and ONNX files share it.
+class Decoder {
+ public:
+  virtual ~Decoder() = default;
+
+  virtual std::vector<Result> decode(const NamedTensors& outputs, const std::vector<ImageInfo>& images) const = 0;
+
+  /// A result for each image of `batch`. Override it to predict more than once per image, as tiling does.
+  virtual std::vector<Result> run(Predictor& predictor, const Batch& batch) const {
+    return decode(predictor.predict(batch.images), batch.info);
+  }
+};
+
+}  // namespace fovea

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <torch/nn/module.h>
+
+#include <fovea/core/model/batch.h>
+#include <fovea/core/model/tensors.h>
+#include <fovea/core/weights/layout.h>
+
+namespace fovea {
+
+/// A network as the trainer and the exporter see it. Both functions take RGB in 0..255 and normalise it themselves.
+class Model : public torch::nn::Module {
+ public:
+  /// Named scalars whose sum is minimised. It must not wait for the device: no `item()`, `nonzero` or boolean index.
+  virtual NamedTensors losses(const Batch& batch) = 0;
+
+  /// `images` is [batch, 3, height, width], uint8 or floating. The outputs' shapes must not depend on its values.
+  virtual NamedTensors predict(const at::Tensor& images) = 0;
+
+  /// How other libraries name this network's weights, and which of them have a row per class.
+  virtual WeightLayout weight_layout() const { return {}; }
+};
+
+/// The module's parameters and buffers themselves, not copies.
+TensorMap weights_of(const torch::nn::Module& module);
+TensorMap trainable_parameters(const torch::nn::Module& module);
+
+/// Moves the weights to `device` and gives the four-dimensional ones `format`.
+void place_weights(torch::nn::Module& module, at::Device device, at::MemoryFormat format);
+
+/// Evaluation mode without gradients, until the end of the scope.
+class EvaluationScope {
+ public:
+  explicit EvaluationScope(torch::nn::Module& module) : module_(module), was_training_(module.is_training()) {
+    module_.eval();
+  }
+  ~EvaluationScope() { module_.train(was_training_); }
+  EvaluationScope(const EvaluationScope&) = delete;
+  EvaluationScope& operator=(const EvaluationScope&) = delete;
+
+ private:
+  torch::nn::Module& module_;
+  bool was_training_;
+  at::NoGradGuard no_grad_;
+};
+
+}  // namespace fovea

@@ -1,0 +1,17 @@
+#include <fovea/core/model/predictor.h>
+
+namespace fovea {
+
+ModelPredictor::ModelPredictor(std::shared_ptr<Model> model) : model_(std::move(model)) {
+  const auto parameters = model_->parameters();
+  if (!parameters.empty()) device_ = parameters.front().device();
+}
+
+NamedTensors ModelPredictor::predict(const at::Tensor& images) {
+  const EvaluationScope evaluating(*model_);
+  NamedTensors outputs = model_->predict(images.to(device_));
+  for (NamedTensor& output : outputs) output.tensor = output.tensor.cpu();
+  return outputs;
+}
+
+}  // namespace fovea

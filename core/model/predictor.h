@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+
+#include <fovea/core/model/model.h>
+
+namespace fovea {
+
+/// Runs a network's `predict`, whether from a checkpoint or from an ONNX file.
+class Predictor {
+ public:
+  virtual ~Predictor() = default;
+  /// `images` is [batch, 3, height, width], RGB in 0..255, on the CPU. So are the outputs.
+  virtual NamedTensors predict(const at::Tensor& images) = 0;
+};
+
+/// Predicts on the device and in the memory format of the model's weights, in evaluation mode.
+class ModelPredictor : public Predictor {
+ public:
+  explicit ModelPredictor(std::shared_ptr<Model> model);
+  NamedTensors predict(const at::Tensor& images) override;
+
+ private:
+  std::shared_ptr<Model> model_;
+  at::Device device_ = at::kCPU;
+};
+
+}  // namespace fovea

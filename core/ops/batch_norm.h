@@ -1,0 +1,49 @@
+#pragma once
+
+#include <fovea/core/distributed/communicator.h>
+#include <fovea/core/ops/activation.h>
+#include <fovea/core/ops/convolution.h>
+
+namespace fovea {
+
+/// Batch normalisation of [batch, channels, height, width], then an optional residual, then an activation.
+class BatchNorm : public Layer {
+ public:
+  explicit BatchNorm(int64_t channels, Activation activation = Activation::none);
+
+  at::Tensor forward(const at::Tensor& input) override { return forward_with_residual(input, {}); }
+  at::Tensor forward_with_residual(const at::Tensor& input, const at::Tensor& residual);
+
+  /// Uses the stored statistics from now on, and stops learning.
+  void freeze();
+  /// Takes training statistics over all ranks' batches. `ranks` must outlive the training; null undoes it.
+  void synchronize(Communicator* ranks) { ranks_ = ranks; }
+
+  at::Tensor weight;
+  at::Tensor bias;
+  at::Tensor running_mean;
+  at::Tensor running_var;
+  double eps = 1e-5;
+  double momentum = 0.1;
+
+ private:
+  at::Tensor normalize_across_ranks(const at::Tensor& input);
+
+  Activation activation_;
+  bool frozen_ = false;
+  Communicator* ranks_ = nullptr;
+};
+
+/// A convolution named "0" and a batch norm named "1", as in torchvision.
+class ConvNorm : public Sequence {
+ public:
+  ConvNorm(const ConvShape& shape, Activation activation) {
+    append<Conv2d>(shape);
+    append<BatchNorm>(shape.out, activation);
+  }
+};
+
+/// The batch norms in `module`, itself included.
+std::vector<BatchNorm*> batch_norms_of(torch::nn::Module& module);
+
+}  // namespace fovea

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <fovea/core/ops/layer.h>
+
+namespace fovea {
+
+struct ConvShape {
+  int64_t in = 0;
+  int64_t out = 0;
+  int64_t kernel = 1;
+  int64_t stride = 1;
+  int64_t groups = 1;
+  bool bias = false;
+};
+
+/// Odd kernels are padded by half their size, even ones not at all. Starts from He initialisation.
+class Conv2d : public Layer {
+ public:
+  explicit Conv2d(const ConvShape& shape);
+  at::Tensor forward(const at::Tensor& input) override;
+
+  at::Tensor weight;  ///< [out, in / groups, kernel, kernel]
+  at::Tensor bias;    ///< [out], or undefined
+
+ private:
+  int64_t stride_;
+};
+
+class Linear : public Layer {
+ public:
+  /// Weights start from a normal distribution with standard deviation `deviation`.
+  Linear(int64_t in, int64_t out, double deviation);
+  at::Tensor forward(const at::Tensor& input) override { return at::linear(input, weight, bias); }
+
+  at::Tensor weight;  ///< [out, in]
+  at::Tensor bias;    ///< [out]
+};
+
+class MaxPool : public Layer {
+ public:
+  /// Padded as Conv2d is.
+  MaxPool(int64_t kernel, int64_t stride) : kernel_(kernel), stride_(stride) {}
+  at::Tensor forward(const at::Tensor& input) override;
+
+ private:
+  int64_t kernel_;
+  int64_t stride_;
+};
+
+}  // namespace fovea

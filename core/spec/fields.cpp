@@ -1,0 +1,112 @@
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include <fovea/core/base/error.h>
+#include <fovea/core/base/json.h>
+#include <fovea/core/base/text.h>
+#include <fovea/core/spec/codecs.h>
+#include <fovea/core/spec/fields.h>
+
+namespace fovea {
+
+bool Range::contains(double value) const {
+  return (includes_low ? value >= low : value > low) && (includes_high ? value <= high : value < high);
+}
+
+std::string Range::describe() const {
+  std::vector<std::string> parts;
+  if (std::isfinite(low)) parts.push_back(fmt::format("{} {}", includes_low ? "at least" : "above", low));
+  if (std::isfinite(high)) parts.push_back(fmt::format("{} {}", includes_high ? "at most" : "below", high));
+  return fmt::format("{}", fmt::join(parts, " and "));
+}
+
+Fields Fields::declared_by(const Declaration& declaration) {
+  Fields fields;
+  declaration(fields);
+  return fields;
+}
+
+void Fields::add_choice(std::string key, std::string& value, std::vector<std::string> names, std::string doc) {
+  fields_.push_back(
+      {std::move(key),
+       std::move(doc),
+       detail::name_choices(names),
+       {},
+       [&value, names](const Tree& tree, const std::string& path) { value = detail::read_name(tree, path, names); },
+       [&value] { return Tree(value); }});
+}
+
+void Fields::section(std::string key, Declaration declaration, std::string doc) {
+  fields_.push_back({.key = std::move(key), .doc = std::move(doc), .section = std::move(declaration)});
+}
+
+void Fields::require(std::string key, std::function<bool()> holds, std::string problem, std::string hint) {
+  rules_.push_back({std::move(key), std::move(holds), std::move(problem), std::move(hint)});
+}
+
+void Fields::reject_unknown(const std::string& key, const Tree& value, const std::string& path) const {
+  std::vector<std::string> keys;
+  for (const Field& field : fields_) keys.push_back(field.key);
+  std::string hint = suggest(key, keys, "the keys here");
+  for (const KeyDescription& nested : describe(path)) {
+    if (!nested.key.ends_with("." + key)) continue;
+    hint = fmt::format("did you mean '{}'?{}", nested.key,
+                       value.place.line > 0 ? " In a file, each part of that is a key on its own level" : "");
+    break;
+  }
+  if (key.find('.') != std::string::npos) hint = "dotted keys are for the command line; in a file, nest the keys";
+  throw InputError(fmt::format("{}unknown key '{}'", value.place.prefix(), child_key(path, key)), hint);
+}
+
+void Fields::read(const Tree& tree, const std::string& path) const {
+  if (!tree.is_map() && !tree.is_null()) reject_value(tree, path.empty() ? "the spec" : path, "a map of keys");
+  for (size_t index = 0; index < tree.keys().size(); ++index) {
+    const std::string& key = tree.keys()[index];
+    if (std::ranges::find(fields_, key, &Field::key) == fields_.end()) reject_unknown(key, tree.items()[index], path);
+  }
+  Tree absent;
+  absent.place = tree.place;
+  for (const Field& field : fields_) {
+    const Tree* value = tree.find(field.key);
+    if (field.section) {
+      declared_by(field.section).read(value != nullptr ? *value : absent, child_key(path, field.key));
+    } else if (value != nullptr) {
+      field.read(*value, child_key(path, field.key));
+    }
+  }
+  for (const Rule& rule : rules_) {
+    if (rule.holds()) continue;
+    const Tree* value = tree.find_path(rule.key);
+    throw InputError(fmt::format("{}{} {}", (value != nullptr ? *value : tree).place.prefix(),
+                                 child_key(path, rule.key), rule.problem),
+                     rule.hint);
+  }
+}
+
+Tree Fields::write() const {
+  Tree tree = Tree::map();
+  for (const Field& field : fields_)
+    tree.add(field.key, field.section ? declared_by(field.section).write() : field.write());
+  return tree;
+}
+
+std::vector<KeyDescription> Fields::describe(const std::string& path) const {
+  std::vector<KeyDescription> rows;
+  for (const Field& field : fields_) {
+    const std::string key = child_key(path, field.key);
+    if (field.section) {
+      rows.push_back({key, "section", "", field.doc});
+      std::ranges::move(declared_by(field.section).describe(key), std::back_inserter(rows));
+      continue;
+    }
+    const std::string range = field.range.describe();
+    const Tree value = field.write();
+    rows.push_back({key, range.empty() ? field.type : field.type + ", " + range,
+                    value.is_scalar() || value.is_null() ? value.text() : to_json(value), field.doc});
+  }
+  return rows;
+}
+
+}  // namespace fovea

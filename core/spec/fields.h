@@ -1,0 +1,105 @@
+#pragma once
+
+#include <functional>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include <fovea/core/base/tree.h>
+
+namespace fovea {
+
+/// The numbers that a field admits. In a list it holds for every item.
+struct Range {
+  double low = -std::numeric_limits<double>::infinity();
+  double high = std::numeric_limits<double>::infinity();
+  bool includes_low = true;
+  bool includes_high = true;
+
+  bool contains(double value) const;
+  /// "at least 0 and below 1"; empty for all numbers.
+  std::string describe() const;
+};
+
+inline Range at_least(double low) { return {.low = low}; }
+inline Range above(double low) { return {.low = low, .includes_low = false}; }
+inline Range between(double low, double high) { return {.low = low, .high = high}; }
+inline constexpr Range probability{.low = 0, .high = 1};
+inline constexpr Range fraction_below_one{.low = 0, .high = 1, .includes_high = false};
+
+/// Reads, writes and names one type of field; see codecs.h.
+template <class Value>
+struct Codec;
+
+/// A row of the reference page.
+struct KeyDescription {
+  std::string key;
+  std::string type;
+  std::string default_value;
+  std::string doc;
+};
+
+/// The one declaration of an options struct, from which its parsing, validation, resolved form and reference page
+/// all come. Include options.h to use it:
+///
+///     struct LossOptions {
+///       double smoothing = 0.1;
+///       void declare(Fields& fields) { fields.add("smoothing", smoothing, "What it means.", probability); }
+///     };
+class Fields {
+ public:
+  using Declaration = std::function<void(Fields&)>;
+
+  /// Binds `key` to `value`, which must outlive this object and holds the default.
+  template <class Value>
+  void add(std::string key, Value& value, std::string doc, Range range = {}) {
+    if constexpr (requires { value.declare(*this); }) {
+      section(std::move(key), [&value](Fields& inner) { value.declare(inner); }, std::move(doc));
+    } else {
+      fields_.push_back({std::move(key), std::move(doc), Codec<Value>::name(), range,
+                         [&value, range](const Tree& tree, const std::string& path) {
+                           value = Codec<Value>::read(tree, path, range);
+                         },
+                         [&value] { return Codec<Value>::write(value); }});
+    }
+  }
+
+  /// Text that must be one of `names`, for a choice whose values are known only at run time.
+  void add_choice(std::string key, std::string& value, std::vector<std::string> names, std::string doc);
+
+  /// A map whose keys `declaration` declares.
+  void section(std::string key, Declaration declaration, std::string doc);
+
+  /// A rule between fields, checked once all are read. Its error reads "<key> <problem>".
+  void require(std::string key, std::function<bool()> holds, std::string problem, std::string hint = {});
+
+  /// `path` is the dotted key of `tree` in its spec. Throws InputError for anything unknown or out of range.
+  void read(const Tree& tree, const std::string& path) const;
+  Tree write() const;
+  std::vector<KeyDescription> describe(const std::string& path) const;
+
+ private:
+  struct Field {
+    std::string key;
+    std::string doc;
+    std::string type;
+    Range range;
+    std::function<void(const Tree&, const std::string&)> read;
+    std::function<Tree()> write;
+    Declaration section;
+  };
+  struct Rule {
+    std::string key;
+    std::function<bool()> holds;
+    std::string problem;
+    std::string hint;
+  };
+
+  static Fields declared_by(const Declaration& declaration);
+  [[noreturn]] void reject_unknown(const std::string& key, const Tree& value, const std::string& path) const;
+
+  std::vector<Field> fields_;
+  std::vector<Rule> rules_;
+};
+
+}  // namespace fovea

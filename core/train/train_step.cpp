@@ -1,0 +1,160 @@
+#include <algorithm>
+
+#include <c10/core/DeviceGuard.h>
+
+#include <fovea/core/base/error.h>
+#include <fovea/core/device/cuda.h>
+#include <fovea/core/device/seed.h>
+#include <fovea/core/ops/batch_norm.h>
+#include <fovea/core/train/train_step.h>
+
+namespace fovea {
+namespace {
+
+TrainOptions resolved_for(TrainOptions options, const Communicator& ranks) {
+  options.optimizer = options.optimizer.resolved(options.images_per_step(ranks.size()));
+  return validated(options, "train");
+}
+
+TensorMap placed_parameters(Model& model, const TrainOptions& options, at::Device device, Communicator& ranks) {
+  place_weights(model, device, options.memory_format());
+  for (const auto& entry : weights_of(model)) ranks.broadcast_from_first(entry.second.detach());
+  return trainable_parameters(model);
+}
+
+}  // namespace
+
+TrainStep::TrainStep(Model& model, const TrainOptions& options, at::Device device, Communicator& ranks, int64_t seed,
+                     std::unique_ptr<DeviceRecorder> recorder)
+    : model_(model),
+      options_(resolved_for(options, ranks)),
+      device_(device),
+      ranks_(ranks),
+      seed_(seed),
+      uploader_(device),
+      optimizer_(placed_parameters(model, options, device, ranks), options_.optimizer),
+      reducer_(ranks.make_reducer(model)) {
+  if (options.cuda_graph) {
+    if (ranks.size() > 1) throw InputError("train.cuda_graph cannot be combined with several ranks");
+    if (!recorder && !device.is_cuda()) {
+      throw InputError("train.cuda_graph is set, but the device is " + device.str(), "set train.cuda_graph=false");
+    }
+    recorded_.emplace(recorder ? std::move(recorder) : cuda::make_graph_recorder(device), [this](const Batch& batch) {
+      backward(batch, /*reduces=*/false);
+      update();
+    });
+  }
+  if (options.precision == Precision::fp16) scaler_.emplace(options.loss_scale, device);
+  if (options.ema_decay) average_.emplace(weights_of(model), *options.ema_decay);
+  if (options.sync_batch_norm && ranks.size() > 1) {
+    for (BatchNorm* norm : batch_norms_of(model)) norm->synchronize(&ranks);
+  }
+  model.train();
+}
+
+TrainStep::~TrainStep() {
+  for (BatchNorm* norm : batch_norms_of(model_)) norm->synchronize(nullptr);
+}
+
+void TrainStep::run(const std::function<Batch()>& next_batch, int64_t step, double rate_factor) {
+  const c10::DeviceGuard on_device(device_);
+  seed_device(device_, Random(Stream::model, {seed_, step, ranks_.rank()}));
+  optimizer_.set_rate_factor(rate_factor);
+  if (recorded_) {
+    recorded_->run(uploader_.upload(next_batch()));
+  } else {
+    for (int64_t left = options_.accumulate; left > 0; --left) backward(uploader_.upload(next_batch()), left == 1);
+    update();
+  }
+  summed_batches_ += options_.accumulate;
+  if (average_) average_->update(step);
+}
+
+void TrainStep::backward(const Batch& batch, bool reduces) {
+  Batch input = batch;
+  input.images = batch.images.contiguous(options_.memory_format());
+  NamedTensors losses;
+  {
+    const AutocastScope mixed(device_.type(), options_.precision);
+    losses = model_.losses(input);
+  }
+  std::vector<at::Tensor> terms;
+  for (const auto& [name, term] : losses) {
+    if (term.dim() != 0) throw RunError("the loss '" + name + "' is " + shape_text(term.sizes()) + ", not a scalar");
+    terms.push_back(at_least_float(term));
+  }
+  if (terms.empty()) throw RunError("the model returned no loss");
+  const at::Tensor values = at::stack(terms);
+  add_to_sums(losses, values.detach());
+
+  at::Tensor loss = values.sum() / options_.accumulate;
+  if (scaler_) loss = scaler_->scaled(loss);
+  if (reducer_ && reduces) {
+    reducer_->backward(loss);
+  } else {
+    loss.backward();
+  }
+}
+
+void TrainStep::add_to_sums(const NamedTensors& losses, const at::Tensor& values) {
+  if (!loss_sums_.defined()) {
+    for (const NamedTensor& loss : losses) loss_names_.push_back(loss.name);
+    loss_sums_ = at::zeros_like(values);
+  }
+  if (!std::ranges::equal(losses, loss_names_, {}, &NamedTensor::name)) {
+    throw RunError("the model's loss terms changed between steps", "return every term in every step, as 0 if need be");
+  }
+  loss_sums_.add_(values);
+}
+
+void TrainStep::update() {
+  std::optional<at::Tensor> skip;
+  if (scaler_) skip = scaler_->unscale_and_update(optimizer_.gradients());
+  if (options_.clip_grad_norm) clip_gradient_norm(optimizer_.gradients(), *options_.clip_grad_norm);
+  optimizer_.step(skip);
+  optimizer_.clear_gradients();
+}
+
+std::vector<NamedValue> TrainStep::take_losses() {
+  if (summed_batches_ == 0) return {};
+  ranks_.sum(loss_sums_);
+  const at::Tensor means = loss_sums_.cpu().to(at::kDouble) / (summed_batches_ * ranks_.size());
+  loss_sums_.zero_();
+  summed_batches_ = 0;
+  std::vector<NamedValue> losses;
+  for (const std::string& name : loss_names_) losses.push_back({name, means.data_ptr<double>()[losses.size()]});
+  return losses;
+}
+
+std::optional<double> TrainStep::loss_scale() const { return scaler_ ? std::optional(scaler_->scale()) : std::nullopt; }
+
+void TrainStep::with_inference_weights(const std::function<void()>& work) {
+  const auto with_first_ranks_statistics = [&] {
+    for (const at::Tensor& buffer : model_.buffers()) ranks_.broadcast_from_first(buffer);
+    work();
+  };
+  if (average_) {
+    average_->with_average(with_first_ranks_statistics);
+  } else {
+    with_first_ranks_statistics();
+  }
+}
+
+TensorMap TrainStep::state() const {
+  TensorMap state = optimizer_.state();
+  if (scaler_) state.merge(scaler_->state());
+  if (average_) state.merge(TensorMap(average_->state()));
+  return state;
+}
+
+void TrainStep::load(const TensorMap& weights, const TensorMap& saved, const std::string& origin) {
+  copy_tensors(weights, weights_of(model_), origin);
+  if (options_.ema_decay) average_.emplace(weights_of(model_), *options_.ema_decay);
+  TensorMap live = state();
+  std::erase_if(live, [&](const auto& entry) {
+    return !optimizer_.state().contains(entry.first) && !saved.contains(entry.first);
+  });
+  copy_tensors(saved, live, origin);
+}
+
+}  // namespace fovea

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include <fovea/core/device/uploader.h>
+#include <fovea/core/distributed/communicator.h>
+#include <fovea/core/metrics/evaluator.h>
+#include <fovea/core/model/model.h>
+#include <fovea/core/train/moving_average.h>
+#include <fovea/core/train/recorded_step.h>
+#include <fovea/core/train/train_options.h>
+
+namespace fovea {
+
+/// One optimiser step, from the upload to the moving average. `run` never waits for the device.
+class TrainStep {
+ public:
+  /// Moves `model` to `device` and gives every rank the first one's weights. `model` and `ranks` must outlive this.
+  /// With `options.cuda_graph`, `recorder` replaces CUDA's.
+  TrainStep(Model& model, const TrainOptions& options, at::Device device, Communicator& ranks, int64_t seed,
+            std::unique_ptr<DeviceRecorder> recorder = nullptr);
+  ~TrainStep();
+  TrainStep(const TrainStep&) = delete;
+  TrainStep& operator=(const TrainStep&) = delete;
+
+  /// Takes `options.accumulate` batches, on the CPU, from `next_batch`. `step` counts from 0 and seeds the model's
+  /// randomness; `rate_factor` multiplies the learning rate.
+  void run(const std::function<Batch()>& next_batch, int64_t step, double rate_factor);
+
+  /// Each loss term's mean over all ranks and the steps since the last call. It is a collective, and waits.
+  std::vector<NamedValue> take_losses();
+
+  /// Under fp16 only. It waits.
+  std::optional<double> loss_scale() const;
+
+  /// Runs `work` with the weights to predict with in the model: the first rank's, and averaged if there is an average.
+  void with_inference_weights(const std::function<void()>& work);
+
+  /// The live tensors of optimiser, scaler and moving average.
+  TensorMap state() const;
+  /// A scaler or an average that `saved` lacks starts afresh.
+  void load(const TensorMap& weights, const TensorMap& saved, const std::string& origin);
+
+  const TrainOptions& options() const { return options_; }
+  Model& model() const { return model_; }
+  Communicator& ranks() const { return ranks_; }
+  at::Device device() const { return device_; }
+
+ private:
+  void backward(const Batch& batch, bool reduces);
+  void update();
+  void add_to_sums(const NamedTensors& losses, const at::Tensor& values);
+
+  Model& model_;
+  TrainOptions options_;
+  at::Device device_;
+  Communicator& ranks_;
+  int64_t seed_;
+  Uploader uploader_;
+  Optimizer optimizer_;
+  std::optional<LossScaler> scaler_;
+  std::optional<MovingAverage> average_;
+  std::unique_ptr<GradientReducer> reducer_;
+  std::optional<RecordedStep> recorded_;
+
+  std::vector<std::string> loss_names_;
+  at::Tensor loss_sums_;  ///< [terms], on the device
+  int64_t summed_batches_ = 0;
+};
+
+}  // namespace fovea

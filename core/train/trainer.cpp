@@ -1,0 +1,140 @@
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include <fovea/core/train/trainer.h>
+
+namespace fovea {
+namespace {
+
+constexpr const char* divergence_hint =
+    "lower train.optimizer.lr or set train.clip_grad_norm; the checkpoints so far are untouched";
+
+}  // namespace
+
+std::optional<Outcome> outcome_at(const Progress& progress, const TrainOptions& options) {
+  if (progress.step >= options.total_steps(progress.steps_per_epoch)) return Outcome::finished;
+  const auto& patience = options.early_stopping.patience;
+  return patience && progress.stale_validations >= *patience ? std::optional(Outcome::stopped_early) : std::nullopt;
+}
+
+Trainer::Trainer(TrainStep& step, CheckpointStore& store, TrainingJob job, const Progress& start)
+    : step_(step),
+      options_(step.options()),
+      store_(store),
+      job_(std::move(job)),
+      progress_(start),
+      first_step_(start.step),
+      total_steps_(options_.total_steps(start.steps_per_epoch)) {}
+
+Outcome Trainer::run() {
+  const int64_t log_every = options_.log_every.value_or(step_.device().is_cpu() ? 1 : 20);
+  while (true) {
+    if (const auto outcome = outcome_at(progress_, options_)) return *outcome;
+
+    const Stopwatch stopwatch;
+    const double factor = rate_factor(options_.schedule, progress_.step, total_steps_);
+    step_.run([this] { return timed_batch(); }, progress_.step, factor);
+    ++progress_.step;
+    ++pending_.steps;
+    pending_.learning_rate = options_.optimizer.lr.value_or(0) * factor;
+    pending_.seconds += stopwatch.seconds();
+
+    const bool validates = job_.validate && is_due(options_.validate_every);
+    const bool saves = is_due(options_.checkpoint_every);
+    const bool reports = validates || saves || is_due(1) || progress_.step % log_every == 0;
+    const bool stops = agree_to_stop(reports);
+    if (reports || stops) report();
+    if (validates) validate();
+    const bool ended = outcome_at(progress_, options_).has_value();
+    if (saves || stops || ended) save();
+    if (stops && !ended) return Outcome::interrupted;
+  }
+}
+
+bool Trainer::is_due(double every_epochs) const {
+  const int64_t interval = std::llround(every_epochs * static_cast<double>(progress_.steps_per_epoch));
+  return progress_.step % std::max<int64_t>(interval, 1) == 0 || progress_.step == total_steps_;
+}
+
+Batch Trainer::timed_batch() {
+  const Stopwatch stopwatch;
+  Batch batch = job_.next_batch();
+  pending_.wait_seconds += stopwatch.seconds();
+  return batch;
+}
+
+// Agreeing makes a GPU's host wait, so several ranks do it only in steps that read the loss anyway.
+bool Trainer::agree_to_stop(bool ranks_in_touch) {
+  const bool wanted = job_.stop_requested && job_.stop_requested();
+  if (step_.ranks().size() == 1) return wanted;
+  const Stopwatch stopwatch;
+  const bool agreed = ranks_in_touch && step_.ranks().total(wanted ? 1 : 0) > 0;
+  pending_.seconds += stopwatch.seconds();
+  return agreed;
+}
+
+void Trainer::report() {
+  const Stopwatch stopwatch;
+  StepReport report = std::exchange(pending_, {});
+  report.terms = step_.take_losses();
+  report.loss_scale = step_.loss_scale();
+  report.seconds += stopwatch.seconds();  // a GPU finishes the steps here
+  for (const auto& [name, value] : report.terms) {
+    report.loss += value;
+    // Under fp16 the scaler skips a stray overflow; one that no scale cures drives the scale below 1.
+    if (std::isfinite(value) || report.loss_scale >= 1.0) continue;
+    throw RunError(fmt::format("the loss '{}' became {} by step {}", name, value, progress_.step), divergence_hint);
+  }
+  report.progress = progress_;
+  report.total_steps = total_steps_;
+  report.seconds_left = since_start_.seconds() * static_cast<double>(total_steps_ - progress_.step) /
+                        static_cast<double>(progress_.step - first_step_);
+  for (Observer* observer : job_.observers) observer->on_steps(report);
+}
+
+void Trainer::validate() {
+  step_.with_inference_weights([this] {
+    const Metrics metrics = job_.validate();
+    const double score = metrics.value(job_.best_metric.name);
+    const auto beats = [&](const std::optional<double>& other, double margin) {
+      return !other || (job_.best_metric.higher_is_better ? score - *other : *other - score) > margin;
+    };
+    if (beats(progress_.score_to_beat, options_.early_stopping.min_delta)) {
+      progress_.score_to_beat = score;
+      progress_.stale_validations = 0;
+    } else {
+      ++progress_.stale_validations;
+    }
+    // A small validation set often ties, and then the longer-trained weights are the better guess.
+    if (beats(progress_.best_score, 0) || score == progress_.best_score) {
+      progress_.best_score = score;
+      progress_.best_step = progress_.step;
+      if (step_.ranks().is_first()) store_.save_best(snapshot());
+    }
+    for (Observer* observer : job_.observers) observer->on_validation(progress_, metrics);
+  });
+}
+
+void Trainer::save() {
+  if (!step_.ranks().is_first()) return;
+  Checkpoint checkpoint = snapshot();
+  checkpoint.training_state = step_.state();
+  if (!job_.validate) store_.save_best({checkpoint.card, checkpoint.inference_weights()});
+  store_.save_last(checkpoint, options_.keep_checkpoints);
+}
+
+Checkpoint Trainer::snapshot() const {
+  Checkpoint checkpoint{job_.card};
+  checkpoint.card.progress = write_options(progress_);
+  for (const auto& [name, tensor] : weights_of(step_.model())) {
+    const at::Tensor& saved = checkpoint.weights[name] = tensor.detach().cpu();
+    if (saved.isfinite().all().item<bool>()) continue;
+    throw RunError(fmt::format("the weight '{}' is no longer finite at step {}", name, progress_.step),
+                   divergence_hint);
+  }
+  return checkpoint;
+}
+
+}  // namespace fovea

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include <fovea/core/base/host.h>
+#include <fovea/core/train/checkpoint_store.h>
+#include <fovea/core/train/observer.h>
+#include <fovea/core/train/train_step.h>
+
+namespace fovea {
+
+/// What the trainer needs of a run besides its step.
+struct TrainingJob {
+  /// The batches from the starting step on.
+  std::function<Batch()> next_batch;
+  /// Scores the model as it stands, on all ranks. Without it, the best checkpoint is the latest.
+  std::function<Metrics()> validate;
+  MetricName best_metric;
+  ModelCard card;
+  std::vector<Observer*> observers;
+  /// Polled between steps. Once it is true on any rank, all save and return.
+  std::function<bool()> stop_requested;
+};
+
+enum class Outcome { finished, stopped_early, interrupted };
+
+/// How a run at `progress` has ended, if it has.
+std::optional<Outcome> outcome_at(const Progress& progress, const TrainOptions& options);
+
+/// The training loop. It knows no network and no data format.
+class Trainer {
+ public:
+  /// `step` must hold the state that belongs to `start`.
+  Trainer(TrainStep& step, CheckpointStore& store, TrainingJob job, const Progress& start);
+
+  Outcome run();
+  const Progress& progress() const { return progress_; }
+
+ private:
+  bool is_due(double every_epochs) const;
+  Batch timed_batch();
+  bool agree_to_stop(bool ranks_in_touch);
+  void report();
+  void validate();
+  void save();
+  Checkpoint snapshot() const;
+
+  TrainStep& step_;
+  const TrainOptions& options_;
+  CheckpointStore& store_;
+  TrainingJob job_;
+  Progress progress_;
+  int64_t first_step_;
+  int64_t total_steps_;
+  Stopwatch since_start_;
+  StepReport pending_;
+};
+
+}  // namespace fovea

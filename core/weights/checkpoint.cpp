@@ -1,0 +1,67 @@
+#include <fmt/format.h>
+
+#include <fovea/core/base/error.h>
+#include <fovea/core/base/json.h>
+#include <fovea/core/base/text.h>
+#include <fovea/core/base/version.h>
+#include <fovea/core/spec/codecs.h>
+#include <fovea/core/weights/checkpoint.h>
+#include <fovea/core/weights/safetensors.h>
+
+namespace fovea {
+
+Metadata ModelCard::to_metadata() const {
+  return {{"fovea.format", std::to_string(format_version)},
+          {"fovea.version", std::string(version())},
+          {"fovea.spec", to_json(spec)},
+          {"fovea.classes", to_json(Tree::list_of(classes.names()))},
+          {"fovea.progress", to_json(progress)}};
+}
+
+bool ModelCard::is_in(const Metadata& metadata) { return metadata.contains("fovea.format"); }
+
+ModelCard ModelCard::from_metadata(const Metadata& metadata, const Path& path) {
+  if (!is_in(metadata)) {
+    throw InputError(fmt::format("{}: was not written by Fovea, so it names no network and no classes", path.string()),
+                     "to start from other weights, name them as model.pretrained and train");
+  }
+  const auto entry = [&](const std::string& key) {
+    const auto found = metadata.find(key);
+    if (found == metadata.end()) throw InputError(fmt::format("{}: its metadata lacks {}", path.string(), key));
+    return parse_json(found->second, path.string());
+  };
+  if (const int64_t format = entry("fovea.format").integer(); format > format_version) {
+    throw NewerFormatError(
+        fmt::format("{}: has format {}, but Fovea {} reads up to {}", path.string(), format, version(), format_version),
+        "use the Fovea that wrote it, or a newer one");
+  }
+  return {entry("fovea.spec"), ClassTable(Codec<std::vector<std::string>>::read(entry("fovea.classes"), "classes", {})),
+          entry("fovea.progress")};
+}
+
+TensorMap Checkpoint::inference_weights() const {
+  TensorMap chosen = weights;
+  for (const auto& [name, tensor] : training_state) {
+    if (name.starts_with(average_prefix)) chosen[name.substr(average_prefix.size())] = tensor;
+  }
+  return chosen;
+}
+
+Checkpoint Checkpoint::from_file(WeightFile file, const Path& path) {
+  Checkpoint checkpoint{ModelCard::from_metadata(file.metadata, path)};
+  for (auto& [name, tensor] : file.tensors) {
+    (name.find('/') == std::string::npos ? checkpoint.weights : checkpoint.training_state)[name] = std::move(tensor);
+  }
+  return checkpoint;
+}
+
+Checkpoint read_checkpoint(const Path& path) { return Checkpoint::from_file(read_weight_file(path), path); }
+
+void write_checkpoint(const Checkpoint& checkpoint, AtomicFile& file) {
+  WeightFile content{checkpoint.weights, checkpoint.card.to_metadata()};
+  content.tensors.insert(checkpoint.training_state.begin(), checkpoint.training_state.end());
+  content.metadata["format"] = "pt";  // Hugging Face's libraries look for it
+  write_safetensors(content, file);
+}
+
+}  // namespace fovea

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace fovea {
+
+/// A module or tensor that Fovea calls `own`, another library calls `foreign`. Both are dotted names, and stand for
+/// everything below them.
+struct Rename {
+  std::string own;
+  std::string foreign;
+  /// Where the other library stacks several tensors along the first dimension, this one is `part` of `parts`.
+  int part = 0;
+  int parts = 1;
+};
+
+/// One library's names for a backbone. The longest rename that fits a tensor applies; with none, its name is kept.
+struct Naming {
+  std::string library;
+  std::vector<Rename> renames;
+};
+
+struct WeightLayout {
+  /// Relative to the model's child "backbone". Fovea's own names need no entry.
+  std::vector<Naming> backbone_namings;
+  /// Every other name that the remaining tensors may have; all are tried.
+  std::vector<Rename> head_aliases;
+  /// Modules whose tensors have one row per class.
+  std::vector<std::string> class_modules;
+  /// Modules whose tensors follow from the spec, and are never taken from pretrained weights.
+  std::vector<std::string> from_spec{"normalize"};
+};
+
+}  // namespace fovea

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <fovea/core/weights/weight_file.h>
+
+namespace fovea {
+
+/// Throws InputError for a file that is cut short or inconsistent.
+WeightFile read_safetensors(const Path& path);
+
+/// Tensors may be on any device and in any memory format. The caller commits `file`.
+void write_safetensors(const WeightFile& content, AtomicFile& file);
+
+}  // namespace fovea

@@ -1,0 +1,238 @@
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+
+#include <fovea/core/base/error.h>
+#include <fovea/core/base/text.h>
+#include <fovea/core/weights/checkpoint.h>
+#include <fovea/core/weights/transfer.h>
+
+namespace fovea {
+namespace {
+
+bool is_under(std::string_view name, std::string_view module) {
+  return name.starts_with(module) && (name.size() == module.size() || name[module.size()] == '.');
+}
+
+bool is_under_any(std::string_view name, const std::vector<std::string>& modules) {
+  return std::ranges::any_of(modules, [&](const std::string& module) { return is_under(name, module); });
+}
+
+/// `rename` narrowed to the one tensor `name`.
+Rename narrowed(Rename rename, const std::string& name) {
+  rename.foreign += name.substr(rename.own.size());
+  rename.own = name;
+  return rename;
+}
+
+Rename rename_in(const Naming& naming, const std::string& name) {
+  const Rename* best = nullptr;
+  for (const Rename& rename : naming.renames) {
+    if (is_under(name, rename.own) && (best == nullptr || rename.own.size() > best->own.size())) best = &rename;
+  }
+  return best == nullptr ? Rename{name, name} : narrowed(*best, name);
+}
+
+/// The part of `source` that `rename` means, in the shape of `target`; undefined where they do not fit.
+at::Tensor fitted(at::Tensor source, const Rename& rename, const at::Tensor& target) {
+  if (rename.parts > 1 && source.dim() > 0 && source.size(0) % rename.parts == 0) {
+    source = source.chunk(rename.parts)[rename.part];
+  }
+  if (source.sizes() == target.sizes()) return source;
+  // One library's linear layer is another's convolution.
+  const bool linear_and_convolution = std::min(source.dim(), target.dim()) == 2 && source.dim() + target.dim() == 6;
+  if (linear_and_convolution && source.size(0) == target.size(0) && source.numel() == target.numel()) {
+    return source.reshape(target.sizes());
+  }
+  return {};
+}
+
+class Transfer {
+ public:
+  Transfer(const Pretrained& pretrained, Model& model, const ClassTable& classes)
+      : file_(pretrained), classes_(classes), layout_(model.weight_layout()) {
+    const TensorMap weights = weights_of(model);
+    const bool has_backbone = model.named_children().contains("backbone");
+    for (const auto& [name, tensor] : weights) {
+      if (is_under_any(name, layout_.from_spec)) continue;
+      // A network without a child named "backbone" is all backbone, but for its class rows.
+      const bool in_backbone = has_backbone ? is_under(name, "backbone") : !is_under_any(name, layout_.class_modules);
+      if (in_backbone) {
+        backbone_[has_backbone ? name.substr(name.find('.') + 1) : name] = tensor;
+      } else {
+        head_[name] = tensor;
+      }
+    }
+  }
+
+  TransferReport run() {
+    find_backbone();
+    match_backbone();
+    for (const auto& [name, tensor] : head_) {
+      if (!match_head(name, tensor)) report_.fresh.push_back(name);
+    }
+    list_unused();
+    const at::NoGradGuard no_grad;
+    for (const auto& [target, source] : copies_) target.copy_(source);
+    report_.library = naming_.library;
+    report_.loaded = copies_.size();
+    return report_;
+  }
+
+ private:
+  [[noreturn]] void fail(const std::string& problem) const {
+    throw InputError(fmt::format("{}: {}", file_.origin, problem),
+                     "model.backbone must be the network that the weights were made for");
+  }
+
+  /// Chooses the naming and the prefix under which most of the backbone's tensors are found.
+  void find_backbone() {
+    std::set<std::pair<size_t, std::string>> prefixes;  // the shortest first
+    for (const auto& entry : file_.tensors) {
+      size_t end = 0;
+      for (int depth = 0; depth < max_prefix_depth; ++depth) {
+        prefixes.emplace(end, entry.first.substr(0, end));
+        end = entry.first.find('.', end) + 1;
+        if (end == 0) break;
+      }
+    }
+    std::vector<Naming> namings{{}};
+    namings.insert(namings.end(), layout_.backbone_namings.begin(), layout_.backbone_namings.end());
+    ptrdiff_t most = 0;
+    for (const Naming& naming : namings) {
+      std::vector<std::string> names;
+      for (const auto& entry : backbone_) names.push_back(rename_in(naming, entry.first).foreign);
+      for (const auto& candidate : prefixes) {
+        const auto found = std::ranges::count_if(
+            names, [&](const std::string& name) { return file_.tensors.contains(candidate.second + name); });
+        if (found > most) std::tie(most, naming_, prefix_) = std::tuple(found, naming, candidate.second);
+      }
+    }
+  }
+
+  void take(const std::string& key, const at::Tensor& target, const at::Tensor& source) {
+    if (source.is_floating_point() && !source.isfinite().all().item<bool>()) {
+      throw InputError(fmt::format("{}: the tensor '{}' holds NaN or infinity", file_.origin, key));
+    }
+    used_.insert(key);
+    copies_.emplace_back(target, source);
+  }
+
+  void match_backbone() {
+    std::vector<std::string> missing;
+    for (const auto& [name, target] : backbone_) {
+      const Rename rename = rename_in(naming_, name);
+      const auto found = file_.tensors.find(prefix_ + rename.foreign);
+      if (found == file_.tensors.end()) {
+        missing.push_back(prefix_ + rename.foreign);
+        continue;
+      }
+      const at::Tensor source = fitted(found->second, rename, target);
+      if (!source.defined()) {
+        fail(fmt::format("'{}' has the shape {}, but the backbone needs {}", found->first,
+                         shape_text(found->second.sizes()), shape_text(target.sizes())));
+      }
+      take(found->first, target, source);
+      backbone_modules_.push_back(prefix_ + split(rename.foreign, '.')[0]);
+    }
+    if (!missing.empty()) {
+      fail(fmt::format("lacks {} of the backbone's {} tensors: {}", missing.size(), backbone_.size(),
+                       first_few(missing, 3)));
+    }
+  }
+
+  /// A head lies beside the backbone or above it: "module.backbone." is tried, then "module.", then nothing.
+  bool match_head(const std::string& name, const at::Tensor& target) {
+    std::vector<Rename> renames{{name, name}};
+    for (const Rename& alias : layout_.head_aliases) {
+      if (is_under(name, alias.own)) renames.push_back(narrowed(alias, name));
+    }
+    const bool per_class = is_under_any(name, layout_.class_modules);
+    for (std::string prefix = prefix_;; prefix.erase(prefix.rfind('.', prefix.size() - 2) + 1)) {
+      for (const Rename& rename : renames) {
+        const auto found = file_.tensors.find(prefix + rename.foreign);
+        if (found == file_.tensors.end()) continue;
+        const at::Tensor source =
+            per_class && file_.classes ? rows_by_name(found->second, target) : fitted(found->second, rename, target);
+        if (!source.defined()) continue;
+        report_.classes_by_position |= per_class && !file_.classes;
+        take(found->first, target, source);
+        return true;
+      }
+      if (prefix.empty()) return false;
+    }
+  }
+
+  at::Tensor rows_by_name(const at::Tensor& source, const at::Tensor& target) {
+    const ClassTable& known = file_.classes.value();
+    if (source.dim() == 0 || source.size(0) != known.size() || source.sizes().slice(1) != target.sizes().slice(1)) {
+      return {};
+    }
+    at::Tensor rows = target.detach().clone();
+    report_.fresh_classes.clear();
+    for (int64_t index = 0; index < classes_.size(); ++index) {
+      if (const auto row = known.find(classes_.name(index))) {
+        rows[index].copy_(source[*row]);
+      } else {
+        report_.fresh_classes.push_back(classes_.name(index));
+      }
+    }
+    return rows;
+  }
+
+  /// Every tensor of ResNet-18 is also in ResNet-34, so only the ones left over tell the two apart.
+  void list_unused() {
+    std::vector<std::string> surplus;
+    for (const auto& entry : file_.tensors) {
+      const std::string& key = entry.first;
+      if (used_.contains(key) || key.ends_with("num_batches_tracked")) continue;
+      if (file_.classes && is_under_any(key, layout_.from_spec)) continue;
+      (is_under_any(key, backbone_modules_) ? surplus : report_.unused).push_back(key);
+    }
+    if (!surplus.empty()) {
+      fail(fmt::format("is for a larger backbone: it also has {}", first_few(surplus, 3)));
+    }
+  }
+
+  static constexpr int max_prefix_depth = 6;
+
+  const Pretrained& file_;
+  const ClassTable& classes_;
+  WeightLayout layout_;
+  TensorMap backbone_;
+  TensorMap head_;
+  Naming naming_;
+  std::string prefix_;
+  std::vector<std::string> backbone_modules_;
+  std::set<std::string> used_;
+  std::vector<std::pair<at::Tensor, at::Tensor>> copies_;
+  TransferReport report_;
+};
+
+}  // namespace
+
+Pretrained read_pretrained(const Path& path, const std::string& origin) {
+  WeightFile file = read_weight_file(path);
+  if (!ModelCard::is_in(file.metadata)) return {origin, std::move(file.tensors)};
+  const Checkpoint checkpoint = Checkpoint::from_file(std::move(file), path);
+  const Tree* eps = checkpoint.card.spec.find_path("model.batch_norm_eps");
+  return {origin, checkpoint.inference_weights(), checkpoint.card.classes,
+          eps != nullptr ? parse_number(eps->text()) : std::nullopt};
+}
+
+std::string TransferReport::describe() const {
+  std::string text = "loaded " + counted(loaded, "tensor");
+  if (!library.empty()) text += fmt::format(" in {}'s naming", library);
+  text += "; fresh: " + (fresh.empty() ? "none" : first_few(fresh, 12));
+  if (!fresh_classes.empty()) text += "; classes that start fresh: " + first_few(fresh_classes, 12);
+  if (classes_by_position) text += "; the file names no classes, so its class rows were taken in order";
+  if (!unused.empty()) text += "; not used: " + first_few(unused, 4);
+  return text;
+}
+
+TransferReport transfer_weights(const Pretrained& pretrained, Model& model, const ClassTable& classes) {
+  return Transfer(pretrained, model, classes).run();
+}
+
+}  // namespace fovea

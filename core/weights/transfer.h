@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+
+#include <fovea/core/model/class_table.h>
+#include <fovea/core/model/model.h>
+
+namespace fovea {
+
+/// Weights to start from: a backbone, a whole network or a Fovea checkpoint.
+struct Pretrained {
+  std::string origin;  ///< for messages
+  TensorMap tensors;
+  std::optional<ClassTable> classes;     ///< known only for a Fovea checkpoint
+  std::optional<double> batch_norm_eps;  ///< likewise
+};
+
+Pretrained read_pretrained(const Path& path, const std::string& origin);
+
+struct TransferReport {
+  std::string library;  ///< whose naming the weights have; empty for Fovea's own
+  size_t loaded = 0;
+  std::vector<std::string> fresh;          ///< the model's tensors that keep their initial values
+  std::vector<std::string> unused;         ///< the file's tensors that were not taken
+  std::vector<std::string> fresh_classes;  ///< classes that a Fovea checkpoint lacked
+  bool classes_by_position = false;        ///< class rows were taken from a file that names no classes
+
+  std::string describe() const;
+};
+
+/// Copies `pretrained` into `model`, whatever prefix its names have. The backbone loads in full or InputError is
+/// thrown; other tensors load where name and shape fit, and class rows carry over by name.
+TransferReport transfer_weights(const Pretrained& pretrained, Model& model, const ClassTable& classes);
+
+}  // namespace fovea

@@ -1,0 +1,48 @@
+#include <fmt/format.h>
+
+#include <fovea/core/base/error.h>
+#include <fovea/core/base/text.h>
+#include <fovea/core/weights/safetensors.h>
+#include <fovea/core/weights/torch_file.h>
+#include <fovea/core/weights/weight_file.h>
+
+namespace fovea {
+
+FileKind identify_file(const Path& path) {
+  const std::string head = InputFile(path).head(256);
+  const auto reject = [&](std::string_view what, const std::string& hint) {
+    throw InputError(fmt::format("{}: is {}, not a model", path.string(), what), hint);
+  };
+  if (head.size() > 8 && head[8] == '{' && head.compare(4, 4, std::string(4, '\0')) == 0) return FileKind::safetensors;
+  if (head.starts_with("PK\x03\x04")) return FileKind::torch_zip;
+  if (head.starts_with('\x80') && head.find("\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19") < 16) {
+    return FileKind::torch_legacy;
+  }
+  if (head.empty()) reject("an empty file", "copy or download it again");
+  if (head.starts_with("version https://git-lfs")) reject("a Git LFS pointer", "fetch the file with 'git lfs pull'");
+  if (head.starts_with("/annex/objects/")) reject("a git-annex pointer", "fetch the file with 'git annex get'");
+  const std::string lower = lowercase(head);
+  if (lower.find("<!doctype html") != std::string::npos || lower.find("<html") != std::string::npos) {
+    reject("an HTML page", "the download saved a web page; use the file's direct link");
+  }
+  if (head.starts_with("\x89HDF")) reject("a Keras HDF5 file", "Fovea reads safetensors and PyTorch state dicts");
+  if (head.starts_with("\x1f\x8b")) reject("a gzip archive", "unpack it first");
+  return FileKind::other;
+}
+
+WeightFile read_weight_file(const Path& path) {
+  switch (identify_file(path)) {
+    case FileKind::safetensors:
+      return read_safetensors(path);
+    case FileKind::torch_zip:
+      return {read_torch_zip(path)};
+    case FileKind::torch_legacy:
+      return {read_torch_legacy(path)};
+    case FileKind::other:
+      break;
+  }
+  throw InputError(fmt::format("{}: is neither safetensors nor a PyTorch state dict", path.string()),
+                   "save the weights with safetensors, or with torch.save(model.state_dict(), path)");
+}
+
+}  // namespace fovea
