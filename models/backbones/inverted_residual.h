@@ -1,0 +1,36 @@
+#pragma once
+
+#include <fovea/core/ops/batch_norm.h>
+#include <fovea/core/ops/dropout.h>
+#include <fovea/core/weights/layout.h>
+
+namespace fovea {
+
+/// The three families differ in their squeeze-and-excitation, and in how torchvision names a block's parts.
+enum class MobileFamily { mobilenet_v2, mobilenet_v3, efficientnet };
+
+struct InvertedResidualShape {
+  int64_t kernel = 3;
+  int64_t expanded = 0;
+  int64_t out = 0;
+  int64_t stride = 1;
+  int64_t squeezed = 0;  ///< the width of the squeeze-and-excitation; 0 for none
+  Activation activation = Activation::relu6;
+};
+
+/// Expand, filter depthwise, optionally reweight the channels, and project.
+class InvertedResidual : public Layer {
+ public:
+  InvertedResidual(MobileFamily family, int64_t in, const InvertedResidualShape& shape, double drop_path);
+  at::Tensor forward(const at::Tensor& input) override;
+
+  /// Relative to this block.
+  const std::vector<Rename>& timm_names() const { return timm_names_; }
+
+ private:
+  std::shared_ptr<Sequence> body_;
+  std::shared_ptr<Dropout> drop_path_;  ///< only where there is a shortcut
+  std::vector<Rename> timm_names_;
+};
+
+}  // namespace fovea

@@ -1,0 +1,27 @@
+#include <algorithm>
+
+#include <fovea/core/base/text.h>
+#include <fovea/models/backbones/table.h>
+#include <fovea/models/model_options.h>
+
+namespace fovea {
+
+void ModelOptions::declare(Fields& fields) {
+  fields.add("type", type, "The network.");
+  fields.add_choice("backbone", backbone, backbone_names(), "The feature extractor.");
+  fields.add("pretrained", pretrained,
+             "A backbone, a whole network or a Fovea checkpoint to start from. Unset, training starts from scratch.");
+  fields.add("input_size", input_size, "Height and width.", between(32, 16384));
+  fields.add("resize", resize, "How an image is brought to `input_size` for evaluation and inference.");
+  fields.add("crop_fraction", crop_fraction, "The share of each side that `center_crop` keeps.", between(0.1, 1));
+  fields.add("mean", mean, "Subtracted from red, green and blue, on the scale of 0 to 1.", between(0, 1));
+  fields.add("std", deviation, "What they are then divided by.", {.low = 0, .high = 1, .includes_low = false});
+  fields.add("freeze", freeze, "How many of the backbone's stages, one per stride, do not learn.", at_least(0));
+  fields.add("freeze_batch_norm", freeze_batch_norm, "Whether the backbone's batch norms stay as they were loaded.");
+  fields.add("batch_norm_eps", batch_norm_eps,
+             "For the backbone. Unset, it is the one that the pretrained weights' library uses.", above(0));
+  fields.add("drop_path", drop_path, "Stochastic depth at the last block. Unset, 0.2 for EfficientNet.",
+             fraction_below_one);
+}
+
+}  // namespace fovea

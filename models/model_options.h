@@ -1,0 +1,32 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+
+#include <fovea/core/model/input.h>
+#include <fovea/core/spec/options.h>
+#include <fovea/core/weights/hub_name.h>
+
+namespace fovea {
+
+/// The keys under `model` that every network has.
+struct ModelOptions {
+  std::string type;
+  std::string backbone = "resnet18";
+  std::optional<WeightsSource> pretrained;
+  std::array<int, 2> input_size{224, 224};
+  ResizeRule resize = ResizeRule::stretch;
+  double crop_fraction = 0.875;
+  std::array<double, 3> mean{0.485, 0.456, 0.406};
+  std::array<double, 3> deviation{0.229, 0.224, 0.225};
+  int64_t freeze = 0;
+  bool freeze_batch_norm = false;
+  std::optional<double> batch_norm_eps;
+  std::optional<double> drop_path;
+
+  void declare(Fields& fields);
+  InputFormat input_format() const { return {input_size[0], input_size[1], resize, crop_fraction}; }
+};
+
+}  // namespace fovea

@@ -1,0 +1,33 @@
+#include <ATen/CPUGeneratorImpl.h>
+
+#include <fovea/core/base/log.h>
+#include <fovea/core/device/seed.h>
+#include <fovea/models/network.h>
+
+namespace fovea {
+
+Batch Network::example_images(int64_t size, Random& random) const {
+  const auto [height, width] = options.input_size;
+  const at::Generator generator = at::detail::createCPUGenerator(random.bits());
+  return {.images = at::randint(256, {size, height, width, 3}, generator, at::kByte).permute({0, 3, 1, 2}),
+          .info = std::vector<ImageInfo>(size, {.height = height, .width = width})};
+}
+
+std::shared_ptr<Model> make_initial_model(Network& network, const ClassTable& classes, int64_t seed,
+                                          const Pretrained* pretrained) {
+  seed_device(at::kCPU, Random(Stream::weights, {seed}));
+  std::shared_ptr<Model> model = network.make_model(classes);
+  if (pretrained == nullptr) return model;
+
+  const TransferReport report = transfer_weights(*pretrained, *model, classes);
+  // The same tensors mean another function under another eps, and timm's MobileNetV3 differs from torchvision's in it.
+  const auto eps = report.library == "timm" ? std::optional(1e-5) : pretrained->batch_norm_eps;
+  if (eps && !network.options.batch_norm_eps) {
+    network.options.batch_norm_eps = eps;
+    return make_initial_model(network, classes, seed, pretrained);
+  }
+  log::info("{}: {}", pretrained->origin, report.describe());
+  return model;
+}
+
+}  // namespace fovea

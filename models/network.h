@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <fovea/core/base/random.h>
+#include <fovea/core/metrics/evaluator.h>
+#include <fovea/core/model/class_table.h>
+#include <fovea/core/model/decoder.h>
+#include <fovea/core/train/train_options.h>
+#include <fovea/core/weights/transfer.h>
+#include <fovea/models/model_options.h>
+
+namespace fovea {
+
+/// A kind of network together with its options: the `model` section of a spec, and what is made from it.
+/// A subclass sets its defaults in its constructor.
+class Network {
+ public:
+  virtual ~Network() = default;
+
+  ModelOptions options;
+
+  /// A subclass with keys of its own calls this one first.
+  virtual void declare(Fields& fields) { options.declare(fields); }
+
+  /// The name of the task whose data it trains on.
+  virtual std::string task() const = 0;
+  /// The defaults of the `train` section.
+  virtual TrainOptions train_defaults() const { return {}; }
+
+  /// The keys under `model` that only steer resizing and decoding, and so can still change after an export.
+  virtual std::vector<std::string> keys_outside_graph() const { return {"model.resize", "model.crop_fraction"}; }
+
+  /// With fresh weights from the CPU's default generator.
+  virtual std::shared_ptr<Model> make_model(const ClassTable& classes) const = 0;
+  virtual std::unique_ptr<Decoder> make_decoder(const ClassTable& classes) const = 0;
+  virtual std::unique_ptr<Evaluator> make_evaluator(const ClassTable& classes) const = 0;
+
+  /// Random images with valid targets, for benchmarks and for checks that read no files.
+  virtual Batch example_batch(int64_t size, const ClassTable& classes, Random& random) const = 0;
+
+ protected:
+  /// [size, 3, height, width] of noise, laid out as the loader's batches are.
+  Batch example_images(int64_t size, Random& random) const;
+};
+
+/// A model whose fresh weights follow from `seed`, with `pretrained` copied in if there is one. Options that depend on
+/// whose weights those are get set in `network`. It logs what was loaded and what is fresh.
+std::shared_ptr<Model> make_initial_model(Network& network, const ClassTable& classes, int64_t seed,
+                                          const Pretrained* pretrained = nullptr);
+
+}  // namespace fovea

@@ -1,0 +1,34 @@
+#include <fovea/models/classification/classifier.h>
+#include <fovea/models/networks.h>
+
+namespace fovea {
+
+Registry<Network>& networks() {
+  static Registry<Network> table = [] {
+    Registry<Network> built_in("network");
+    built_in.add<ClassificationNetwork>("classification");
+    return built_in;
+  }();
+  return table;
+}
+
+std::shared_ptr<Network> read_network(const Tree& model_section) {
+  if (!model_section.is_map() && !model_section.is_null()) reject_value(model_section, "model", "a map of keys");
+  const Tree* type = model_section.find("type");
+  if (type == nullptr) {
+    for (const std::string& key : model_section.keys()) {
+      if (const std::string hint = suggest(key, {"type"}, ""); hint.starts_with("did you mean")) {
+        throw InputError(fmt::format("{}unknown key 'model.{}'", model_section.at(key).place.prefix(), key), hint);
+      }
+    }
+    throw InputError(model_section.place.prefix() + "model.type is missing",
+                     "set it to " + detail::name_choices(networks().names()));
+  }
+  std::shared_ptr<Network> network = networks().make(detail::read_name(*type, "model.type", networks().names()));
+  fields_of(*network).read(model_section, "model");
+  return network;
+}
+
+Tree write_network(Network& network) { return fields_of(network).write(); }
+
+}  // namespace fovea
