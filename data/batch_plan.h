@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+namespace fovea {
+
+struct BatchRequest {
+  int64_t epoch = 0;
+  std::vector<size_t> indices;
+};
+
+/// Says which samples make the next batch, or that there is none.
+using BatchPlan = std::function<std::optional<BatchRequest>()>;
+
+/// One process's part of a dataset.
+struct Shard {
+  int rank = 0;
+  int ranks = 1;
+};
+
+/// Steps of `images_per_step` in an epoch. The images left over differ in every epoch; a dataset too small for one step
+/// repeats images to fill it.
+int64_t steps_per_epoch(size_t samples, int64_t images_per_step);
+
+/// Endless shuffled epochs of full batches, from step `first_step` on. Side by side, the ranks' batches are those of
+/// one process with all their images.
+BatchPlan shuffled_plan(size_t samples, int64_t batch_size, int64_t batches_per_step, Shard shard, int64_t seed,
+                        int64_t first_step);
+
+/// Every sample once, in order. Ranks take whole batches in turn, so each batch is the same on any number of them.
+BatchPlan sequential_plan(size_t samples, int64_t batch_size, Shard shard = {});
+
+}  // namespace fovea

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include <fovea/core/model/class_table.h>
+#include <fovea/data/sample.h>
+
+namespace fovea {
+
+/// Both functions are called from several threads at once.
+class Dataset {
+ public:
+  virtual ~Dataset() = default;
+  virtual size_t size() const = 0;
+  virtual Sample get(size_t index) const = 0;
+};
+
+/// What a label format knows of one image, without its pixels.
+struct Record {
+  Path image;
+  int64_t label = -1;
+  std::any extra;
+};
+
+struct Records {
+  std::vector<Record> items;
+  ClassTable classes;
+};
+
+class RecordDataset : public Dataset {
+ public:
+  explicit RecordDataset(std::vector<Record> records, std::shared_ptr<ImageCache> cache = nullptr)
+      : records_(std::move(records)), cache_(std::move(cache)) {}
+
+  size_t size() const override { return records_.size(); }
+  Sample get(size_t index) const override;
+
+ private:
+  std::vector<Record> records_;
+  std::shared_ptr<ImageCache> cache_;
+};
+
+/// Moves a seeded `fraction` of each label's records out of `records` and returns them, both in their old order.
+/// Every label keeps at least one record.
+std::vector<Record> hold_out(std::vector<Record>& records, double fraction, int64_t seed);
+
+}  // namespace fovea

@@ -1,0 +1,77 @@
+#include <fmt/format.h>
+
+#include <fovea/core/base/text.h>
+#include <fovea/data/dataset_options.h>
+
+namespace fovea {
+namespace {
+
+void forget_base(Tree& tree) {
+  tree.place.base.clear();
+  for (Tree& item : tree.items()) forget_base(item);
+}
+
+}  // namespace
+
+void Source::declare(Fields& fields) {
+  fields.add("images", images, "");
+  fields.add("labels", labels, "");
+  fields.add("list", list, "");
+  fields.require("images", [this] { return !images.empty(); }, "is not set", "give the folder of the images");
+}
+
+Source Codec<Source>::read(const Tree& tree, const std::string& key, Range range) {
+  return tree.is_scalar() ? Source{Codec<Path>::read(tree, key, range)} : read_options<Source>(tree, key);
+}
+
+Tree Codec<Source>::write(const Source& source) { return write_options(source); }
+
+void DatasetOptions::declare(Fields& fields) {
+  fields.add("root", root, "What the splits' relative paths start from.");
+  fields.add("format", format, "How the labels are stored.");
+  fields.add("classes", classes, "In the order of the model's outputs. Unset, those found in the training split.");
+  fields.add("class_map", class_map, "Renames or merges classes, before `classes` applies.");
+  fields.add("train", train, "One source or several. `list` is a file of stems or image paths, one a line.");
+  fields.add("val", val, "Like `train`; it chooses the best checkpoint.");
+  fields.add("test", test, "Like `train`; only `evaluate --split test` reads it.");
+  fields.add("val_fraction", val_fraction,
+             "Instead of `val`: the share of each class that `seed` holds out of `train`.",
+             {.low = 0, .high = 1, .includes_low = false, .includes_high = false});
+  fields.add("follow_file_links", follow_file_links,
+             "Admits symbolic links to regular files, as DVC and git-annex make.");
+  fields.add("workers", workers, "Loader threads per process. Unset, it follows the CPU allocation.", between(0, 1024));
+  fields.add("prefetch", prefetch, "Batches that the loader works ahead.", between(1, 1024));
+  fields.add("cache_gb", cache_gb, "Memory per process for decoded images, in GB.", between(0, 1e6));
+  fields.require(
+      "val_fraction", [this] { return val.empty() || !val_fraction; }, "and val are both set", "keep one of them");
+}
+
+std::vector<Source> DatasetOptions::sources(Split split) const {
+  std::vector<Source> all = split == Split::train ? train : split == Split::val ? val : test;
+  const auto under_root = [&](const Path& path) { return root ? resolve_path(path.string(), *root) : path; };
+  for (size_t index = 0; index < all.size(); ++index) {
+    Source& source = all[index];
+    source.key = "dataset." + name_of(split) + (all.size() > 1 ? fmt::format("[{}]", index) : "");
+    source.images = under_root(source.images);
+    if (source.labels) source.labels = under_root(*source.labels);
+    if (source.list) source.list = under_root(*source.list);
+  }
+  return all;
+}
+
+std::string DatasetOptions::mapped_class(const std::string& name) const {
+  for (const auto& [from, to] : class_map) {
+    if (lowercase(from) == lowercase(name)) return to;
+  }
+  return name;
+}
+
+void leave_paths_to_root(Tree& dataset_section) {
+  const Tree* root = dataset_section.find("root");
+  if (root == nullptr || root->is_null()) return;
+  for (const std::string& split : choice_names(Split{})) {
+    if (Tree* sources = dataset_section.find(split)) forget_base(*sources);
+  }
+}
+
+}  // namespace fovea

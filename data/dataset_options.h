@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <fovea/core/spec/options.h>
+
+namespace fovea {
+
+/// Where one part of a split lies.
+struct Source {
+  Path images;
+  std::optional<Path> labels;
+  std::optional<Path> list;
+  std::string key;  ///< "dataset.train", for messages; set by DatasetOptions::sources
+
+  void declare(Fields& fields);
+};
+
+/// A lone path stands for `{images: path}`.
+template <>
+struct Codec<Source> {
+  static std::string name() { return "{images, labels, list}"; }
+  static Source read(const Tree& tree, const std::string& key, Range range);
+  static Tree write(const Source& source);
+};
+
+enum class Split { train, val, test };
+inline std::vector<std::string> choice_names(Split) { return {"train", "val", "test"}; }
+
+/// The keys under `dataset` that every format and task has.
+struct DatasetOptions {
+  std::optional<Path> root;
+  std::string format;
+  std::vector<std::string> classes;
+  std::map<std::string, std::string> class_map;
+  std::vector<Source> train;
+  std::vector<Source> val;
+  std::vector<Source> test;
+  std::optional<double> val_fraction;
+  bool follow_file_links = false;
+  std::optional<int> workers;
+  int prefetch = 4;
+  double cache_gb = 0;
+
+  void declare(Fields& fields);
+
+  /// With `root` applied.
+  std::vector<Source> sources(Split split) const;
+  /// `name` after `class_map`, which ignores letter case as class tables do.
+  std::string mapped_class(const std::string& name) const;
+};
+
+/// Keeps the splits' relative paths as they were written where `dataset.root` is set, so that they follow the root.
+void leave_paths_to_root(Tree& dataset_section);
+
+}  // namespace fovea

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+
+#include <fovea/core/base/registry.h>
+#include <fovea/data/dataset.h>
+#include <fovea/data/dataset_options.h>
+
+namespace fovea {
+
+/// A way of storing labels, together with its options.
+class Format {
+ public:
+  virtual ~Format() = default;
+
+  /// Its own keys under `dataset`.
+  virtual void declare(Fields&) {}
+  /// The name of the task whose truth it holds.
+  virtual std::string task() const = 0;
+
+  /// The records of `sources`, labelled by `classes`; without those, by the classes that it finds. It logs whatever
+  /// it leaves out, and throws InputError rather than return no record.
+  virtual Records read(const std::vector<Source>& sources, const DatasetOptions& options,
+                       const std::optional<ClassTable>& classes) const = 0;
+};
+
+/// The table of formats, by `dataset.format`. A program adds its own before it reads a spec.
+Registry<Format>& formats();
+
+}  // namespace fovea

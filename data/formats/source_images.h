@@ -1,0 +1,15 @@
+#pragma once
+
+#include <fovea/data/dataset_options.h>
+
+namespace fovea {
+
+/// The images of `source`, relative to its folder and sorted: all of them, or those that its list names. A line of
+/// the list is a path or a name, with or without its extension. Throws InputError where there is no image, and for a
+/// line that fits none or several.
+std::vector<std::string> images_of(const Source& source, const DatasetOptions& options);
+
+/// "a/b.c.jpg" gives "a/b.c".
+std::string without_extension(const std::string& name);
+
+}  // namespace fovea

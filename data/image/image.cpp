@@ -1,0 +1,125 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <opencv2/imgcodecs.hpp>
+#include <opencv2/imgproc.hpp>
+
+#include <fovea/data/image/image.h>
+#include <fovea/data/image/limits.h>
+
+namespace fovea {
+namespace {
+
+void check_png_header(std::string_view bytes, const Path& path) {
+  if (!bytes.starts_with("\x89PNG") || bytes.size() < 24) return;
+  const auto big_endian = [&](size_t offset) {
+    uint64_t value = 0;
+    for (const unsigned char byte : bytes.substr(offset, 4)) value = value << 8 | byte;
+    return value;
+  };
+  require_sane_size(path, big_endian(16), big_endian(20));
+}
+
+cv::Mat decode_other(const std::string& bytes, const Path& path) {
+  const auto reject = [&](const std::string& problem, const std::string& hint = "replace the file, or remove it") {
+    throw InputError(fmt::format("{}: {}", path.string(), problem), hint);
+  };
+  if (bytes.empty()) reject("is empty, not an image");
+  if (bytes.size() > INT_MAX) reject("is over the 2 GB that an image file may have");
+  if (bytes.starts_with("version https://git-lfs")) reject("is a Git LFS pointer, not an image", "run 'git lfs pull'");
+  check_png_header(bytes, path);
+  cv::Mat pixels;
+  try {
+    pixels = cv::imdecode(cv::_InputArray(reinterpret_cast<const uchar*>(bytes.data()), static_cast<int>(bytes.size())),
+                          cv::IMREAD_COLOR);
+  } catch (const cv::Exception& error) {
+    reject("cannot be decoded: " + error.err);
+  }
+  if (pixels.empty()) reject("is cut short, damaged, or not an image of a kind that Fovea reads");
+  require_sane_size(path, pixels.cols, pixels.rows);
+  cv::cvtColor(pixels, pixels, cv::COLOR_BGR2RGB);
+  return pixels;
+}
+
+/// Bilinear filtering skips pixels once it shrinks by more than half; area averaging is slower but never does.
+cv::Mat resized(const cv::Mat& source, cv::Size size) {
+  const bool shrinks_much = source.cols > 2 * size.width || source.rows > 2 * size.height;
+  cv::Mat result;
+  cv::resize(source, result, size, 0, 0, shrinks_much ? cv::INTER_AREA : cv::INTER_LINEAR);
+  return result;
+}
+
+/// The strongest shrinking that leaves at least `wanted` pixels.
+int shrink_for(cv::Size available, cv::Size wanted) {
+  int shrink = 8;
+  while (shrink > 1 && (available.width < shrink * wanted.width || available.height < shrink * wanted.height))
+    shrink /= 2;
+  return shrink;
+}
+
+}  // namespace
+
+Image::Image(cv::Mat rgb) : size_(rgb.size()), pixels_(std::move(rgb)) {
+  if (pixels_.type() != CV_8UC3 || pixels_.empty()) throw InputError("an image must have three 8-bit channels");
+}
+
+Image Image::open(const Path& path, const std::shared_ptr<ImageCache>& cache) {
+  Image image;
+  image.path_ = path;
+  image.cache_ = cache;
+  if (auto entry = cache ? cache->find(path) : std::nullopt) {
+    image.decoded_ = std::move(*entry);
+  } else if (std::string bytes = read_file(path); is_jpeg(bytes)) {
+    image.decoded_.jpeg = read_jpeg_header(bytes, path);
+    image.bytes_ = std::move(bytes);
+  } else {
+    image.decoded_.by_shrink[1] = decode_other(bytes, path);
+    if (cache) cache->insert(path, std::nullopt, 1, image.decoded_.by_shrink[1]);
+  }
+  const auto& jpeg = image.decoded_.jpeg;
+  image.size_ = jpeg ? jpeg->orientation.turned(jpeg->size) : image.decoded_.by_shrink.at(1).size();
+  return image;
+}
+
+cv::Mat Image::stored_pixels(int shrink, cv::Rect region) const {
+  if (const auto found = decoded_.by_shrink.find(shrink); found != decoded_.by_shrink.end())
+    return found->second(region);
+  const std::string reread = bytes_.empty() ? read_file(path_) : std::string();
+  const std::string& bytes = bytes_.empty() ? reread : bytes_;
+  const cv::Size whole = shrunk(decoded_.jpeg.value().size, shrink);
+  if (!cache_ || !cache_->has_room_for(whole)) return decode_jpeg(bytes, path_, shrink, region);
+  const cv::Mat pixels = decode_jpeg(bytes, path_, shrink, {{}, whole});
+  cache_->insert(path_, decoded_.jpeg, shrink, pixels);
+  return pixels(region);
+}
+
+cv::Mat Image::resample(cv::Rect region, cv::Size size) const {
+  if (!pixels_.empty()) return resized(pixels_(region), size);
+  if (!decoded_.jpeg) return resized(stored_pixels(1, region), size);
+
+  const Orientation orientation = decoded_.jpeg->orientation;
+  const cv::Rect stored = orientation.stored_region(region, size_);
+  const int shrink = shrink_for(region.size(), size);
+  const auto nearest = [&](cv::Point point) {
+    return cv::Point((point.x + shrink / 2) / shrink, (point.y + shrink / 2) / shrink);
+  };
+  return orientation.upright(
+      resized(stored_pixels(shrink, {nearest(stored.tl()), nearest(stored.br())}), orientation.turned(size)));
+}
+
+cv::Mat& Image::pixels() {
+  if (pixels_.empty()) *this = Image(resample(size_));
+  return pixels_;
+}
+
+void write_image(const Path& path, const cv::Mat& pixels) {
+  cv::Mat stored;
+  if (pixels.channels() == 3) cv::cvtColor(pixels, stored, cv::COLOR_RGB2BGR);
+  std::vector<uchar> bytes;
+  if (!cv::imencode(path.extension().string(), stored.empty() ? pixels : stored, bytes)) {
+    throw RunError(fmt::format("{}: the image cannot be encoded", path.string()));
+  }
+  write_file(path, {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+}
+
+}  // namespace fovea

@@ -1,0 +1,37 @@
+#include <fmt/format.h>
+
+#include <fovea/core/base/error.h>
+#include <fovea/data/sample.h>
+
+namespace fovea {
+
+Sample open_sample(const Path& path, const std::shared_ptr<ImageCache>& cache) {
+  Sample sample{Image::open(path, cache)};
+  sample.info = {path, sample.image.size().height, sample.image.size().width};
+  return sample;
+}
+
+Transform compose(std::vector<Transform> transforms) {
+  return [transforms = std::move(transforms)](Sample sample, Random& random) {
+    for (const Transform& transform : transforms) sample = transform(std::move(sample), random);
+    return sample;
+  };
+}
+
+Batch stack_images(std::vector<Sample>& samples) {
+  const cv::Size size = samples.at(0).image.size();
+  const at::Tensor images = at::empty({std::ssize(samples), size.height, size.width, 3}, at::kByte);
+  Batch batch{images.permute({0, 3, 1, 2})};
+  for (Sample& sample : samples) {
+    if (sample.image.size() != size) {
+      throw RunError(fmt::format("{} and {} have different sizes after their transforms", samples[0].info.path.string(),
+                                 sample.info.path.string()));
+    }
+    sample.image.pixels().copyTo(
+        cv::Mat(size, CV_8UC3, images.data_ptr<uchar>() + batch.info.size() * images.stride(0)));
+    batch.info.push_back(sample.info);
+  }
+  return batch;
+}
+
+}  // namespace fovea

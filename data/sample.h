@@ -1,0 +1,36 @@
+#pragma once
+
+#include <any>
+#include <functional>
+#include <vector>
+
+#include <fovea/core/base/random.h>
+#include <fovea/core/model/batch.h>
+#include <fovea/data/image/image.h>
+
+namespace fovea {
+
+/// One image and its truth, on the way from a dataset to a batch.
+struct Sample {
+  Image image;
+  ImageInfo info;
+  int64_t label = -1;  ///< the whole image's class
+  std::any extra;      ///< the truth of a task of your own
+};
+
+/// All of its randomness must come from the generator.
+using Transform = std::function<Sample(Sample, Random&)>;
+
+/// Joins transformed samples into a batch.
+using Collate = std::function<Batch(std::vector<Sample>, Random&)>;
+
+/// A sample of the image at `path`, without truth.
+Sample open_sample(const Path& path, const std::shared_ptr<ImageCache>& cache = nullptr);
+
+/// The transforms in order.
+Transform compose(std::vector<Transform> transforms);
+
+/// A batch without targets, from samples of one size. The images are NHWC in memory, as they were decoded.
+Batch stack_images(std::vector<Sample>& samples);
+
+}  // namespace fovea

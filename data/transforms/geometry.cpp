@@ -1,0 +1,99 @@
+#include <algorithm>
+#include <cmath>
+
+#include <fovea/data/transforms/geometry.h>
+
+namespace fovea {
+namespace {
+
+/// Rounded, and from 1 to `most`.
+int side_within(double length, int most) { return std::clamp(static_cast<int>(std::lround(length)), 1, most); }
+
+/// The largest size inside `bounds` whose width over height is `ratio`, scaled by `share`.
+cv::Size fit_inside(cv::Size bounds, double ratio, double share = 1) {
+  const double height = std::min<double>(bounds.height, bounds.width / ratio) * share;
+  return {side_within(height * ratio, bounds.width), side_within(height, bounds.height)};
+}
+
+cv::Rect centred(cv::Size size, cv::Size bounds) {
+  return {{(bounds.width - size.width) / 2, (bounds.height - size.height) / 2}, size};
+}
+
+cv::Rect draw_crop(cv::Size bounds, std::array<double, 2> area, std::array<double, 2> ratio, Random& random) {
+  constexpr int attempts = 10;
+  for (int attempt = 0; attempt < attempts; ++attempt) {
+    const double pixels = random.uniform(area[0], area[1]) * bounds.area();
+    const double aspect = random.log_uniform(ratio[0], ratio[1]);
+    const cv::Size size(side_within(std::sqrt(pixels * aspect), INT_MAX),
+                        side_within(std::sqrt(pixels / aspect), INT_MAX));
+    if (size.width > bounds.width || size.height > bounds.height) continue;
+    const auto left = static_cast<int>(random.integer(0, bounds.width - size.width));
+    return {{left, static_cast<int>(random.integer(0, bounds.height - size.height))}, size};
+  }
+  return centred(fit_inside(bounds, std::clamp(bounds.aspectRatio(), ratio[0], ratio[1])), bounds);
+}
+
+void mirror(double& scale, double& offset, int length) {
+  scale = -scale;
+  offset = length - offset;
+}
+
+}  // namespace
+
+Sample place_region(Sample sample, cv::Rect region, cv::Rect target, cv::Size size) {
+  cv::Mat pixels = sample.image.resample(region, target.size());
+  if (target.size() != size) {
+    cv::Mat canvas(size, CV_8UC3, padding_colour);
+    pixels.copyTo(canvas(target));
+    pixels = canvas;
+  }
+  sample.image = Image(pixels);
+
+  const double zoom_x = static_cast<double>(target.width) / region.width;
+  const double zoom_y = static_cast<double>(target.height) / region.height;
+  ImageInfo& info = sample.info;
+  info.scale_x *= zoom_x;
+  info.scale_y *= zoom_y;
+  info.offset_x = (info.offset_x - region.x) * zoom_x + target.x;
+  info.offset_y = (info.offset_y - region.y) * zoom_y + target.y;
+  return sample;
+}
+
+Transform resize_to_input(const InputFormat& format) {
+  return [format](Sample sample, Random&) {
+    const cv::Size input(format.width, format.height);
+    const cv::Size original = sample.image.size();
+    cv::Rect region({}, original);
+    cv::Rect target({}, input);
+    if (format.resize == ResizeRule::center_crop) {
+      region = centred(fit_inside(original, input.aspectRatio(), format.crop_fraction), original);
+    } else if (format.resize == ResizeRule::letterbox) {
+      target = {{}, fit_inside(input, original.aspectRatio())};
+    }
+    return place_region(std::move(sample), region, target, input);
+  };
+}
+
+Transform random_resized_crop(cv::Size size, std::array<double, 2> area, std::array<double, 2> ratio) {
+  return [=](Sample sample, Random& random) {
+    const cv::Rect region = draw_crop(sample.image.size(), area, ratio, random);
+    return place_region(std::move(sample), region, {{}, size}, size);
+  };
+}
+
+Transform random_flip(double horizontal, double vertical) {
+  return [=](Sample sample, Random& random) {
+    const auto flip = [&](int code) { cv::flip(sample.image.pixels(), sample.image.pixels(), code); };
+    if (random.chance(horizontal)) {
+      flip(1);
+      mirror(sample.info.scale_x, sample.info.offset_x, sample.image.size().width);
+    }
+    if (random.chance(vertical)) {
+      flip(0);
+      mirror(sample.info.scale_y, sample.info.offset_y, sample.image.size().height);
+    }
+    return sample;
+  };
+}
+
+}  // namespace fovea

@@ -1,0 +1,111 @@
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
+#include <fovea/core/base/error.h>
+#include <fovea/core/base/log.h>
+#include <fovea/core/base/text.h>
+#include <fovea/data/walk.h>
+
+namespace fovea {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_clutter(const std::string& name) {
+  constexpr std::array known{"__macosx",   "thumbs.db",    "ehthumbs.db", "desktop.ini",
+                             "@eadir",     "$recycle.bin", "#recycle",    "system volume information",
+                             "lost+found", "__pycache__",  "icon\r"};
+  return name.starts_with('.') || name.ends_with(":Zone.Identifier") || std::ranges::count(known, lowercase(name)) > 0;
+}
+
+bool has_image_extension(const Path& path) {
+  constexpr std::array known{".jpg",  ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".tif", ".tiff",
+                             ".webp", ".avif", ".gif", ".jp2",  ".ppm", ".pgm", ".pbm", ".pnm"};
+  return std::ranges::count(known, lowercase(path.extension().string())) > 0;
+}
+
+void require_folder(const Path& root, const std::string& key) {
+  if (root.empty()) throw InputError(key + " is not set", "give the folder's path");
+  std::error_code error;
+  if (fs::is_directory(root, error)) return;
+  if (!error) throw InputError(fmt::format("{} is {}, which is not a folder", key, root.string()));
+  throw InputError(fmt::format("{} is {}, which cannot be opened: {}", key, root.string(), error.message()),
+                   "a relative path starts at the spec's folder, or at dataset.root where that is set; on the command "
+                   "line, at the working folder");
+}
+
+/// The list that `entry` belongs in; null for a folder to descend into.
+std::vector<std::string>* list_for(const fs::directory_entry& entry, bool follow_file_links, Listing& listing) {
+  if (is_clutter(entry.path().filename())) return &listing.clutter;
+  std::error_code ignored;
+  if (entry.is_symlink(ignored)) {
+    if (!entry.is_regular_file(ignored)) return &listing.other_links;
+    if (!follow_file_links) return &listing.file_links;
+  }
+  if (entry.is_directory(ignored)) return nullptr;
+  if (!entry.is_regular_file(ignored)) return &listing.clutter;
+  return has_image_extension(entry.path()) ? &listing.images : &listing.other_files;
+}
+
+}  // namespace
+
+Listing walk(const Path& root, const std::string& key, bool follow_file_links) {
+  require_folder(root, key);
+  Listing listing{root};
+  for (std::vector<std::string> pending{""}; !pending.empty();) {
+    const std::string folder = std::move(pending.back());
+    pending.pop_back();
+    std::error_code error;
+    for (fs::directory_iterator entry(root / folder, error); !error && entry != fs::end(entry);
+         entry.increment(error)) {
+      std::string name = folder + entry->path().filename().string();
+      if (auto* list = list_for(*entry, follow_file_links, listing)) {
+        list->push_back(std::move(name));
+      } else {
+        pending.push_back(name + "/");
+      }
+    }
+    if (error) throw InputError(fmt::format("{}: cannot be listed: {}", (root / folder).string(), error.message()));
+  }
+  for (auto* list :
+       {&listing.images, &listing.other_files, &listing.file_links, &listing.other_links, &listing.clutter}) {
+    std::ranges::sort(*list);
+  }
+  return listing;
+}
+
+void Listing::require_images(const std::string& key) const {
+  const std::string follow_hint = "set dataset.follow_file_links: true to admit links to regular files";
+  if (images.empty() && !file_links.empty()) {
+    throw InputError(fmt::format("{} is {}, which has no images but {}, such as {}", key, root.string(),
+                                 counted(file_links.size(), "link to a file", "links to files"), file_links[0]),
+                     follow_hint);
+  }
+  if (!file_links.empty()) {
+    log::warn("{}: did not follow {} ({}); {}", root.string(),
+              counted(file_links.size(), "link to a file", "links to files"), first_few(file_links, 3), follow_hint);
+  }
+  if (!other_links.empty()) {
+    log::warn("{}: did not follow {} ({})", root.string(),
+              counted(other_links.size(), "link to a folder or to nothing", "links to folders or to nothing"),
+              first_few(other_links, 3));
+  }
+  if (!other_files.empty()) {
+    log::info("{}: skipped {} ({})", root.string(),
+              counted(other_files.size(), "file that is no image", "files that are no images"),
+              first_few(other_files, 3));
+  }
+  if (!clutter.empty()) {
+    log::info("{}: skipped {} ({})", root.string(),
+              counted(clutter.size(), "hidden or system entry", "hidden or system entries"), first_few(clutter, 3));
+  }
+  if (images.empty()) {
+    throw InputError(fmt::format("{} is {}, which has no images", key, root.string()),
+                     other_links.empty() ? "Fovea reads JPEG, PNG, BMP, TIFF, WebP, AVIF, GIF, JPEG 2000 and PNM files"
+                                         : "links to folders are never followed: name the folder that they lead to");
+  }
+}
+
+}  // namespace fovea
