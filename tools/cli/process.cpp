@@ -1,0 +1,78 @@
+#include <atomic>
+#include <csignal>
+#include <ctime>
+#include <iostream>
+
+#include <ATen/Parallel.h>
+#include <opencv2/core/utility.hpp>
+#include <opencv2/core/utils/logger.hpp>
+
+#include <fovea/core/base/host.h>
+#include <fovea/core/base/log.h>
+#include <fovea/core/base/text.h>
+#include <fovea/core/distributed/rank_failure.h>
+#include <fovea/tools/cli/process.h>
+
+namespace fovea::cli {
+namespace {
+
+std::atomic<int> received_signal = 0;
+std::atomic<std::time_t> received_at = 0;
+bool handlers_installed = false;
+
+// Ctrl-C reaches a rank twice at once, from the terminal and from its launcher; only a later one means "now".
+void note_signal(int number) {
+  const std::time_t now = std::time(nullptr);
+  if (received_signal.exchange(number) == 0) {
+    received_at = now;
+  } else if (now > received_at + 1) {
+    static_cast<void>(std::signal(number, SIG_DFL));
+    static_cast<void>(std::raise(number));
+  }
+}
+
+void handle_stop_signals(void (*handler)(int)) {
+  struct sigaction action{};
+  action.sa_handler = handler;
+  action.sa_flags = SA_RESTART;
+  for (const int number : {SIGTERM, SIGINT}) sigaction(number, &action, nullptr);
+}
+
+}  // namespace
+
+void use_threads(int count) {
+  if (!environment_variable("OMP_NUM_THREADS")) at::set_num_threads(count);
+}
+
+void prepare_process() {
+  cv::setNumThreads(0);
+  cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);  // Fovea names the file; OpenCV's lines do not
+  use_threads(std::min(available_cpus(), at::get_num_threads()));
+}
+
+bool stop_signal_arrived() {
+  if (!std::exchange(handlers_installed, true)) handle_stop_signals(note_signal);
+  return received_signal != 0;
+}
+
+void release_stop_signals() {
+  if (std::exchange(handlers_installed, false)) handle_stop_signals(SIG_DFL);
+}
+
+int interrupted_status() { return 128 + (received_signal != 0 ? received_signal.load() : SIGTERM); }
+
+int exit_status_of(const std::exception& error) {
+  const auto* of_rank = dynamic_cast<const RankFailure*>(&error);
+  const bool bad_input = of_rank != nullptr ? of_rank->verdict().cause == Verdict::Cause::bad_input
+                                            : dynamic_cast<const InputError*>(&error) != nullptr;
+  return bad_input ? 2 : 1;
+}
+
+int report(const std::exception& error) {
+  log::set_status_line({});
+  std::cout.flush();
+  std::cerr << printable(describe(error)) + "\n";
+  return exit_status_of(error);
+}
+
+}  // namespace fovea::cli

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <exception>
+
+// What the executables do to their process, and the library never does unasked.
+namespace fovea::cli {
+
+/// Turns OpenCV's thread pool off, since the loader has threads of its own, and fits LibTorch's to the allocation.
+void prepare_process();
+
+/// Gives LibTorch `count` threads, unless OMP_NUM_THREADS says otherwise.
+void use_threads(int count);
+
+/// Whether SIGTERM or SIGINT has come. The first call installs the handlers, so until the first step is done those
+/// signals simply end the process. So does a second one, a second or more after the first.
+bool stop_signal_arrived();
+void release_stop_signals();
+
+/// 128 + the signal that came; that of SIGTERM where only another rank got one.
+int interrupted_status();
+
+/// 2 for bad input and 1 for anything else.
+int exit_status_of(const std::exception& error);
+
+/// Prints the error, and returns its exit status.
+int report(const std::exception& error);
+
+}  // namespace fovea::cli

@@ -1,0 +1,87 @@
+#include <iostream>
+
+#include <unistd.h>
+
+#include <fovea/core/base/host.h>
+#include <fovea/core/base/log.h>
+#include <fovea/tools/cli/launcher.h>
+#include <fovea/tools/cli/process.h>
+#include <fovea/tools/cli/ranks.h>
+#include <fovea/tools/report/status_file.h>
+
+namespace fovea::cli {
+namespace {
+
+/// Ends a rank without unwinding: its collectives' threads may be waiting for a rank that will never answer.
+[[noreturn]] void abandon_job(const Membership& member, const Spec& spec, bool keeps_status, const Verdict& verdict) {
+  // One rank speaks for all: the first, or the second if the first cannot.
+  const bool silent = verdict.cause == Verdict::Cause::silent;
+  const RankFailure failure(verdict);
+  if (member.rank == (silent && verdict.rank == 0 ? 1 : 0) ||
+      (!silent && member.rank == verdict.rank && member.launcher != "fovea")) {
+    if (keeps_status && verdict.cause != Verdict::Cause::bad_input)
+      close_status_of_dead_run(spec.results_dir, verdict.message);
+    report(failure);
+  }
+  _exit(exit_status_of(failure));
+}
+
+/// Runs `start`, which comes before the workflow could record its own failure.
+Job started(const Spec& spec, bool records, const std::function<Job()>& start) {
+  try {
+    return start();
+  } catch (const std::exception& error) {
+    if (records) record_failure_to_start(spec.results_dir, message_of(error));
+    throw;
+  }
+}
+
+bool stderr_is_terminal() { return isatty(STDERR_FILENO) == 1 && environment_variable("TERM") != "dumb"; }
+
+int run_as_rank(const Membership& member, const Spec& spec, bool keeps_status, const std::function<int(Job&)>& work) {
+  if (member.rank != 0) log::set_sink({});
+  const auto abandon = [&](const Verdict& verdict) { abandon_job(member, spec, keeps_status, verdict); };
+  log::info("{} ranks, started by {}", member.size, member.launcher);
+  Job job = started(spec, keeps_status && member.rank == 0, [&] { return Job::start(spec, member, abandon); });
+  job.draws_progress_bar = member.rank == 0 && stderr_is_terminal();
+  use_threads(job.cpus);
+  try {
+    try {
+      const int status = work(job);
+      job.ranks->leave();
+      return status;
+    } catch (const std::exception&) {
+      std::rethrow_exception(job.ranks->agree_on_failure(std::current_exception()));
+    }
+  } catch (const RankFailure& failure) {
+    abandon_job(member, spec, keeps_status, failure.verdict());
+  }
+}
+
+}  // namespace
+
+int run_on_all_ranks(const Spec& spec, const std::vector<std::string>& command_line, bool keeps_status,
+                     const std::function<int(Job&)>& work) {
+  if (const auto member = find_membership(environment_variable)) return run_as_rank(*member, spec, keeps_status, work);
+  if (spec.train.num_gpus == 1) {
+    Job job = started(spec, keeps_status, [&] { return Job::start(spec); });
+    job.draws_progress_bar = stderr_is_terminal();
+    return work(job);
+  }
+  // Checked here, the cause is said once and not by every rank.
+  started(spec, keeps_status, [&] {
+    for (int rank = 0; rank < spec.train.num_gpus; ++rank) {
+      device_for(spec,
+                 {.rank = rank, .size = spec.train.num_gpus, .local_rank = rank, .local_size = spec.train.num_gpus});
+    }
+    return Job{};
+  });
+  const LaunchResult result = launch_ranks(spec.train.num_gpus, command_line);
+  if (!result.death.empty()) {
+    if (keeps_status) close_status_of_dead_run(spec.results_dir, result.death);
+    report(RunError(result.death, result.hint));
+  }
+  return result.status;
+}
+
+}  // namespace fovea::cli

@@ -1,0 +1,3 @@
+#include <fovea/tools/cli/main.h>
+
+int main(int argc, char** argv) { return fovea::main(argc, argv, FOVEA_COMMAND); }

@@ -1,0 +1,75 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <fovea/core/base/log.h>
+#include <fovea/core/base/text.h>
+#include <fovea/tools/report/console.h>
+
+namespace fovea {
+namespace {
+
+constexpr double seconds_between_lines = 15;
+
+std::string figures_of(const StepReport& report) {
+  return fmt::format("loss {:.4f}  {:.1f} img/s  data wait {:.0f}%  {} left", report.loss, report.images_per_second(),
+                     100 * report.wait_seconds / report.seconds, format_duration(report.seconds_left));
+}
+
+std::string progress_bar(const StepReport& report) {
+  winsize terminal{};
+  const int columns = ioctl(STDERR_FILENO, TIOCGWINSZ, &terminal) == 0 && terminal.ws_col > 0 ? terminal.ws_col : 80;
+  const std::string before = fmt::format("epoch {}/{} ", report.progress.epoch(), report.total_epochs());
+  const std::string after = figures_of(report);
+  const int64_t width = std::min<int64_t>(columns - std::ssize(before) - std::ssize(after) - 4, 40);
+  const int64_t done = width * report.progress.step / report.total_steps;
+  const std::string bar = width < 5 ? "" : "[" + std::string(done, '#') + std::string(width - done, '.') + "] ";
+  return (before + bar + after).substr(0, columns - 1);  // a line that wraps could not be redrawn
+}
+
+}  // namespace
+
+ConsoleObserver::~ConsoleObserver() {
+  if (draws_bar_) log::set_status_line({});
+}
+
+void ConsoleObserver::on_steps(const StepReport& report) {
+  this_epoch_ = this_epoch_ ? this_epoch_->followed_by(report) : report;
+  if (draws_bar_) log::set_status_line(progress_bar(*this_epoch_));
+  if (report.ends_epoch() || (!draws_bar_ && (!since_line_ || since_line_->seconds() > seconds_between_lines))) {
+    log::info("epoch {}/{}  step {}/{}  {}", report.progress.epoch(), report.total_epochs(), report.progress.step,
+              report.total_steps, figures_of(*this_epoch_));
+    since_line_.emplace();
+  }
+  if (report.ends_epoch()) this_epoch_.reset();
+}
+
+void ConsoleObserver::on_validation(const Progress& progress, const Metrics& metrics) {
+  log::info("validation at step {}: {}{}", progress.step, describe(metrics.values),
+            progress.best_step == progress.step ? " (best so far)" : "");
+}
+
+std::string metrics_table(const Metrics& metrics) {
+  std::string table = fmt::format("{}: {}\n", counted(metrics.images, "image"), describe(metrics.values));
+  if (metrics.per_class.keys().empty()) return table;
+  size_t width = 5;
+  for (const std::string& name : metrics.per_class.keys()) width = std::max(width, name.size());
+  table += fmt::format("\n{:<{}}", "class", width);
+  for (const std::string& column : metrics.per_class.items()[0].keys()) table += fmt::format(" {:>10}", column);
+  for (const std::string& name : metrics.per_class.keys()) {
+    table += fmt::format("\n{:<{}}", name, width);
+    const Tree& row = metrics.per_class.at(name);
+    for (const std::string& column : row.keys()) {
+      const Tree& cell = row.at(column);
+      const bool is_count = column == "images" || column == "pixels";
+      table += fmt::format(" {:>10}", cell.is_null() ? "-"
+                                      : is_count     ? cell.text()
+                                                     : fmt::format("{:.4f}", cell.number()));
+    }
+  }
+  return table + "\n";
+}
+
+}  // namespace fovea

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <fovea/core/base/host.h>
+#include <fovea/core/train/observer.h>
+
+namespace fovea {
+
+/// Shows a run to a person: a line per epoch and validation, and between those a progress bar on a terminal or a plain
+/// line now and then without one.
+class ConsoleObserver : public Observer {
+ public:
+  /// `draws_bar` needs standard error to be a terminal.
+  explicit ConsoleObserver(bool draws_bar) : draws_bar_(draws_bar) {}
+  ~ConsoleObserver() override;
+  ConsoleObserver(const ConsoleObserver&) = delete;
+  ConsoleObserver& operator=(const ConsoleObserver&) = delete;
+
+  void on_steps(const StepReport& report) override;
+  void on_validation(const Progress& progress, const Metrics& metrics) override;
+
+ private:
+  bool draws_bar_;
+  std::optional<StepReport> this_epoch_;
+  std::optional<Stopwatch> since_line_;
+};
+
+/// The metrics and a row per class, for standard output.
+std::string metrics_table(const Metrics& metrics);
+
+}  // namespace fovea

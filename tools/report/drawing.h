@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include <opencv2/core.hpp>
+
+#include <fovea/core/model/class_table.h>
+
+namespace fovea {
+
+/// RGB. Neighbouring indices get distant colours.
+cv::Scalar class_colour(int64_t index);
+
+/// The class's name, or "class 3" where the font lacks its script.
+std::string drawable_name(const ClassTable& classes, int64_t index);
+
+/// Text on a coloured plate, sized for the image and kept inside it. Returns the plate.
+cv::Rect draw_caption(cv::Mat& rgb, const std::string& text, cv::Point top_left, const cv::Scalar& plate);
+
+}  // namespace fovea

@@ -1,0 +1,60 @@
+#include <algorithm>
+#include <ctime>
+
+#include <fmt/format.h>
+
+#include <fovea/core/base/error.h>
+#include <fovea/core/base/json.h>
+#include <fovea/core/base/log.h>
+#include <fovea/core/base/text.h>
+#include <fovea/tools/report/status_file.h>
+
+namespace fovea {
+namespace {
+
+constexpr std::array status_words{"STARTED", "RUNNING", "SUCCESS", "FAILURE"};
+
+Path status_path(const Path& results_dir) { return results_dir / "status.json"; }
+
+void without_throwing(const std::function<void()>& write) {
+  try {
+    write();
+  } catch (const std::exception& error) {
+    log::warn("status.json was not updated: {}", error.what());
+  }
+}
+
+}  // namespace
+
+void append_status(const Path& results_dir, Status status, const std::string& message, Tree details) {
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  localtime_r(&now, &local);
+  // The forms of date and time are those that watchers of TAO's status.json parse.
+  details.set("date", fmt::format("{}/{}/{}", local.tm_mon + 1, local.tm_mday, local.tm_year + 1900));
+  details.set("time", fmt::format("{}:{}:{}", local.tm_hour, local.tm_min, local.tm_sec));
+  details.set("status", status_words[static_cast<size_t>(status)]);
+  details.set("verbosity", status == Status::failure ? "ERROR" : "INFO");
+  details.set("message", message);
+  append_to_file(status_path(results_dir), to_json(details) + "\n");
+}
+
+void close_status_of_dead_run(const Path& results_dir, const std::string& message) {
+  without_throwing([&] {
+    if (std::filesystem::exists(status_path(results_dir))) {
+      const std::vector<std::string> lines = lines_of(read_file(status_path(results_dir)));
+      if (!lines.empty() && lines.back().find(R"("status": "FAILURE")") != std::string::npos) return;
+    }
+    make_folder(results_dir);
+    append_status(results_dir, Status::failure, message);
+  });
+}
+
+void record_failure_to_start(const Path& results_dir, const std::string& message) {
+  without_throwing([&] {
+    const FolderLock lock(results_dir);
+    append_status(results_dir, Status::failure, message);
+  });
+}
+
+}  // namespace fovea

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include <fovea/core/base/tree.h>
+
+namespace fovea {
+
+enum class Status { started, running, success, failure };
+
+/// Appends a line to status.json in `results_dir`: the keys of `details`, then date, time, status and message.
+void append_status(const Path& results_dir, Status status, const std::string& message, Tree details = Tree::map());
+
+/// Closes a status.json that its writer left at STARTED or RUNNING. It never throws.
+void close_status_of_dead_run(const Path& results_dir, const std::string& message);
+
+/// Records a failure from before a run could start, unless another run holds the folder. It never throws.
+void record_failure_to_start(const Path& results_dir, const std::string& message);
+
+}  // namespace fovea

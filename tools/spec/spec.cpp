@@ -1,0 +1,128 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include <fovea/core/base/json.h>
+#include <fovea/core/io/yaml.h>
+#include <fovea/core/spec/references.h>
+#include <fovea/models/networks.h>
+#include <fovea/tools/spec/spec.h>
+
+namespace fovea {
+namespace {
+
+constexpr const char* command_line = "the command line";
+
+void apply_override(const std::string& word, Tree& tree) {
+  const size_t equals = word.find('=');
+  const std::vector<std::string> keys = split(word.substr(0, equals), '.');
+  if (equals == std::string::npos || std::ranges::count(keys, "") > 0) {
+    throw InputError(fmt::format("'{}' is neither an option nor an override", word),
+                     "an override is written without spaces, like train.epochs=5");
+  }
+  const Place place{command_line, 0, std::filesystem::current_path()};
+  Tree* node = &tree;
+  for (const std::string& key : keys) {
+    // A split with one source is a list in a resolved spec, and is addressed as if it were not.
+    if (node->is_list() && node->items().size() == 1) node = node->items().data();
+    if (!node->is_map() && !node->is_null()) {
+      throw InputError(fmt::format("{}: '{}' goes into a value that has no keys", command_line, word),
+                       "replace that value whole");
+    }
+    if (node->find(key) == nullptr) node->add(key, {}).place = place;
+    node = node->find(key);
+  }
+  // Only brackets and quotes are YAML here, so that a path with '#' or ': ' in it arrives whole.
+  const std::string value = word.substr(equals + 1);
+  const bool is_yaml =
+      value.empty() || value == "null" || std::string_view("[{\"'").find(value[0]) != std::string_view::npos;
+  *node = is_yaml ? parse_yaml(value, place) : Tree::plain(value);
+  node->place = place;
+}
+
+[[noreturn]] void reject_spec_without_model(const Tree& tree) {
+  for (const std::string& key : tree.keys()) {
+    if (const std::string hint = suggest(key, {"model"}, ""); hint.starts_with("did you mean")) {
+      throw InputError(fmt::format("{}unknown key '{}'", tree.at(key).place.prefix(), key), hint);
+    }
+  }
+  throw InputError(tree.place.prefix() + "model.type is missing",
+                   "set it to " + detail::name_choices(networks().names()));
+}
+
+/// Top-level keys that start with "x-" or "_" only hold anchors and referenced values.
+void drop_scratch_keys(Tree& tree) {
+  for (const std::string& key : std::vector(tree.keys())) {
+    if (key.starts_with("x-") || key.starts_with('_')) tree.erase(key);
+  }
+}
+
+void choose_format(const Tree& tree, Spec& spec) {
+  spec.dataset.format = spec.task->default_format();
+  const Tree* chosen = tree.find_path("dataset.format");
+  if (chosen != nullptr) spec.dataset.format = detail::read_name(*chosen, "dataset.format", formats().names());
+  spec.format = formats().make(spec.dataset.format);
+  if (chosen == nullptr || spec.format->task() == spec.network->task()) return;
+  throw InputError(
+      fmt::format("{}dataset.format is '{}', which is for {}, but model.type '{}' is for {}", chosen->place.prefix(),
+                  spec.dataset.format, spec.format->task(), spec.network->options.type, spec.network->task()),
+      fmt::format("its usual format is '{}'", spec.task->default_format()));
+}
+
+}  // namespace
+
+void Spec::declare(Fields& fields) {
+  fields.add("results_dir", results_dir, "Where a run is kept. Unset, `runs/NAME` beside the spec `NAME.yaml`.");
+  fields.add("seed", seed, "Decides the fresh weights, the order of the data, its augmentation and `val_fraction`.");
+  fields.add("device", device, "`auto` takes a usable GPU, and says what it chose.");
+  fields.section("model", [this](Fields& model) { network->declare(model); }, "");
+  fields.section(
+      "dataset",
+      [this](Fields& section) {
+        dataset.declare(section);
+        format->declare(section);
+        task->declare(section);
+      },
+      "");
+  fields.add("train", train, "");
+}
+
+Spec Spec::clone() const { return spec_from_tree(to_tree()); }
+
+std::string text_override(const std::string& key, const std::string& text) {
+  return key + "=" + to_json(escape_references(text));
+}
+
+void apply_overrides(const Overrides& overrides, Tree& tree) {
+  for (const std::string& word : overrides) apply_override(word, tree);
+}
+
+Spec spec_from_tree(Tree tree) {
+  drop_scratch_keys(tree);
+  if (tree.find("model") == nullptr) reject_spec_without_model(tree);
+  if (Tree* dataset = tree.find("dataset")) leave_paths_to_root(*dataset);
+  Spec spec;
+  spec.network = read_network(tree.at("model"));
+  spec.task = tasks().make(spec.network->task());
+  spec.train = spec.network->train_defaults();
+  choose_format(tree, spec);
+  fields_of(spec).read(tree, "");
+  return spec;
+}
+
+Spec read_spec(const Path& path, const Overrides& overrides) {
+  Tree tree = read_yaml(path);
+  if (!tree.is_map()) {
+    throw InputError(fmt::format("{}: is {}, not a spec", path.string(), tree.is_null() ? "empty" : "no YAML map"),
+                     "a spec has the sections model, dataset and train; configs/ has examples");
+  }
+  apply_overrides(overrides, tree);
+  if (tree.find("results_dir") == nullptr) {
+    tree.add("results_dir", escape_references("runs/" + path.stem().string())).place = tree.place;
+  }
+  return spec_from_tree(resolve_references(tree));
+}
+
+std::string spec_to_yaml(const Spec& spec) { return to_yaml(escape_references(spec.to_tree())); }
+
+}  // namespace fovea

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <fovea/core/device/choice.h>
+#include <fovea/data/formats/format.h>
+#include <fovea/models/network.h>
+#include <fovea/tools/tasks/task.h>
+
+namespace fovea {
+
+/// A whole experiment. Copies share `network`, `format` and `task`; `clone` does not.
+struct Spec {
+  Path results_dir;
+  int64_t seed = 1234;
+  DeviceChoice device = DeviceChoice::automatic;
+  std::shared_ptr<Network> network;  ///< the `model` section
+  DatasetOptions dataset;
+  std::shared_ptr<Format> format;  ///< these two hold the rest of the `dataset` section
+  std::shared_ptr<Task> task;
+  TrainOptions train;
+
+  void declare(Fields& fields);
+  Tree to_tree() const { return write_options(*this); }
+  /// It also checks values that a program has set.
+  Spec clone() const;
+};
+
+/// Words such as "train.epochs=5", whose values are YAML. Relative paths in them start at the working folder.
+using Overrides = std::vector<std::string>;
+
+/// An override that sets `key` to exactly `text`.
+std::string text_override(const std::string& key, const std::string& text);
+
+void apply_overrides(const Overrides& overrides, Tree& tree);
+
+/// From a tree whose references are resolved.
+Spec spec_from_tree(Tree tree);
+
+/// Throws InputError with the file, the line and the key for anything wrong in it.
+Spec read_spec(const Path& path, const Overrides& overrides = {});
+
+/// YAML that `read_spec` reads back to the same spec.
+std::string spec_to_yaml(const Spec& spec);
+
+}  // namespace fovea

@@ -1,0 +1,42 @@
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include <fovea/data/transforms/geometry.h>
+#include <fovea/tools/report/drawing.h>
+#include <fovea/tools/tasks/classification.h>
+
+namespace fovea {
+
+Pipeline ClassificationTask::training_pipeline(const InputFormat& input) const {
+  return classification_training_pipeline(input, augment);
+}
+
+Pipeline ClassificationTask::evaluation_pipeline(const InputFormat& input) const {
+  return {resize_to_input(input), collate_labels};
+}
+
+Tree ClassificationTask::describe(const Result& result, const ClassTable& classes) const {
+  const auto& found = std::any_cast<const ClassScores&>(result);
+  Tree top = Tree::list();
+  for (const int64_t index : found.top(5)) {
+    top.items().push_back(
+        Tree::map({{"class", classes.name(index)}, {"score", std::round(found.scores[index] * 1e6) / 1e6}}));
+  }
+  return Tree::map({{"class", top.items()[0].at("class")}, {"score", top.items()[0].at("score")}, {"top5", top}});
+}
+
+std::string ClassificationTask::summarize(const Result& result, const ClassTable& classes) const {
+  const auto& found = std::any_cast<const ClassScores&>(result);
+  const int64_t best = found.top(1)[0];
+  return fmt::format("{}\t{:.4f}", classes.name(best), found.scores[best]);
+}
+
+void ClassificationTask::draw(const Result& result, const ClassTable& classes, cv::Mat& rgb) const {
+  const auto& found = std::any_cast<const ClassScores&>(result);
+  const int64_t best = found.top(1)[0];
+  draw_caption(rgb, fmt::format("{} {:.2f}", drawable_name(classes, best), found.scores[best]), {0, 0},
+               class_colour(best));
+}
+
+}  // namespace fovea

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <fovea/data/transforms/classification.h>
+#include <fovea/tools/tasks/task.h>
+
+namespace fovea {
+
+/// A label per image. Results are ClassScores.
+class ClassificationTask : public Task {
+ public:
+  ClassificationAugmentOptions augment;
+
+  void declare(Fields& fields) override { fields.add("augment", augment, ""); }
+  std::string default_format() const override { return "folder"; }
+  Pipeline training_pipeline(const InputFormat& input) const override;
+  Pipeline evaluation_pipeline(const InputFormat& input) const override;
+  Tree describe(const Result& result, const ClassTable& classes) const override;
+  std::string summarize(const Result& result, const ClassTable& classes) const override;
+  void draw(const Result& result, const ClassTable& classes, cv::Mat& rgb) const override;
+};
+
+}  // namespace fovea

@@ -1,0 +1,60 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include <fovea/core/base/error.h>
+#include <fovea/core/base/log.h>
+#include <fovea/core/base/text.h>
+#include <fovea/tools/workflows/demo.h>
+#include <fovea/tools/workflows/synthetic.h>
+
+namespace fovea {
+namespace {
+
+struct DemoRecipe {
+  const char* network;
+  void (*write_split)(const Path& folder, int count, Random& random);
+  int training_images;
+  const char* images_in_split;
+  const char* spec;
+};
+
+constexpr std::array demo_recipes{
+    DemoRecipe{"classification", write_shape_folders, 640, ".", R"(model:
+  type: classification
+  backbone: resnet10
+  input_size: [64, 64]
+dataset:
+  train: {images: train}
+  val: {images: val}
+  augment: {crop_area: [0.6, 1.0], vertical_flip: 0.5}
+train:
+  epochs: 12
+  optimizer: {lr: 0.001}
+)"},
+};
+
+}  // namespace
+
+Demo prepare_demo(const std::string& network, const Path& folder) {
+  const auto* recipe = std::ranges::find(demo_recipes, network, &DemoRecipe::network);
+  if (recipe == demo_recipes.end()) {
+    std::vector<std::string> names;
+    for (const DemoRecipe& other : demo_recipes) names.emplace_back(other.network);
+    throw InputError(fmt::format("there is no demo of '{}'", network), suggest(network, names, "the demos"));
+  }
+  const Path data = folder / "synthetic";
+  Demo demo{data / (network + ".yaml"), data / "unseen" / recipe->images_in_split};
+  if (std::filesystem::exists(demo.spec)) return demo;
+
+  log::info("drawing a synthetic dataset of shapes in {}", data.string());
+  Random random(Stream::synthetic, {});
+  recipe->write_split(data / "train", recipe->training_images, random);
+  recipe->write_split(data / "val", recipe->training_images / 4, random);
+  recipe->write_split(data / "unseen", 8, random);
+  write_file(demo.spec,
+             fmt::format("# Trains on the synthetic shapes beside this file.\nresults_dir: ..\n{}", recipe->spec));
+  return demo;
+}
+
+}  // namespace fovea

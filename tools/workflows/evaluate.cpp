@@ -1,0 +1,58 @@
+#include <fovea/core/base/json.h>
+#include <fovea/core/base/log.h>
+#include <fovea/core/spec/difference.h>
+#include <fovea/tools/workflows/evaluate.h>
+#include <fovea/tools/workflows/splits.h>
+
+namespace fovea {
+namespace {
+
+void warn_of_another_hold_out(const Spec& spec, const LoadedModel& model) {
+  for (const Difference& difference : differences(model.card.spec, spec.to_tree())) {
+    if (difference.key != "seed" && difference.key != "dataset.val_fraction") continue;
+    log::warn("{} was {} in training and is {} now, so the validation split may hold images that the model trained on",
+              difference.key, difference.before, difference.after);
+  }
+}
+
+}  // namespace
+
+Metrics score(Predictor& predictor, const Network& network, const ClassTable& classes,
+              std::shared_ptr<const Dataset> dataset, const Spec& spec, const Job& job) {
+  const InputFormat input = network.options.input_format();
+  const auto decoder = network.make_decoder(classes);
+  const auto evaluator = network.make_evaluator(classes);
+  const BatchPlan plan = sequential_plan(dataset->size(), spec.train.batch_size, job.shard());
+  Loader loader(std::move(dataset), spec.task->evaluation_pipeline(input), plan,
+                job.loader_options(spec.dataset, spec.seed));
+  while (const std::optional<Batch> batch = loader.next()) evaluator->add(decoder->run(predictor, *batch), *batch);
+  evaluator->merge(*job.ranks);
+  return evaluator->report();
+}
+
+Metrics evaluate(const Spec& spec, const LoadedModel& model, Split split, const Job& job) {
+  if (model.network->task() != spec.network->task()) {
+    throw InputError(fmt::format("{}: is a model for {}, but the spec is for {}", model.path.string(),
+                                 model.network->task(), spec.network->task()));
+  }
+  warn_of_model_differences(spec, model);
+  if (split == Split::val && spec.dataset.val_fraction) warn_of_another_hold_out(spec, model);
+  const ClassTable& classes = model.card.classes;
+  Metrics metrics = score(*model.predictor, *model.network, classes, open_split(spec, split, classes), spec, job);
+  if (job.ranks->is_first()) {
+    Tree report = metrics.to_tree();
+    report.add("split", name_of(split));
+    report.add("model", std::filesystem::absolute(model.path).string());
+    const Path path = spec.results_dir / "evaluate" / "metrics.json";
+    write_file(path, to_pretty_json(report));
+    log::info("wrote {}", path.string());
+  }
+  return metrics;
+}
+
+Metrics evaluate(const Spec& spec) {
+  const Job job = Job::start(spec);
+  return evaluate(spec, load_model(best_checkpoint(spec), job.device.device), Split::val, job);
+}
+
+}  // namespace fovea

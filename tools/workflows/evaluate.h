@@ -1,0 +1,19 @@
+#pragma once
+
+#include <fovea/tools/workflows/job.h>
+#include <fovea/tools/workflows/model_file.h>
+
+namespace fovea {
+
+/// Scores `predictor` on `dataset`. The job's ranks share the images, each of which counts once, and all get the
+/// result.
+Metrics score(Predictor& predictor, const Network& network, const ClassTable& classes,
+              std::shared_ptr<const Dataset> dataset, const Spec& spec, const Job& job);
+
+/// Scores a model file on a split of the spec's data, and writes evaluate/metrics.json in its results folder.
+Metrics evaluate(const Spec& spec, const LoadedModel& model, Split split, const Job& job);
+
+/// The same for the run's best checkpoint on its validation split, in this process.
+Metrics evaluate(const Spec& spec);
+
+}  // namespace fovea

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+
+#include <fovea/tools/workflows/model_file.h>
+
+namespace fovea {
+
+struct InferOptions {
+  Path input;   ///< an image, or a folder of them at any depth
+  Path output;  ///< gets predictions.json and overlays/
+  int64_t batch_size = 8;
+  bool overlays = true;
+  bool follow_file_links = false;
+};
+
+/// Called in the images' order, with the image's name below the input and a few words on its result.
+using InferCallback = std::function<void(const std::string& image, const std::string& summary)>;
+
+/// Predicts on every image. Unreadable ones do not stop the rest: they are listed in predictions.json, and in an
+/// InputError at the end.
+void infer(const LoadedModel& model, const InferOptions& options, const InferCallback& on_result = {});
+
+}  // namespace fovea

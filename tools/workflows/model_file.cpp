@@ -1,0 +1,74 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include <fovea/core/base/log.h>
+#include <fovea/core/io/onnx/runtime.h>
+#include <fovea/core/spec/difference.h>
+#include <fovea/core/train/checkpoint_store.h>
+#include <fovea/models/networks.h>
+#include <fovea/tools/workflows/model_file.h>
+
+namespace fovea {
+namespace {
+
+std::shared_ptr<Network> network_of(const ModelCard& card, Overrides overrides) {
+  std::erase_if(overrides, [](const std::string& word) { return !word.starts_with("model."); });
+  Tree spec = card.spec;
+  apply_overrides(overrides, spec);
+  return read_network(spec.at("model"));
+}
+
+LoadedModel load_export(const Path& path, at::Device device, const Overrides& overrides) {
+  const auto predictor = std::make_shared<OnnxPredictor>(path);
+  LoadedModel loaded{path, ModelCard::from_metadata(predictor->metadata(), path), nullptr, predictor};
+  loaded.network = network_of(loaded.card, overrides);
+  const Tree exported = write_network(*network_of(loaded.card, {}));
+  for (const Difference& difference : differences(exported, write_network(*loaded.network), "model")) {
+    if (std::ranges::count(loaded.network->keys_outside_graph(), difference.key) > 0) continue;
+    throw InputError(fmt::format("{} is fixed inside {}", difference.key, path.string()),
+                     "export the checkpoint again with it");
+  }
+  if (!device.is_cpu()) log::info("{}: ONNX Runtime runs it on the CPU", path.string());
+  return loaded;
+}
+
+}  // namespace
+
+LoadedModel load_model(const Path& path, at::Device device, const Overrides& overrides) {
+  if (identify_file(path) == FileKind::other) return load_export(path, device, overrides);
+  const Checkpoint checkpoint = read_checkpoint(path);
+  LoadedModel loaded{path, checkpoint.card, network_of(checkpoint.card, overrides)};
+  loaded.model = loaded.network->make_model(loaded.card.classes);
+
+  TensorMap stored = weights_of(*loaded.model);
+  for (const std::string& module : loaded.model->weight_layout().from_spec) {
+    std::erase_if(stored, [&](const auto& entry) { return entry.first.starts_with(module + "."); });
+  }
+  copy_tensors(checkpoint.inference_weights(), stored, path.string());
+  if (weights_of(*loaded.model).size() != checkpoint.weights.size()) {
+    throw InputError(fmt::format("{}: has weights that its network does not use", path.string()),
+                     "do not override its architecture");
+  }
+  place_weights(*loaded.model, device, at::MemoryFormat::ChannelsLast);
+  loaded.predictor = std::make_shared<ModelPredictor>(loaded.model);
+  return loaded;
+}
+
+Path best_checkpoint(const Spec& spec) {
+  Path path = CheckpointStore(spec.results_dir / "checkpoints").best_path();
+  if (std::filesystem::exists(path)) return path;
+  throw InputError(fmt::format("{}: there is no checkpoint yet", path.string()),
+                   "train first, name the run's folder with -r, or name a model with -m");
+}
+
+void warn_of_model_differences(const Spec& spec, const LoadedModel& model) {
+  for (const Difference& difference :
+       differences(write_network(*spec.network), write_network(*model.network), "model")) {
+    if (difference.before == "null" || difference.key == "model.pretrained") continue;
+    log::warn("{} is {} in the spec, but {} in {}, which counts", difference.key, difference.before, difference.after,
+              model.path.string());
+  }
+}
+
+}  // namespace fovea

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+
+#include <fovea/core/weights/checkpoint.h>
+#include <fovea/tools/spec/spec.h>
+
+namespace fovea {
+
+/// A checkpoint or an export, ready to predict.
+struct LoadedModel {
+  Path path;
+  ModelCard card;
+  std::shared_ptr<Network> network;
+  std::shared_ptr<Predictor> predictor;
+  std::shared_ptr<Model> model;  ///< null for an ONNX file
+};
+
+/// Those of `overrides` that start with "model." apply to the file's own options. An ONNX file runs on the CPU
+/// whatever `device` is, and says so.
+LoadedModel load_model(const Path& path, at::Device device = at::kCPU, const Overrides& overrides = {});
+
+/// The best checkpoint of the spec's run. Throws InputError where it has none yet.
+Path best_checkpoint(const Spec& spec);
+
+/// Warns of each key in which the spec's `model` section differs from the file's, which is the one that counts.
+void warn_of_model_differences(const Spec& spec, const LoadedModel& model);
+
+}  // namespace fovea

@@ -1,0 +1,76 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <fovea/core/base/log.h>
+#include <fovea/core/spec/difference.h>
+#include <fovea/tools/workflows/resume.h>
+
+namespace fovea {
+namespace {
+
+/// Whether the stored weights, optimiser state or best score would mean something else after `change`.
+bool makes_another_run(const Difference& change) {
+  constexpr std::array fixed{"seed",
+                             "dataset.classes",
+                             "dataset.class_map",
+                             "dataset.format",
+                             "dataset.val_fraction",
+                             "train.optimizer.type",
+                             "train.best_metric"};
+  constexpr std::array free_in_model{"model.loss.", "model.dropout", "model.drop_path"};
+  // The file may have moved with the project's folder.
+  if (change.key == "model.pretrained") return Path(change.before).filename() != Path(change.after).filename();
+  const auto is_under = [&](const char* prefix) { return change.key.starts_with(prefix); };
+  return std::ranges::any_of(fixed, is_under) || (is_under("model.") && std::ranges::none_of(free_in_model, is_under));
+}
+
+}  // namespace
+
+void adopt_derived_options(const CheckpointStore::Found& stored, Spec& spec) {
+  const Tree* eps = stored.checkpoint.card.spec.find_path("model.batch_norm_eps");
+  auto& chosen = spec.network->options.batch_norm_eps;
+  if (!chosen && eps != nullptr) chosen = parse_number(eps->text());
+}
+
+void check_same_run(const CheckpointStore::Found& stored, const Spec& spec) {
+  std::vector<std::string> refused;
+  std::vector<std::string> accepted;
+  for (const Difference& change : differences(stored.checkpoint.card.spec, spec.to_tree())) {
+    if (change.key != "results_dir") (makes_another_run(change) ? refused : accepted).push_back(change.describe());
+  }
+  if (!refused.empty()) {
+    throw InputError(fmt::format("{} holds another run; the spec differs in\n  {}", spec.results_dir.string(),
+                                 fmt::join(refused, "\n  ")),
+                     "choose a new folder with -r; to go on from the old weights there, name them as model.pretrained");
+  }
+  if (!accepted.empty()) log::warn("the spec differs from the stored run's in\n  {}", fmt::join(accepted, "\n  "));
+}
+
+Progress continued_progress(const CheckpointStore::Found& stored, const Progress& fresh, const TrainOptions& options) {
+  const auto before = read_options<Progress>(stored.checkpoint.card.progress, "progress");
+  Progress progress = before;
+  progress.steps_per_epoch = fresh.steps_per_epoch;
+  progress.images_per_step = fresh.images_per_step;
+  progress.ranks = fresh.ranks;
+  if (before.ranks != fresh.ranks || before.images_per_step != fresh.images_per_step) {
+    log::warn("the run had {} and now has {}; its global batch {}", counted(before.ranks, "rank"), fresh.ranks,
+              before.images_per_step == fresh.images_per_step
+                  ? fmt::format("stays {} images", fresh.images_per_step)
+                  : fmt::format("goes from {} to {} images", before.images_per_step, fresh.images_per_step));
+  }
+  if (before.steps_per_epoch != fresh.steps_per_epoch) {
+    // A run that is measured in epochs keeps its place in them; one that is measured in steps keeps its step.
+    const auto converted = [&](int64_t step) {
+      return options.steps ? step : step * fresh.steps_per_epoch / before.steps_per_epoch;
+    };
+    progress.step = converted(before.step);
+    progress.best_step = converted(before.best_step);
+    log::warn("an epoch had {} and now has {}, so the run goes on from step {}, not exactly as it would have",
+              counted(before.steps_per_epoch, "step"), fresh.steps_per_epoch, progress.step);
+  }
+  return progress;
+}
+
+}  // namespace fovea

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <exception>
+#include <thread>
+
+#include <fovea/core/base/log.h>
+#include <fovea/tools/report/status_file.h>
+
+namespace fovea {
+
+/// A results folder while a run has it: locked, with the log copied to train.log and status.json at STARTED.
+class RunFolder {
+ public:
+  explicit RunFolder(const Path& path);
+
+  void close(Status status, const std::string& message) const;
+  /// It never throws, so that a full disk cannot hide the failure itself.
+  void close_after(const std::exception_ptr& failure) const;
+
+ private:
+  void write_to_log(std::string_view line) const;
+
+  Path path_;
+  FolderLock lock_;
+  log::Listener listener_;
+};
+
+}  // namespace fovea

@@ -1,0 +1,197 @@
+#include <algorithm>
+
+#include <c10/core/DeviceGuard.h>
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+#include <fovea/core/base/log.h>
+#include <fovea/core/base/version.h>
+#include <fovea/core/io/hub.h>
+#include <fovea/tools/report/console.h>
+#include <fovea/tools/report/run_files.h>
+#include <fovea/tools/report/status_file.h>
+#include <fovea/tools/workflows/evaluate.h>
+#include <fovea/tools/workflows/resume.h>
+#include <fovea/tools/workflows/run_folder.h>
+#include <fovea/tools/workflows/splits.h>
+#include <fovea/tools/workflows/train.h>
+
+namespace fovea {
+namespace {
+
+class TrainingRun {
+ public:
+  TrainingRun(const Spec& spec, const Job& job)
+      : spec_(spec.clone()),
+        job_(job),
+        ranks_(*job.ranks),
+        data_(open_training_data(spec_)),
+        store_(spec_.results_dir / "checkpoints") {
+    resolve_spec();
+  }
+
+  TrainResult run() {
+    const int64_t images_per_step = spec_.train.images_per_step(ranks_.size());
+    Progress progress{.steps_per_epoch = steps_per_epoch(data_.train->size(), images_per_step),
+                      .images_per_step = images_per_step,
+                      .ranks = ranks_.size()};
+    std::optional<CheckpointStore::Found> stored = store_.find_newest();
+    if (stored) {
+      adopt_derived_options(*stored, spec_);
+      check_same_run(*stored, spec_);
+      progress = continued_progress(*stored, progress, spec_.train);
+    }
+    if (ranks_.total(progress.step) != progress.step * ranks_.size()) {
+      throw InputError(fmt::format("{}: the ranks see different checkpoints in it", spec_.results_dir.string()),
+                       "results_dir must be on a file system that all machines share");
+    }
+    if (const auto outcome = outcome_at(progress, spec_.train)) return result_of(*outcome, progress, /*before=*/true);
+
+    const std::shared_ptr<Model> model = stored ? spec_.network->make_model(data_.classes) : initial_model();
+    TrainOptions options = spec_.train;
+    options.precision = choose_precision(options.precision, job_.device);
+    const GpuSettingsScope gpu_settings(options.tf32, options.cudnn_autotune);
+    TrainStep step(*model, options, job_.device.device, ranks_, spec_.seed);
+    if (stored) {
+      step.load(stored->checkpoint.weights, stored->checkpoint.training_state, stored->path.string());
+      log::info("resuming from {} at step {}", stored->path.string(), progress.step);
+      stored.reset();
+    }
+    announce(step, progress);
+    return run_trainer(step, model, progress);
+  }
+
+ private:
+  /// Fills in what the data and the job decide, so that the saved spec repeats the run.
+  void resolve_spec() {
+    TrainOptions& train = spec_.train;
+    spec_.dataset.classes = data_.classes.names();
+    train.optimizer = train.optimizer.resolved(train.images_per_step(ranks_.size()));
+    if (!train.steps) train.epochs = train.epochs.value_or(TrainOptions::default_epochs);
+
+    const std::vector<MetricName> metrics = spec_.network->make_evaluator(data_.classes)->metric_names();
+    std::vector<std::string> names;
+    for (const MetricName& metric : metrics) names.push_back(metric.name);
+    best_metric_ = metrics[detail::read_choice(train.best_metric.value_or(names.at(0)), "train.best_metric", names)];
+    train.best_metric = best_metric_.name;
+    if (data_.val) return;
+    if (train.early_stopping.patience) {
+      throw InputError("train.early_stopping needs a validation split", "set dataset.val or dataset.val_fraction");
+    }
+    log::warn("there is neither dataset.val nor dataset.val_fraction, so the best checkpoint is simply the latest");
+  }
+
+  std::shared_ptr<Model> initial_model() {
+    const auto& source = spec_.network->options.pretrained;
+    if (!source) {
+      log::info("model.pretrained is not set, so all weights start fresh");
+      if (spec_.network->options.freeze > 0) log::warn("model.freeze keeps those stages at their random weights");
+      return make_initial_model(*spec_.network, data_.classes, spec_.seed);
+    }
+    if (const auto* name = std::get_if<HubName>(&*source); name != nullptr && ranks_.is_first()) fetch_from_hub(*name);
+    ranks_.barrier();
+    const Pretrained pretrained = load_pretrained(*source);
+    return make_initial_model(*spec_.network, data_.classes, spec_.seed, &pretrained);
+  }
+
+  void announce(const TrainStep& step, const Progress& progress) const {
+    const TrainOptions& options = step.options();
+    int64_t parameters = 0;
+    for (const auto& entry : trainable_parameters(step.model())) parameters += entry.second.numel();
+    log::info("model: {} on {}, {:.2f} M parameters to train", spec_.network->options.type,
+              spec_.network->options.backbone, static_cast<double>(parameters) / 1e6);
+    log::info("device: {}; {}; {} with {} each", job_.device.description, name_of(options.precision),
+              counted(ranks_.size(), "process", "processes"),
+              counted(job_.loader_options(spec_.dataset, 0).workers, "loader thread"));
+    log::info("plan: {} of {}, {} an epoch; {} at a rate of {:.3g}",
+              counted(options.total_steps(progress.steps_per_epoch), "step"),
+              counted(progress.images_per_step, "image"), progress.steps_per_epoch, name_of(options.optimizer.type),
+              options.optimizer.lr.value_or(0));
+    if (std::cmp_less(data_.train->size(), progress.images_per_step)) {
+      log::warn("a step takes more images than there are, so it repeats some; lower train.batch_size");
+    }
+  }
+
+  Loader training_loader(const Progress& progress) const {
+    Pipeline pipeline = spec_.task->training_pipeline(spec_.network->options.input_format());
+    pipeline.collate = [collate = pipeline.collate, device = job_.device.device](std::vector<Sample> samples,
+                                                                                 Random& random) {
+      return pinned(collate(std::move(samples), random), device);
+    };
+    return {data_.train, pipeline,
+            shuffled_plan(data_.train->size(), spec_.train.batch_size, spec_.train.accumulate, job_.shard(), spec_.seed,
+                          progress.step),
+            job_.loader_options(spec_.dataset, spec_.seed)};
+  }
+
+  TrainResult run_trainer(TrainStep& step, const std::shared_ptr<Model>& model, const Progress& progress) {
+    Loader loader = training_loader(progress);
+    ModelPredictor predictor(model);
+    TrainingJob work{.next_batch = [&] { return loader.next().value(); },
+                     .best_metric = best_metric_,
+                     .card = {spec_.to_tree(), data_.classes},
+                     .stop_requested = job_.stop_requested};
+    if (data_.val)
+      work.validate = [&] { return score(predictor, *spec_.network, data_.classes, data_.val, spec_, job_); };
+
+    ConsoleObserver console(job_.draws_progress_bar);
+    std::optional<RunFilesObserver> files;
+    if (ranks_.is_first()) {
+      write_file(spec_.results_dir / "spec.yaml", spec_to_yaml(spec_));
+      work.observers = {&console, &files.emplace(spec_.results_dir)};
+    }
+    Trainer trainer(step, store_, work, progress);
+    const Outcome outcome = trainer.run();
+    return result_of(outcome, trainer.progress(), /*before=*/false);
+  }
+
+  TrainResult result_of(Outcome outcome, const Progress& progress, bool before) const {
+    std::string summary;
+    if (outcome == Outcome::interrupted) {
+      summary = fmt::format("interrupted and saved at step {}; the same command resumes", progress.step);
+    } else if (outcome == Outcome::stopped_early) {
+      summary = fmt::format("{}stopped early at step {}, after {} without improvement{}",
+                            before ? "this run has already " : "", progress.step,
+                            counted(progress.stale_validations, "validation"),
+                            before ? " (raise train.early_stopping.patience to go on)" : "");
+    } else {
+      summary = before ? fmt::format("this run has already finished, at step {} (raise train.{} to extend it)",
+                                     progress.step, spec_.train.steps ? "steps" : "epochs")
+                       : fmt::format("finished {}", counted(progress.step, "step"));
+    }
+    if (progress.best_score) {
+      summary +=
+          fmt::format("; best {} {:.4f} at step {}", best_metric_.name, *progress.best_score, progress.best_step);
+    }
+    return {outcome, progress, store_.best_path(), summary};
+  }
+
+  Spec spec_;
+  const Job& job_;
+  Communicator& ranks_;
+  TrainingData data_;
+  CheckpointStore store_;
+  MetricName best_metric_;
+};
+
+}  // namespace
+
+TrainResult train(const Spec& spec, const Job& job) {
+  const c10::DeviceGuard on_device(job.device.device);
+  std::optional<RunFolder> folder;
+  try {
+    if (job.ranks->is_first()) folder.emplace(spec.results_dir);
+    TrainResult result = TrainingRun(spec, job).run();
+    if (folder)
+      folder->close(result.outcome == Outcome::interrupted ? Status::failure : Status::success, result.summary);
+    return result;
+  } catch (const std::exception&) {
+    const std::exception_ptr failure = job.ranks->agree_on_failure(std::current_exception());
+    if (folder) folder->close_after(failure);
+    std::rethrow_exception(failure);
+  }
+}
+
+TrainResult train(const Spec& spec) { return train(spec, Job::start(spec)); }
+
+}  // namespace fovea

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <fovea/core/train/trainer.h>
+#include <fovea/tools/workflows/job.h>
+
+namespace fovea {
+
+struct TrainResult {
+  Outcome outcome = Outcome::finished;
+  Progress progress;
+  Path best_checkpoint;
+  std::string summary;  ///< a sentence, as in status.json
+};
+
+/// Trains into `spec.results_dir`, resuming the run that it holds. However it ends, status.json's last line says how.
+TrainResult train(const Spec& spec, const Job& job);
+
+/// The same in this process alone.
+TrainResult train(const Spec& spec);
+
+}  // namespace fovea
