@@ -3,6 +3,8 @@
 
 cache=${FOVEA_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/fovea}
 
+users_path=$PATH
+
 fail() {
   echo "error: $*" >&2
   exit 2
@@ -24,7 +26,8 @@ environment() {
       echo "Installing $file into $prefix (once; several GB)" >&2
       rm -rf "$prefix"
       mapfile -t packages < <(sed -n '/^dependencies:/,$s/^  - //p' "$file")
-      "$installer" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
+      # Lets CUDA packages install on a machine without a driver, such as a cluster's login node.
+      CONDA_OVERRIDE_CUDA=$(sed -n 's/^  - cuda-version=//p' "$file") "$installer" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
         "${packages[@]}" >&2 && touch "$prefix/.complete"
     ) 9>"$prefix.lock" || fail "$installer could not install $file; its message is above"
   fi
@@ -33,10 +36,26 @@ environment() {
 
 activate() {
   FOVEA_ENV=$(environment "$1") || exit
-  export FOVEA_ENV FOVEA_CACHE=$cache PATH=$FOVEA_ENV/bin:$PATH
+  export FOVEA_ENV FOVEA_CACHE=$cache PATH=$FOVEA_ENV/bin:$users_path
   # Relative paths and a checksum file for the precompiled header let every checkout share one compiler cache.
   export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1 CCACHE_PCH_EXTSUM=1 CCACHE_DEPEND=1
   export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+}
+
+# Prints cuda13 where the driver and every card allow it, and cuda12 otherwise.
+cuda_for_this_machine() {
+  local cards
+  if ! cards=$(nvidia-smi --query-gpu=driver_version,compute_cap --format=csv,noheader 2>/dev/null) || [[ -z $cards ]]; then
+    echo "No GPU answers here, so this builds for CUDA 13 (driver 580, Turing or later); the other is './run build cuda12'." >&2
+    echo cuda13
+    return
+  fi
+  awk -F', ' '$1 + 0 < 525 || $2 + 0 < 5 { old = 1 } END { exit old }' <<<"$cards" ||
+    fail "Fovea needs driver 525 or later and compute capability 5.0 or more, but nvidia-smi reports: $cards"
+  local choice
+  choice=$(awk -F', ' '$1 + 0 < 580 || $2 + 0 < 7.5 { old = 1 } END { print old ? "cuda12" : "cuda13" }' <<<"$cards")
+  echo "Building $choice for this driver and compute capability: $(sort -u <<<"$cards" | paste -sd ';')" >&2
+  echo "$choice"
 }
 
 # One job per core, but no more than one per 2 GB of memory.

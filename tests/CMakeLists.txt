@@ -1,0 +1,61 @@
+# A host that has only LibTorch gets a stand-in for GoogleTest, and only the tests that need nothing else.
+if(FOVEA_CORE_ONLY)
+  set(test_framework fovea_gtest_stand_in)
+  add_library(fovea_gtest_stand_in STATIC ${PROJECT_SOURCE_DIR}/third_party/gtest/runner.cpp)
+  target_include_directories(fovea_gtest_stand_in SYSTEM PUBLIC ${PROJECT_SOURCE_DIR}/third_party)
+else()
+  find_package(GTest CONFIG REQUIRED)
+  include(GoogleTest)
+  set(test_framework GTest::gtest_main)
+endif()
+
+add_library(fovea_test_support STATIC support/support.cpp)
+fovea_configure(fovea_test_support)
+target_link_libraries(fovea_test_support PUBLIC fovea::models ${test_framework})
+
+# fovea_tests(NAME FOLDERS folder... LIBRARIES target...)
+function(fovea_tests name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;LIBRARIES")
+  list(TRANSFORM arg_FOLDERS APPEND /*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${arg_FOLDERS})
+  fovea_program(${name}_tests ${sources})
+  target_link_libraries(${name}_tests PRIVATE fovea_test_support ${arg_LIBRARIES})
+  if(NOT FOVEA_CORE_ONLY)
+    gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120 NO_PRETTY_VALUES
+                         PROPERTIES LABELS ${name} TIMEOUT 900 ENVIRONMENT OMP_NUM_THREADS=1)
+  endif()
+endfunction()
+
+fovea_tests(core FOLDERS core losses models)
+# A program of its own: registering the pretend GPU changes LibTorch for the whole process.
+fovea_tests(device FOLDERS device)
+if(FOVEA_CUDA)
+  add_library(fovea_cuda_test_device OBJECT device/cuda/present.cpp)
+  fovea_set_flags(fovea_cuda_test_device)
+  target_link_libraries(fovea_cuda_test_device PRIVATE fovea_cuda_toolkit)
+  target_sources(device_tests PRIVATE $<TARGET_OBJECTS:fovea_cuda_test_device>)
+else()
+  target_sources(device_tests PRIVATE device/cuda/absent.cpp)
+endif()
+
+fovea_program(fovea-step-bench bench/step.cpp)
+target_link_libraries(fovea-step-bench PRIVATE fovea::models)
+
+if(FOVEA_CORE_ONLY)
+  return()
+endif()
+
+fovea_tests(io FOLDERS core/io LIBRARIES fovea::io)
+fovea_tests(data FOLDERS data LIBRARIES fovea::data)
+fovea_tests(tools FOLDERS tools LIBRARIES fovea::fovea)
+add_custom_target(sanitized_tests DEPENDS core_tests io_tests data_tests)
+
+add_library(fake_cuda_driver MODULE support/fake_cuda_driver.cpp)
+set_target_properties(fake_cuda_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
+                                                  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fake_driver)
+add_dependencies(tools_tests programs fake_cuda_driver)
+set_source_files_properties(tools/program.cpp PROPERTIES COMPILE_DEFINITIONS
+                            "FOVEA_BUILD_DIR=\"${PROJECT_BINARY_DIR}\";FOVEA_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
+
+fovea_program(fovea-probe parity/probe.cpp)
+target_link_libraries(fovea-probe PRIVATE fovea::fovea)

@@ -15,7 +15,7 @@ namespace {
 
 struct Download {
   CURL* handle;
-  AtomicFile& file;
+  AtomicFile* file;
   HttpResponse response;
   std::exception_ptr failure;
 };
@@ -31,7 +31,7 @@ size_t receive_header(const char* data, size_t, size_t bytes, Download* download
 size_t receive_body(const char* data, size_t, size_t bytes, Download* download) {
   curl_easy_getinfo(download->handle, CURLINFO_RESPONSE_CODE, &download->response.status);
   try {
-    if (download->response.status == 200) download->file.write({data, bytes});
+    if (download->response.status == 200) download->file->write({data, bytes});
     return bytes;
   } catch (...) {
     download->failure = std::current_exception();  // it must not unwind through libcurl
@@ -49,7 +49,7 @@ void use_certificate_variables(CURL* handle) {
 
 }  // namespace
 
-HttpResponse http_get(const std::string& url, const std::optional<std::string>& bearer_token, AtomicFile& file) {
+HttpResponse http_get(const std::string& url, const std::optional<std::string>& bearer_token, AtomicFile* file) {
   const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> owner(curl_easy_init(), curl_easy_cleanup);
   CURL* handle = owner.get();
   if (handle == nullptr) throw RunError("libcurl cannot start");
@@ -59,6 +59,7 @@ HttpResponse http_get(const std::string& url, const std::optional<std::string>& 
   curl_easy_setopt(handle, CURLOPT_URL, url.c_str());
   curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
   curl_easy_setopt(handle, CURLOPT_REDIR_PROTOCOLS_STR, url.starts_with("https") ? "https" : "http,https");
+  curl_easy_setopt(handle, CURLOPT_NOBODY, file == nullptr ? 1L : 0L);
   curl_easy_setopt(handle, CURLOPT_FOLLOWLOCATION, 1L);
   curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, std::min(patience, 30L));

@@ -14,8 +14,9 @@ struct HttpResponse {
   std::map<std::string, std::string> headers;
 };
 
-/// Follows redirects and writes the body of a 200 response to `file`. The token goes to the first host only.
+/// Follows redirects and writes the body of a 200 response to `file`; without one, it asks for the headers alone.
+/// The token goes to the first host only.
 /// It obeys the usual proxy and certificate variables, and throws RunError where the transfer fails.
-HttpResponse http_get(const std::string& url, const std::optional<std::string>& bearer_token, AtomicFile& file);
+HttpResponse http_get(const std::string& url, const std::optional<std::string>& bearer_token, AtomicFile* file);
 
 }  // namespace fovea

@@ -74,17 +74,18 @@ Path download(const HubName& name, const Path& folder) {
   long status = 0;
   for (const char* file_name : hub_file_names) {
     const std::string url = fmt::format("{}/{}/resolve/{}/{}", endpoint, name.repository, name.revision, file_name);
-    AtomicFile file(folder / file_name);
-    const HttpResponse response = http_get(url, hub_token(), file);
+    // Mirrors name the commit only in their answer to HEAD.
+    const HttpResponse response = http_get(url, hub_token(), nullptr);
     status = response.status;
     if (status == 404) continue;
     if (status != 200) break;
 
     const std::string commit = commit_of(response, url);
     Path path = folder / "snapshots" / commit / file_name;
-    make_folder(path.parent_path());
-    file.sync();
-    fs::rename(file.temporary_path(), path);
+    AtomicFile file(path);
+    status = http_get(url, hub_token(), &file).status;
+    if (status != 200) break;
+    file.commit();
     if (commit != name.revision) write_file(folder / "refs" / name.revision, commit);
     return path;
   }
@@ -107,13 +108,7 @@ Path fetch_from_hub(const HubName& name) {
         fmt::format("{}: is not in {}, and offline mode is on", name.text(), folder.parent_path().string()),
         fmt::format("run 'fovea fetch {}' where there is a network, with the same HF_HOME", name.text()));
   }
-  try {
-    return download(name, folder);
-  } catch (const Error&) {
-    std::error_code ignored;
-    fs::remove(folder, ignored);  // only if it is empty
-    throw;
-  }
+  return download(name, folder);
 }
 
 Pretrained load_pretrained(const WeightsSource& source) {

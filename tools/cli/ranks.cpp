@@ -1,5 +1,6 @@
 #include <iostream>
 
+#include <c10/util/ScopeExit.h>
 #include <unistd.h>
 
 #include <fovea/core/base/host.h>
@@ -42,7 +43,12 @@ int run_as_rank(const Membership& member, const Spec& spec, bool keeps_status, c
   if (member.rank != 0) log::set_sink({});
   const auto abandon = [&](const Verdict& verdict) { abandon_job(member, spec, keeps_status, verdict); };
   log::info("{} ranks, started by {}", member.size, member.launcher);
-  Job job = started(spec, keeps_status && member.rank == 0, [&] { return Job::start(spec, member, abandon); });
+  Job job = started(spec, keeps_status && member.rank == 0, [&] {
+    // Gloo greets on standard output, which is for results.
+    std::cout.setstate(std::ios::failbit);
+    const auto unmute = c10::make_scope_exit([] { std::cout.clear(); });
+    return Job::start(spec, member, abandon);
+  });
   job.draws_progress_bar = member.rank == 0 && stderr_is_terminal();
   use_threads(job.cpus);
   try {

@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# A Fovea run on Slurm that survives preemption and its time limit:
+#   fovea fetch -e SPEC                     # on the login node, if the compute nodes have no network
+#   sbatch examples/train.sbatch SPEC RESULTS_DIR
+# RESULTS_DIR must be on a file system that all nodes share. Every start resumes the run that is in it.
+#SBATCH --job-name=fovea
+#SBATCH --nodes=2
+#SBATCH --ntasks-per-node=4
+#SBATCH --gpus-per-node=4
+#SBATCH --cpus-per-task=8
+#SBATCH --time=04:00:00
+#SBATCH --requeue
+#SBATCH --open-mode=append
+#SBATCH --signal=B:USR1@300
+set -uo pipefail
+
+# Five minutes before the limit, SIGTERM makes all ranks save and exit, and the job goes back into the queue.
+# It is sent to the job's steps; sent to srun, it would kill them outright.
+out_of_time=false
+trap 'out_of_time=true; scancel --signal=TERM "$SLURM_JOB_ID"' USR1
+
+srun --kill-on-bad-exit --cpus-per-task="$SLURM_CPUS_PER_TASK" fovea train -e "$1" -r "$2" device=cuda "${@:3}" &
+step=$!
+wait "$step"
+status=$?
+if $out_of_time; then
+  wait "$step" # the trap cut the first wait short
+  status=$?
+  ((status == 0)) || scontrol requeue "$SLURM_JOB_ID"
+fi
+exit "$status"

@@ -1,0 +1,227 @@
+// Every network of the table, on a real GPU where there is one and on the pretend GPU otherwise.
+#include <iostream>
+
+#include <fovea/core/base/host.h>
+#include <fovea/core/train/train_step.h>
+#include <fovea/core/weights/checkpoint.h>
+#include <fovea/models/networks.h>
+#include <fovea/tests/device/test_device.h>
+#include <fovea/tests/support/ranks.h>
+#include <fovea/tests/support/support.h>
+
+namespace fovea::test {
+namespace {
+
+TestDevice& gpu() {
+  static const std::unique_ptr<TestDevice> chosen = [] {
+    auto real = environment_variable("FOVEA_TEST_DEVICE") == "pretend" ? nullptr : make_cuda_test_device();
+    if (!real && environment_variable("FOVEA_TEST_DEVICE") == "cuda") throw RunError("there is no usable GPU");
+    return real ? std::move(real) : make_pretend_gpu();
+  }();
+  return *chosen;
+}
+
+/// A small network in training, on batches that depend on the step alone.
+struct Training {
+  Training(const std::string& type, const TrainOptions& options, at::Device device,
+           std::shared_ptr<Model> replacement = nullptr)
+      : network(small_network(type)),
+        model(replacement ? std::move(replacement) : make_initial_model(*network, three_classes(), 0)),
+        step(*model, options, device, alone, 0, options.cuda_graph ? gpu().make_recorder() : nullptr) {}
+
+  Batch batch(int64_t index, int64_t size = 4) const {
+    Random random(Stream::synthetic, {index});
+    return network->example_batch(size, three_classes(), random);
+  }
+
+  void run(int64_t index, const Batch& on_host) {
+    step.run([&] { return pinned(on_host, step.device()); }, index, 1.0 / static_cast<double>(1 + index));
+  }
+
+  void run_steps(int64_t first, int64_t end) {
+    for (int64_t index = first; index < end; ++index) run(index, batch(index));
+  }
+
+  double take_loss() {
+    double sum = 0;
+    for (const NamedValue& term : step.take_losses()) sum += term.value;
+    return sum;
+  }
+
+  /// All weights as one vector, since a tensor whose true gradient is zero has no meaningful distance of its own.
+  TensorMap flat_weights() const {
+    std::vector<at::Tensor> parts;
+    for (const auto& entry : weights_of(*model)) parts.push_back(entry.second.detach().cpu().flatten());
+    return {{"all", at::cat(parts)}};
+  }
+
+  Communicator alone;
+  std::shared_ptr<Network> network;
+  std::shared_ptr<Model> model;
+  TrainStep step;
+};
+
+class OnDevice : public testing::TestWithParam<std::string> {
+ protected:
+  /// With every part that a step can have.
+  static TrainOptions full_options(Precision precision, OptimizerType optimizer = OptimizerType::adamw) {
+    TrainOptions options = small_network(GetParam())->train_defaults();
+    options.optimizer.type = optimizer;
+    options.precision = precision;
+    options.loss_scale.initial = 256;
+    options.clip_grad_norm = 5;
+    options.ema_decay = 0.9;
+    return options;
+  }
+};
+
+TEST_P(OnDevice, AStepNeverWaits) {
+  for (const OptimizerType optimizer : {OptimizerType::sgd, OptimizerType::adamw}) {
+    for (const Precision precision : {Precision::fp32, Precision::fp16}) {
+      Training training(GetParam(), full_options(precision, optimizer), gpu().device());
+      training.run_steps(0, 1);
+      EXPECT_EQ(gpu().count_waits([&] { training.run_steps(1, 3); }), 0)
+          << name_of(optimizer) << " " << name_of(precision);
+      EXPECT_GT(gpu().count_waits([&] { training.take_loss(); }), 0);
+    }
+  }
+}
+
+TEST_P(OnDevice, EvaluatesAsTheCpuDoes) {
+  Training training(GetParam(), full_options(Precision::fp32), gpu().device());
+  training.run_steps(0, 2);
+  const auto on_cpu = training.network->make_model(three_classes());
+  copy_tensors(weights_of(*training.model), weights_of(*on_cpu), "the device");
+
+  const Batch batch = training.batch(9);
+  const auto loss_of = [&](Model& model, const Batch& input) {
+    const EvaluationScope evaluating(model);
+    return model.losses(input).at(0).tensor.item<double>();
+  };
+  const double expected = loss_of(*on_cpu, batch);
+  EXPECT_NEAR(loss_of(*training.model, Uploader(gpu().device()).upload(batch)), expected, 1e-4 * expected);
+
+  const auto metrics_of = [&](const std::shared_ptr<Model>& model) {
+    ModelPredictor predictor(model);
+    const auto evaluator = training.network->make_evaluator(three_classes());
+    evaluator->add(training.network->make_decoder(three_classes())->run(predictor, batch), batch);
+    return evaluator->report();
+  };
+  const Metrics metrics = metrics_of(training.model);
+  EXPECT_EQ(metrics.images, 4);
+  EXPECT_NEAR(metrics.values.at(0).value, metrics_of(on_cpu).values.at(0).value, 1e-3);
+}
+
+TEST_P(OnDevice, ResumesFromItsCheckpoint) {
+  const TempFolder folder;
+  const TrainOptions options = full_options(Precision::fp16, OptimizerType::sgd);
+  Training straight(GetParam(), options, gpu().device());
+  straight.run_steps(0, 2);
+  AtomicFile file(folder / "checkpoint");
+  write_checkpoint({{}, weights_of(*straight.model), straight.step.state()}, file);
+  file.commit();
+  straight.run_steps(2, 4);
+
+  Training resumed(GetParam(), options, gpu().device());
+  const Checkpoint saved = read_checkpoint(folder / "checkpoint");
+  resumed.step.load(saved.weights, saved.training_state, "checkpoint");
+  EXPECT_EQ(distance(resumed.step.state(), saved.training_state), 0);
+  resumed.run_steps(2, 4);
+  EXPECT_LE(distance(resumed.flat_weights(), straight.flat_weights()), gpu().rerun_tolerance());
+  EXPECT_EQ(resumed.step.state().at("scaler/good_steps").item<int>(),
+            straight.step.state().at("scaler/good_steps").item<int>());
+}
+
+TEST_P(OnDevice, ARecordedStepTrainsAsAnEagerOneOnBatchesOfTwoShapes) {
+  TrainOptions options = full_options(Precision::fp32, OptimizerType::sgd);
+  Training eager(GetParam(), options, gpu().device());
+  options.cuda_graph = true;
+  Training recorded(GetParam(), options, gpu().device());
+  for (int64_t index = 0; index < 12; ++index) {
+    for (Training* training : {&eager, &recorded}) training->run(index, training->batch(index, 3 + index % 2));
+  }
+  EXPECT_LE(distance(recorded.flat_weights(), eager.flat_weights()), gpu().rerun_tolerance());
+  const double loss = eager.take_loss();
+  EXPECT_NEAR(recorded.take_loss(), loss, gpu().rerun_tolerance() * loss);
+}
+
+TEST_P(OnDevice, LearnsUnderMixedPrecisionThereAndOnTheCpu) {
+  for (const at::Device device : {gpu().device(), at::Device(at::kCPU)}) {
+    for (const Precision precision : {Precision::fp16, Precision::bf16}) {
+      TrainOptions options = full_options(precision);
+      options.optimizer.lr = 1e-3;
+      Training training(GetParam(), options, device);
+      const TensorMap before = copies_on_cpu(trainable_parameters(*training.model));
+      const auto loss_of_step = [&] {
+        training.run(0, training.batch(0));
+        return training.take_loss();
+      };
+      const double first = loss_of_step();
+      for (int repeat = 0; repeat < 6; ++repeat) loss_of_step();
+      EXPECT_LT(loss_of_step(), 0.8 * first) << device << " " << name_of(precision);
+      for (const auto& [name, tensor] : trainable_parameters(*training.model)) {
+        EXPECT_EQ(tensor.scalar_type(), at::kFloat);
+        EXPECT_TRUE(tensor.dim() == 1 || !tensor.cpu().equal(before.at(name))) << name;
+      }
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Networks, OnDevice, testing::ValuesIn(networks().names()),
+                         [](const auto& entry) { return entry.param; });
+
+/// The classifier with a fault planted in its loss.
+class Faulty : public Model {
+ public:
+  using Fault = std::function<at::Tensor(const at::Tensor& loss)>;
+  explicit Faulty(Fault fault) : fault_(std::move(fault)) {}
+
+  NamedTensors losses(const Batch& batch) override { return {{"loss", fault_(inner_->losses(batch).at(0).tensor)}}; }
+  NamedTensors predict(const at::Tensor& images) override { return inner_->predict(images); }
+
+ private:
+  Fault fault_;
+  std::shared_ptr<Model> inner_ =
+      register_module("inner", small_network("classification")->make_model(three_classes()));
+};
+
+int waits_of_a_step_with(const Faulty::Fault& fault) {
+  Training training("classification", {}, gpu().device(), std::make_shared<Faulty>(fault));
+  training.run_steps(0, 1);
+  return gpu().count_waits([&] { training.run_steps(1, 2); });
+}
+
+TEST(PlantedFaults, AreCountedAsWaits) {
+  EXPECT_EQ(waits_of_a_step_with([](const at::Tensor& loss) { return loss; }), 0);
+  EXPECT_EQ(waits_of_a_step_with([](const at::Tensor& loss) { return loss / loss.item<double>(); }), 1);
+  EXPECT_GT(waits_of_a_step_with([](const at::Tensor& loss) { return loss.view(1).index({loss.view(1) > 0}).sum(); }),
+            0);
+  EXPECT_GT(waits_of_a_step_with([](const at::Tensor& loss) { return (loss * at::ones({2}).to(loss.device())).sum(); }),
+            0);
+}
+
+TEST(PlantedFaults, AStrayCpuTensorIsRejected) {
+  const auto multiplied = [](const at::Tensor& loss) { return (loss.view(1) * at::ones({2})).sum(); };
+  const auto as_a_weight = [](const at::Tensor& loss) { return at::linear(loss.view({1, 1}), at::ones({1, 1})).sum(); };
+  EXPECT_FAILS(c10::Error, waits_of_a_step_with(multiplied), "same device");
+  EXPECT_FAILS(c10::Error, waits_of_a_step_with(as_a_weight), "same device");
+}
+
+TEST(Nccl, SumsAndAveragesOnEveryGpuOfTheMachine) {
+  if (!gpu().device().is_cuda()) GTEST_SKIP() << "NCCL needs a real GPU";
+  const int size = static_cast<int>(find_cuda_facts().driver.gpus.size());
+  const auto work = [](Communicator& ranks) {
+    torch::nn::Module module;
+    const at::Device own(at::kCUDA, static_cast<c10::DeviceIndex>(ranks.rank()));
+    const at::Tensor weight = module.register_parameter("weight", at::ones({3}, own));
+    ranks.make_reducer(module)->backward(weight.sum() * ranks.rank());
+    return std::pair(ranks.total(1), weight.grad()[0].item<double>());
+  };
+  for (const auto& [total, gradient] : on_ranks(size, work, {gpu().device(), 120})) {
+    EXPECT_EQ(total, size);
+    EXPECT_NEAR(gradient, (size - 1) / 2.0, 1e-6);
+  }
+}
+
+}  // namespace
+}  // namespace fovea::test

@@ -1,0 +1,241 @@
+// The pretend GPU's operators: each runs on the CPU, after the checks that a GPU would make.
+#include <set>
+
+#include <ATen/EmptyTensor.h>
+#include <ATen/autocast_mode.h>
+#include <ATen/native/CPUFallback.h>
+#include <ATen/ops/_reshape_alias_native.h>
+#include <ATen/ops/as_strided_native.h>
+#include <ATen/ops/view_native.h>
+#include <c10/util/ScopeExit.h>
+#include <torch/library.h>
+
+#include <fovea/tests/device/pretend_runtime.h>
+#include <fovea/tests/device/test_device.h>
+
+namespace fovea::test {
+namespace {
+
+using Stack = torch::jit::Stack;
+
+struct Tape {
+  std::vector<DeviceRecorder::Work> operations;
+  std::vector<std::pair<at::Tensor, at::Tensor>> overwritten;  ///< each with its value before
+};
+
+std::atomic<int> host_waits = 0;
+Tape* tape = nullptr;
+thread_local bool inside_kernel = false;
+
+bool on_device(const at::Tensor& tensor) { return tensor.defined() && tensor.is_privateuseone(); }
+
+void wait_for_device(const std::string& why) {
+  TORCH_CHECK(tape == nullptr, why, " waits for the device, which a recording cannot");
+  ++host_waits;
+}
+
+at::Tensor as_host_memory(const at::Tensor& tensor) {
+  return on_device(tensor)
+             ? at::from_blob(tensor.data_ptr(), tensor.sizes(), tensor.strides(), tensor.options().device(at::kCPU))
+             : tensor;
+}
+
+void copy_memory(const at::Tensor& source, const at::Tensor& destination) {
+  if (destination.numel() > 0) as_host_memory(destination).copy_(as_host_memory(source));
+}
+
+void note_overwrite(const at::Tensor& tensor) {
+  pretend::note_write(tensor);
+  if (tape != nullptr) tape->overwritten.emplace_back(tensor, as_host_memory(tensor).clone());
+}
+
+std::vector<at::Tensor> tensors_in(c10::ArrayRef<c10::IValue> values) {
+  std::vector<at::Tensor> tensors;
+  for (const c10::IValue& value : values) {
+    if (value.isTensor() && value.toTensor().defined()) tensors.push_back(value.toTensor());
+    if (value.isList()) std::ranges::move(tensors_in(value.toListRef()), std::back_inserter(tensors));
+  }
+  return tensors;
+}
+
+/// Whether CUDA's kernel has to read a result back, mostly for the size of its output.
+bool waits_on_a_gpu(const std::string& name, const std::vector<at::Tensor>& arguments) {
+  static const std::set<std::string> always{"_local_scalar_dense",
+                                            "nonzero",
+                                            "masked_select",
+                                            "equal",
+                                            "bincount",
+                                            "_unique",
+                                            "_unique2",
+                                            "unique_dim",
+                                            "unique_consecutive",
+                                            "repeat_interleave"};
+  const auto is_mask = [](const at::Tensor& tensor) { return tensor.scalar_type() == at::kBool; };
+  const bool indexes = name == "index" || name == "_index_put_impl_";
+  return always.contains(name) || (indexes && std::any_of(arguments.begin() + 1, arguments.end(), is_mask));
+}
+
+void run_on_cpu(const c10::OperatorHandle& op, Stack* stack) {
+  const bool was_inside = std::exchange(inside_kernel, true);
+  const auto leave = c10::make_scope_exit([=] { inside_kernel = was_inside; });
+  at::native::cpu_fallback(op, stack, /*error_on_views=*/true);
+}
+
+/// Lists are shared between copies of a stack, and the fallback writes to them.
+Stack independent_copy(c10::ArrayRef<c10::IValue> values) {
+  Stack copy;
+  for (const c10::IValue& value : values) copy.push_back(value.isList() ? c10::IValue(value.toList().copy()) : value);
+  return copy;
+}
+
+void run_kernel(const c10::OperatorHandle& op, Stack* stack) {
+  const auto& schema = op.schema();
+  const std::string name = schema.name().substr(std::string_view("aten::").size());
+  const Stack arguments = independent_copy(torch::jit::last(*stack, schema.arguments().size()));
+  const std::vector<at::Tensor> tensors = tensors_in(arguments);
+  for (const at::Tensor& tensor : tensors) {
+    TORCH_CHECK(on_device(tensor) || tensor.dim() == 0, name,
+                " needs its tensors on the same device, but got a stray CPU tensor of shape ", tensor.sizes());
+    pretend::check_readable(tensor);
+  }
+  if (waits_on_a_gpu(name, tensors)) wait_for_device(name);
+  for (size_t index = 0; index < arguments.size(); ++index) {
+    if (schema.is_mutable({c10::SchemaArgType::input, index}) ||
+        name == "native_batch_norm") {  // its schema hides that
+      std::ranges::for_each(tensors_in(arguments[index]), note_overwrite);
+    }
+  }
+  run_on_cpu(op, stack);
+  if (tape == nullptr) return;
+  tape->operations.emplace_back(
+      [op, arguments, outputs = tensors_in(torch::jit::last(*stack, schema.returns().size()))] {
+        Stack again = independent_copy(arguments);
+        run_on_cpu(op, &again);
+        const std::vector<at::Tensor> results = tensors_in(again);
+        for (size_t index = 0; index < outputs.size(); ++index) {
+          if (!results[index].is_same(outputs[index])) copy_memory(results[index], outputs[index]);
+        }
+      });
+}
+
+void run_convolution(const c10::OperatorHandle&, Stack* stack) {
+  run_kernel(c10::Dispatcher::singleton().findSchemaOrThrow("aten::convolution", ""), stack);
+}
+
+void run_convolution_backward(const c10::OperatorHandle& op, Stack* stack) {
+  // The general operator also takes the bias's size, after the weight.
+  const auto weight = stack->end() - std::ssize(op.schema().arguments()) + 2;
+  stack->insert(weight + 1, std::vector{(weight - 2)->toTensor().size(1)});
+  run_kernel(c10::Dispatcher::singleton().findSchemaOrThrow("aten::convolution_backward", ""), stack);
+}
+
+at::Tensor copy_from(const at::Tensor& source, const at::Tensor& destination, bool non_blocking) {
+  if (!inside_kernel) {
+    const bool streams_in = on_device(destination) && non_blocking && !on_device(source) && source.is_pinned();
+    if (on_device(source) != on_device(destination) && !streams_in) wait_for_device("a copy between host and device");
+    pretend::check_readable(source);
+    if (on_device(destination)) note_overwrite(destination);
+    if (tape != nullptr) tape->operations.emplace_back([=] { copy_memory(source, destination); });
+  }
+  copy_memory(source, destination);
+  return destination;
+}
+
+at::Tensor empty_strided(at::IntArrayRef sizes, at::IntArrayRef strides, std::optional<at::ScalarType> type,
+                         std::optional<at::Layout>, std::optional<at::Device>, std::optional<bool>) {
+  return at::detail::empty_strided_generic(sizes, strides, &pretend::allocator(),
+                                           c10::DispatchKeySet(c10::DispatchKey::PrivateUse1),
+                                           c10::dtype_or_default(type));
+}
+
+at::Tensor empty(at::IntArrayRef sizes, std::optional<at::ScalarType> type, std::optional<at::Layout>,
+                 std::optional<at::Device>, std::optional<bool>, std::optional<at::MemoryFormat> format) {
+  return at::detail::empty_generic(sizes, &pretend::allocator(), c10::DispatchKeySet(c10::DispatchKey::PrivateUse1),
+                                   c10::dtype_or_default(type), format);
+}
+
+const at::Tensor& resize_tensor(const at::Tensor& tensor, at::IntArrayRef sizes,
+                                std::optional<at::MemoryFormat> format) {
+  if (tensor.sizes() == sizes) return tensor;
+  const at::Tensor fresh = at::empty(sizes, tensor.options(), format);
+  tensor.unsafeGetTensorImpl()->set_storage_keep_dtype(fresh.storage());
+  tensor.unsafeGetTensorImpl()->set_sizes_and_strides(sizes, fresh.strides(), 0);
+  return tensor;
+}
+
+at::Tensor copy_from_and_resize(const at::Tensor& source, const at::Tensor& destination) {
+  return copy_from(source, resize_tensor(destination, source.sizes(), std::nullopt), false);
+}
+
+TORCH_LIBRARY_IMPL(_, PrivateUse1, library) {
+  library.fallback(torch::CppFunction::makeFromBoxedFunction<&run_kernel>());
+}
+
+TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
+  library.impl("empty.memory_format", empty);
+  library.impl("empty_strided", empty_strided);
+  library.impl("resize_", resize_tensor);
+  library.impl("_copy_from", copy_from);
+  library.impl("_copy_from_and_resize", copy_from_and_resize);
+  library.impl("as_strided", at::native::as_strided_tensorimpl);
+  library.impl("view", at::native::view);
+  library.impl("_reshape_alias", at::native::_reshape_alias);
+  library.impl("record_stream", [](at::Tensor&, at::Stream) {});
+  library.impl("convolution_overrideable", torch::CppFunction::makeFromBoxedFunction<&run_convolution>());
+  library.impl("convolution_backward_overrideable",
+               torch::CppFunction::makeFromBoxedFunction<&run_convolution_backward>());
+
+  library.impl("_has_compatible_shallow_copy_type", [](const at::Tensor&, const at::Tensor&) { return true; });
+}
+
+TORCH_LIBRARY_IMPL(_, AutocastPrivateUse1, library) { library.fallback(torch::CppFunction::makeFallthrough()); }
+
+TORCH_LIBRARY_IMPL(aten, AutocastPrivateUse1, m) {  // the macros need this name
+  KERNEL_PRIVATEUSEONE(conv2d, lower_precision_fp)
+  KERNEL_PRIVATEUSEONE(linear, lower_precision_fp)
+  KERNEL_PRIVATEUSEONE(matmul, lower_precision_fp)
+  KERNEL_PRIVATEUSEONE(scaled_dot_product_attention, lower_precision_fp)
+  KERNEL_PRIVATEUSEONE(layer_norm, fp32)
+}
+
+class PretendRecorder : public DeviceRecorder {
+ public:
+  void warm_up(const Work& work) override { work(); }
+
+  // Shapes are known only by running the operators, so they run, and what they overwrote is then put back.
+  Work record(const Work& work) override {
+    Tape recorded;
+    {
+      tape = &recorded;
+      const auto stop = c10::make_scope_exit([] { tape = nullptr; });
+      work();
+    }
+    for (auto entry = recorded.overwritten.rbegin(); entry != recorded.overwritten.rend(); ++entry)
+      copy_memory(entry->second, entry->first);
+    return [operations = std::move(recorded.operations)] {
+      const at::AutoDispatchBelowADInplaceOrView below_autograd;
+      for (const Work& operation : operations) operation();
+    };
+  }
+};
+
+class PretendGpu : public TestDevice {
+ public:
+  at::Device device() const override { return pretend::device; }
+  int count_waits(const std::function<void()>& work) override {
+    const int before = host_waits;
+    work();
+    return host_waits - before;
+  }
+  std::unique_ptr<DeviceRecorder> make_recorder() override { return std::make_unique<PretendRecorder>(); }
+  double rerun_tolerance() const override { return 0; }
+};
+
+}  // namespace
+
+std::unique_ptr<TestDevice> make_pretend_gpu() {
+  pretend::register_runtime();
+  return std::make_unique<PretendGpu>();
+}
+
+}  // namespace fovea::test

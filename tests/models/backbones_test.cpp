@@ -1,0 +1,57 @@
+#include <fovea/core/train/train_step.h>
+#include <fovea/models/backbones/table.h>
+#include <fovea/tests/support/support.h>
+
+namespace fovea::test {
+namespace {
+
+TEST(Backbones, GiveTheFeatureMapsThatTheyDeclare) {
+  const at::NoGradGuard no_grad;
+  for (const std::string& name : backbone_names()) {
+    const auto backbone = make_backbone({.backbone = name});
+    const auto features = backbone->forward(at::randn({2, 3, 64, 96}));
+    const auto shapes = backbone->feature_shapes();
+    ASSERT_EQ(features.size(), shapes.size()) << name;
+    EXPECT_EQ(shapes.back().stride, 32) << name;
+    for (size_t stage = 0; stage < shapes.size(); ++stage) {
+      const auto [channels, stride] = shapes[stage];
+      EXPECT_EQ(shape_text(features[stage].sizes()), shape_text({2, channels, 64 / stride, 96 / stride})) << name;
+    }
+  }
+}
+
+/// The names of the tensors that a training step changes.
+std::string changed_by_a_step(Network& network) {
+  const auto model = make_initial_model(network, three_classes(), 0);
+  const TensorMap before = copies_on_cpu(weights_of(*model));
+  Communicator alone;
+  Random random(Stream::synthetic, {});
+  TrainStep(*model, {}, at::kCPU, alone, 0)
+      .run([&] { return network.example_batch(2, three_classes(), random); }, 0, 1);
+  std::string names;
+  for (const auto& [name, tensor] : weights_of(*model)) names += tensor.equal(before.at(name)) ? "" : name + " ";
+  return names;
+}
+
+TEST(Backbones, FrozenStagesKeepWeightsAndStatistics) {
+  const auto network = small_network("classification");
+  network->options.freeze = 2;
+  const std::string changed = changed_by_a_step(*network);
+  for (const char* frozen : {"backbone.conv1", "backbone.bn1", "backbone.layer1"})
+    EXPECT_FALSE(mentions(changed, frozen)) << frozen;
+  EXPECT_MENTIONS(changed, "backbone.layer2.0.conv1.weight");
+  EXPECT_MENTIONS(changed, "backbone.layer2.0.bn1.running_mean");
+  network->options.freeze = 6;
+  EXPECT_FAILS(InputError, changed_by_a_step(*network), "the backbone has 5 stages");
+}
+
+TEST(Backbones, FrozenBatchNormLeavesTheConvolutionsLearning) {
+  const auto network = small_network("classification");
+  network->options.freeze_batch_norm = true;
+  const std::string changed = changed_by_a_step(*network);
+  EXPECT_FALSE(mentions(changed, ".bn"));
+  EXPECT_MENTIONS(changed, "backbone.conv1.weight");
+}
+
+}  // namespace
+}  // namespace fovea::test

@@ -1,0 +1,75 @@
+#include <cmath>
+#include <cstdlib>
+
+#include <fovea/core/base/host.h>
+#include <fovea/models/networks.h>
+#include <fovea/tests/support/support.h>
+
+namespace fovea::test {
+namespace {
+
+void set_variable(const char* name, const char* value) {
+  if (value != nullptr) {
+    setenv(name, value, 1);
+  } else {
+    unsetenv(name);
+  }
+}
+
+}  // namespace
+
+TempFolder::TempFolder() {
+  std::string pattern = std::filesystem::temp_directory_path() / "fovea-test-XXXXXX";
+  if (mkdtemp(pattern.data()) == nullptr) throw RunError("no temporary folder can be made");
+  path_ = std::filesystem::canonical(pattern);
+}
+
+TempFolder::~TempFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+Path TempFolder::write(const Path& name, std::string_view content) const {
+  write_file(path_ / name, content);
+  return path_ / name;
+}
+
+ScopedVariable::ScopedVariable(const char* name, const char* value)
+    : name_(name), previous_(environment_variable(name)) {
+  set_variable(name, value);
+}
+
+ScopedVariable::~ScopedVariable() { set_variable(name_, previous_ ? previous_->c_str() : nullptr); }
+
+std::optional<Path> public_data(const std::string& name) {
+  const auto root = environment_variable("FOVEA_TEST_DATA");
+  return root ? std::optional(Path(*root) / name) : std::nullopt;
+}
+
+std::shared_ptr<Network> small_network(const std::string& type) {
+  std::shared_ptr<Network> network = networks().make(type);
+  network->options.input_size = {64, 64};
+  if (network->options.backbone.starts_with("resnet")) network->options.backbone = "resnet10";
+  return network;
+}
+
+double distance(const TensorMap& actual, const TensorMap& expected) {
+  if (actual.size() != expected.size() || expected.empty()) return INFINITY;
+  double largest = 0;
+  for (const auto& [name, tensor] : expected) {
+    if (!actual.contains(name) || actual.at(name).sizes() != tensor.sizes()) return INFINITY;
+    const at::Tensor wanted = tensor.detach().cpu().to(at::kDouble);
+    const auto difference = (actual.at(name).detach().cpu().to(at::kDouble) - wanted).norm().item<double>();
+    if (std::isnan(difference)) return INFINITY;
+    if (difference > 0) largest = std::max(largest, difference / wanted.norm().item<double>());
+  }
+  return largest;
+}
+
+TensorMap copies_on_cpu(const TensorMap& tensors) {
+  TensorMap copies;
+  for (const auto& [name, tensor] : tensors) copies[name] = tensor.detach().cpu().clone();
+  return copies;
+}
+
+}  // namespace fovea::test

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <gtest/gtest.h>
+
+#include <fovea/core/base/error.h>
+#include <fovea/core/base/files.h>
+#include <fovea/core/base/log.h>
+#include <fovea/models/network.h>
+
+#define EXPECT_MENTIONS(text, part) \
+  EXPECT_TRUE(::fovea::test::mentions(text, part)) << "'" << (part) << "' is not in:\n" << (text)
+
+/// Expects `statement` to throw `Type`, with `part` in its message or its hint.
+#define EXPECT_FAILS(Type, statement, part)                                     \
+  do {                                                                          \
+    const std::string said = ::fovea::test::error_of<Type>([&] { statement; }); \
+    EXPECT_MENTIONS(said, part);                                                \
+  } while (false)
+
+namespace fovea::test {
+
+inline bool mentions(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
+template <class Type>
+std::string error_of(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const Type& error) {
+    return describe(error);
+  }
+  return "(nothing was thrown)";
+}
+
+class TempFolder {
+ public:
+  TempFolder();
+  ~TempFolder();
+  TempFolder(const TempFolder&) = delete;
+  TempFolder& operator=(const TempFolder&) = delete;
+
+  const Path& path() const { return path_; }
+  Path operator/(const Path& name) const { return path_ / name; }
+  Path write(const Path& name, std::string_view content) const;
+
+ private:
+  Path path_;
+};
+
+/// Collects what is logged while it lives.
+class LogCapture {
+ public:
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+  log::Listener listener_{[this](log::Level, std::string_view message) { (text_ += message) += '\n'; }};
+};
+
+/// Sets a variable, or unsets it for null, until the end of the scope.
+class ScopedVariable {
+ public:
+  ScopedVariable(const char* name, const char* value);
+  ~ScopedVariable();
+  ScopedVariable(const ScopedVariable&) = delete;
+  ScopedVariable& operator=(const ScopedVariable&) = delete;
+
+ private:
+  const char* name_;
+  std::optional<std::string> previous_;
+};
+
+/// A folder of the public data that FOVEA_TEST_DATA names.
+std::optional<Path> public_data(const std::string& name);
+inline constexpr const char* no_public_data = "FOVEA_TEST_DATA does not name the folder of public data";
+
+inline ClassTable three_classes() { return ClassTable({"ant", "bee", "cat"}); }
+
+/// A network of the table at its defaults, but with a small input and, where it has a ResNet, the smallest.
+std::shared_ptr<Network> small_network(const std::string& type);
+
+/// The largest relative L2 distance between tensors of the same name. Infinite if the names differ or one is NaN.
+double distance(const TensorMap& actual, const TensorMap& expected);
+
+TensorMap copies_on_cpu(const TensorMap& tensors);
+
+}  // namespace fovea::test

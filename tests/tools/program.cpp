@@ -1,0 +1,134 @@
+#include <csignal>
+#include <fstream>
+#include <thread>
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include <fovea/core/base/json.h>
+#include <fovea/core/weights/weight_file.h>
+#include <fovea/tests/tools/program.h>
+#include <fovea/tools/workflows/synthetic.h>
+
+namespace fovea::test {
+namespace {
+
+std::vector<char*> c_strings(Words& words) {
+  std::vector<char*> pointers;
+  for (std::string& word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+}  // namespace
+
+Path build_folder() { return FOVEA_BUILD_DIR; }
+Path source_folder() { return FOVEA_SOURCE_DIR; }
+
+Program::Program(const Words& words, const Path& working_folder, const Words& variables) {
+  Words arguments = words;
+  arguments[0] = build_folder() / "bin" / words[0];
+  Words environment = variables;
+  environment.emplace_back("OMP_NUM_THREADS=1");
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addchdir_np(&actions, working_folder.c_str());
+  posix_spawn_file_actions_addopen(&actions, 0, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&actions, 1, streams_.write("out", "").c_str(), O_WRONLY | O_APPEND, 0);
+  posix_spawn_file_actions_addopen(&actions, 2, streams_.write("err", "").c_str(), O_WRONLY | O_APPEND, 0);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+  const int code = posix_spawn(&id_, arguments[0].c_str(), &actions, &attributes, c_strings(arguments).data(),
+                               c_strings(environment).data());
+  posix_spawn_file_actions_destroy(&actions);
+  if (code != 0) throw RunError(arguments[0] + ": " + system_message(code));
+}
+
+Program::~Program() {
+  if (id_ <= 0) return;
+  kill(id_, SIGKILL);
+  waitpid(id_, nullptr, 0);
+}
+
+std::vector<pid_t> Program::children() const {
+  std::map<std::string, pid_t> by_rank;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
+    std::ifstream variables(entry.path() / "environ");
+    std::string rank;
+    bool is_child = false;
+    for (std::string variable; std::getline(variables, variable, '\0');) {
+      is_child |= variable == fmt::format("FOVEA_LAUNCHER_PID={}", id_);
+      if (variable.starts_with("RANK=")) rank = variable;
+    }
+    if (is_child) by_rank[rank] = std::stoi(entry.path().filename());
+  }
+  std::vector<pid_t> ids;
+  for (const auto& entry : by_rank) ids.push_back(entry.second);
+  return ids;
+}
+
+void Program::wait_until_it_says(const std::string& text) const {
+  for (bool running = true; !mentions(read_file(streams_ / "err"), text); running = is_running(id_)) {
+    if (!running) throw RunError("it ended without saying '" + text + "':\n" + read_file(streams_ / "err"));
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+}
+
+Finished Program::wait() {
+  int status = 0;
+  waitpid(std::exchange(id_, 0), &status, 0);
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), read_file(streams_ / "out"),
+          read_file(streams_ / "err")};
+}
+
+bool is_running(pid_t process) {
+  std::string line;
+  std::getline(std::ifstream(fmt::format("/proc/{}/stat", process)), line);
+  return !line.empty() && !mentions(line, ") Z ");
+}
+
+Project::Project() {
+  Random random(Stream::synthetic, {});
+  write_shape_folders(folder_ / "data/train", 18, random);
+  write_shape_folders(folder_ / "data/val", 5, random);
+  folder_.write("spec.yaml", R"(results_dir: run
+device: cpu
+model: {type: classification, backbone: mobilenet_v3_small, input_size: 32}
+dataset:
+  root: data
+  train: {images: train}
+  val: {images: val}
+train:
+  epochs: 2
+  batch_size: 4
+)");
+}
+
+Finished Project::fovea(Words words, const Words& variables) const {
+  words.insert(words.begin(), "fovea");
+  return Program(words, folder_.path(), variables).wait();
+}
+
+Words Project::train_command(const Words& more) const {
+  Words words{"fovea", "train", "-e", folder_ / "spec.yaml"};
+  words.insert(words.end(), more.begin(), more.end());
+  return words;
+}
+
+Finished Project::train(const Words& more, const Words& variables) const {
+  return Program(train_command(more), folder_.path(), variables).wait();
+}
+
+Tree Project::json(const Path& name) const { return parse_json(read_file(folder_ / name), name); }
+
+Tree Project::last_status(const Path& run) const {
+  return parse_json(lines_of(read_file(folder_ / run / "status.json")).back(), "status.json");
+}
+
+TensorMap Project::last_state(const Path& run) const {
+  return read_weight_file(folder_ / run / "checkpoints/last.safetensors").tensors;
+}
+
+}  // namespace fovea::test
