@@ -1,6 +1,10 @@
 find_package(OpenCV REQUIRED COMPONENTS core imgproc imgcodecs)
 find_package(libjpeg-turbo 3 REQUIRED)
+# FindPNG insists on zlib's headers, which using libpng does not need.
+find_path(PNG_HEADERS png.h REQUIRED)
+find_library(PNG_LIBRARY png REQUIRED)
 
 fovea_layer(data . image formats transforms)
 target_link_libraries(fovea_data PUBLIC fovea::core opencv_core opencv_imgproc opencv_imgcodecs
-                      PRIVATE libjpeg-turbo::turbojpeg)
+                      PRIVATE libjpeg-turbo::turbojpeg ${PNG_LIBRARY})
+target_include_directories(fovea_data SYSTEM PRIVATE ${PNG_HEADERS})

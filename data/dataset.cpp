@@ -10,6 +10,7 @@ Sample RecordDataset::get(size_t index) const {
   const Record& record = records_.at(index);
   Sample sample = open_sample(record.image, cache_);
   sample.label = record.label;
+  if (record.read_mask) sample.mask = record.read_mask();
   sample.extra = record.extra;
   return sample;
 }

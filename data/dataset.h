@@ -20,6 +20,7 @@ class Dataset {
 struct Record {
   Path image;
   int64_t label = -1;
+  std::function<cv::Mat()> read_mask;  ///< gives Sample::mask
   std::any extra;
 };
 

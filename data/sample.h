@@ -15,6 +15,7 @@ struct Sample {
   Image image;
   ImageInfo info;
   int64_t label = -1;  ///< the whole image's class
+  cv::Mat mask;        ///< CV_16S, of the image's size: each pixel's class, or `ignored_pixel`
   std::any extra;      ///< the truth of a task of your own
 };
 

@@ -20,7 +20,7 @@ void ModelOptions::declare(Fields& fields) {
   fields.add("freeze_batch_norm", freeze_batch_norm, "Whether the backbone's batch norms stay as they were loaded.");
   fields.add("batch_norm_eps", batch_norm_eps,
              "For the backbone. Unset, it is the one that the pretrained weights' library uses.", above(0));
-  fields.add("drop_path", drop_path, "Stochastic depth at the last block. Unset, 0.2 for EfficientNet.",
+  fields.add("drop_path", drop_path, "Stochastic depth at the last block. Unset, 0.2 for EfficientNet and 0.1 for MiT.",
              fraction_below_one);
 }
 

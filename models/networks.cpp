@@ -1,5 +1,6 @@
 #include <fovea/models/classification/classifier.h>
 #include <fovea/models/networks.h>
+#include <fovea/models/segformer/segformer.h>
 
 namespace fovea {
 
@@ -7,6 +8,7 @@ Registry<Network>& networks() {
   static Registry<Network> table = [] {
     Registry<Network> built_in("network");
     built_in.add<ClassificationNetwork>("classification");
+    built_in.add<SegFormerNetwork>("segformer");
     return built_in;
   }();
   return table;

@@ -66,4 +66,14 @@ struct ClassTargets {
   auto tensors() { return std::tie(labels, mixed_labels, weights); }
 };
 
+inline constexpr int16_t ignored_pixel = -1;
+
+struct MaskTargets {
+  /// [batch, height, width], int16: a class index or `ignored_pixel`. For evaluation each mask has its original size,
+  /// and lies at the top left.
+  at::Tensor masks;
+
+  auto tensors() { return std::tie(masks); }
+};
+
 }  // namespace fovea

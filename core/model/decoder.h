@@ -7,7 +7,7 @@
 
 namespace fovea {
 
-/// What was found in one image, in its original pixels: ClassScores, or a type of the network's own.
+/// What was found in one image, in its original pixels: ClassScores, a LabelMap, or a type of the network's own.
 using Result = std::any;
 
 struct ClassScores {
@@ -15,6 +15,10 @@ struct ClassScores {
 
   /// The `count` likeliest classes, best first; ties go to the lower index.
   std::vector<int64_t> top(size_t count) const;
+};
+
+struct LabelMap {
+  at::Tensor classes;  ///< [height, width], int16, contiguous
 };
 
 /// Turns `predict`'s tensors into results. It is never captured, so checkpoints and ONNX files share it.

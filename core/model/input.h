@@ -10,8 +10,12 @@
 namespace fovea {
 
 /// How an image is brought to the network's size for evaluation and inference.
-enum class ResizeRule { stretch, letterbox, center_crop };
-inline std::vector<std::string> choice_names(ResizeRule) { return {"stretch", "letterbox", "center_crop"}; }
+/// With `tiles` it keeps its size, and the decoder slides a window over it.
+enum class ResizeRule { stretch, letterbox, center_crop, tiles };
+inline std::vector<std::string> choice_names(ResizeRule) { return {"stretch", "letterbox", "center_crop", "tiles"}; }
+
+/// What fills the parts of an input that no pixel covers. It is near the usual mean, so it normalises to about zero.
+inline constexpr std::array<uint8_t, 3> padding_rgb{124, 116, 104};
 
 /// What a network takes.
 struct InputFormat {
@@ -19,6 +23,9 @@ struct InputFormat {
   int width = 0;
   ResizeRule resize = ResizeRule::stretch;
   double crop_fraction = 1;  ///< of the resized image that `center_crop` keeps, along each side
+
+  /// Images that keep their own sizes cannot share a batch.
+  int64_t batch_size_for(int64_t wanted) const { return resize == ResizeRule::tiles ? 1 : wanted; }
 };
 
 /// Where a sample came from, and how to get back to its pixels: input = original * scale + offset.

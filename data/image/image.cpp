@@ -10,35 +10,16 @@
 namespace fovea {
 namespace {
 
-void check_png_header(std::string_view bytes, const Path& path) {
-  if (!bytes.starts_with("\x89PNG") || bytes.size() < 24) return;
+/// Nothing for another kind of file.
+std::optional<cv::Size> checked_png_size(std::string_view bytes, const Path& path) {
+  if (!bytes.starts_with("\x89PNG") || bytes.size() < 24) return std::nullopt;
   const auto big_endian = [&](size_t offset) {
     uint64_t value = 0;
     for (const unsigned char byte : bytes.substr(offset, 4)) value = value << 8 | byte;
     return value;
   };
   require_sane_size(path, big_endian(16), big_endian(20));
-}
-
-cv::Mat decode_other(const std::string& bytes, const Path& path) {
-  const auto reject = [&](const std::string& problem, const std::string& hint = "replace the file, or remove it") {
-    throw InputError(fmt::format("{}: {}", path.string(), problem), hint);
-  };
-  if (bytes.empty()) reject("is empty, not an image");
-  if (bytes.size() > INT_MAX) reject("is over the 2 GB that an image file may have");
-  if (bytes.starts_with("version https://git-lfs")) reject("is a Git LFS pointer, not an image", "run 'git lfs pull'");
-  check_png_header(bytes, path);
-  cv::Mat pixels;
-  try {
-    pixels = cv::imdecode(cv::_InputArray(reinterpret_cast<const uchar*>(bytes.data()), static_cast<int>(bytes.size())),
-                          cv::IMREAD_COLOR);
-  } catch (const cv::Exception& error) {
-    reject("cannot be decoded: " + error.err);
-  }
-  if (pixels.empty()) reject("is cut short, damaged, or not an image of a kind that Fovea reads");
-  require_sane_size(path, pixels.cols, pixels.rows);
-  cv::cvtColor(pixels, pixels, cv::COLOR_BGR2RGB);
-  return pixels;
+  return cv::Size(static_cast<int>(big_endian(16)), static_cast<int>(big_endian(20)));
 }
 
 /// Bilinear filtering skips pixels once it shrinks by more than half; area averaging is slower but never does.
@@ -59,6 +40,32 @@ int shrink_for(cv::Size available, cv::Size wanted) {
 
 }  // namespace
 
+cv::Mat decode_with_opencv(const std::string& bytes, const Path& path, int flags) {
+  const auto reject = [&](const std::string& problem, const std::string& hint = "replace the file, or remove it") {
+    throw InputError(fmt::format("{}: {}", path.string(), problem), hint);
+  };
+  if (bytes.empty()) reject("is empty, not an image");
+  if (bytes.size() > INT_MAX) reject("is over the 2 GB that an image file may have");
+  if (bytes.starts_with("version https://git-lfs")) reject("is a Git LFS pointer, not an image", "run 'git lfs pull'");
+  checked_png_size(bytes, path);
+  cv::Mat pixels;
+  try {
+    pixels = cv::imdecode(cv::_InputArray(reinterpret_cast<const uchar*>(bytes.data()), static_cast<int>(bytes.size())),
+                          flags);
+  } catch (const cv::Exception& error) {
+    reject("cannot be decoded: " + error.err);
+  }
+  if (pixels.empty()) reject("is cut short, damaged, or not an image of a kind that Fovea reads");
+  require_sane_size(path, pixels.cols, pixels.rows);
+  return pixels;
+}
+
+cv::Size upright_size(const Path& path) {
+  const std::string bytes = read_file(path);
+  const auto size = checked_png_size(bytes, path);
+  return size && bytes.find("eXIf") == std::string::npos ? *size : Image::open(path).size();
+}
+
 Image::Image(cv::Mat rgb) : size_(rgb.size()), pixels_(std::move(rgb)) {
   if (pixels_.type() != CV_8UC3 || pixels_.empty()) throw InputError("an image must have three 8-bit channels");
 }
@@ -73,7 +80,7 @@ Image Image::open(const Path& path, const std::shared_ptr<ImageCache>& cache) {
     image.decoded_.jpeg = read_jpeg_header(bytes, path);
     image.bytes_ = std::move(bytes);
   } else {
-    image.decoded_.by_shrink[1] = decode_other(bytes, path);
+    cv::cvtColor(decode_with_opencv(bytes, path, cv::IMREAD_COLOR), image.decoded_.by_shrink[1], cv::COLOR_BGR2RGB);
     if (cache) cache->insert(path, std::nullopt, 1, image.decoded_.by_shrink[1]);
   }
   const auto& jpeg = image.decoded_.jpeg;

@@ -40,6 +40,12 @@ class Image {
   std::shared_ptr<ImageCache> cache_;
 };
 
+/// The size that `Image::open` would give, from the header alone where that is enough.
+cv::Size upright_size(const Path& path);
+
+/// `cv::imdecode`, with an InputError that names `path` for whatever it cannot decode.
+cv::Mat decode_with_opencv(const std::string& bytes, const Path& path, int flags);
+
 /// Writes RGB or grey pixels in the format that the extension names.
 void write_image(const Path& path, const cv::Mat& pixels);
 

@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include <opencv2/imgproc.hpp>
+
 #include <fovea/data/transforms/geometry.h>
 
 namespace fovea {
@@ -40,7 +42,13 @@ void mirror(double& scale, double& offset, int length) {
 
 }  // namespace
 
-Sample place_region(Sample sample, cv::Rect region, cv::Rect target, cv::Size size) {
+Sample place_region(Sample sample, const Placement& placement) {
+  const auto& [region, target, size] = placement;
+  if (!sample.mask.empty()) {
+    const cv::Mat mask(size, CV_16S, cv::Scalar(ignored_pixel));
+    cv::resize(sample.mask(region), mask(target), target.size(), 0, 0, cv::INTER_NEAREST_EXACT);
+    sample.mask = mask;
+  }
   cv::Mat pixels = sample.image.resample(region, target.size());
   if (target.size() != size) {
     cv::Mat canvas(size, CV_8UC3, padding_colour);
@@ -59,31 +67,37 @@ Sample place_region(Sample sample, cv::Rect region, cv::Rect target, cv::Size si
   return sample;
 }
 
+Placement placement_for(const InputFormat& format, cv::Size original) {
+  const cv::Size input = format.resize == ResizeRule::tiles ? original : cv::Size(format.width, format.height);
+  Placement placement{{{}, original}, {{}, input}, input};
+  if (format.resize == ResizeRule::center_crop) {
+    placement.region = centred(fit_inside(original, input.aspectRatio(), format.crop_fraction), original);
+  } else if (format.resize == ResizeRule::letterbox) {
+    placement.target = {{}, fit_inside(input, original.aspectRatio())};
+  }
+  return placement;
+}
+
 Transform resize_to_input(const InputFormat& format) {
   return [format](Sample sample, Random&) {
-    const cv::Size input(format.width, format.height);
-    const cv::Size original = sample.image.size();
-    cv::Rect region({}, original);
-    cv::Rect target({}, input);
-    if (format.resize == ResizeRule::center_crop) {
-      region = centred(fit_inside(original, input.aspectRatio(), format.crop_fraction), original);
-    } else if (format.resize == ResizeRule::letterbox) {
-      target = {{}, fit_inside(input, original.aspectRatio())};
-    }
-    return place_region(std::move(sample), region, target, input);
+    const Placement placement = placement_for(format, sample.image.size());
+    return place_region(std::move(sample), placement);
   };
 }
 
 Transform random_resized_crop(cv::Size size, std::array<double, 2> area, std::array<double, 2> ratio) {
   return [=](Sample sample, Random& random) {
     const cv::Rect region = draw_crop(sample.image.size(), area, ratio, random);
-    return place_region(std::move(sample), region, {{}, size}, size);
+    return place_region(std::move(sample), {region, {{}, size}, size});
   };
 }
 
 Transform random_flip(double horizontal, double vertical) {
   return [=](Sample sample, Random& random) {
-    const auto flip = [&](int code) { cv::flip(sample.image.pixels(), sample.image.pixels(), code); };
+    const auto flip = [&](int code) {
+      cv::flip(sample.image.pixels(), sample.image.pixels(), code);
+      if (!sample.mask.empty()) cv::flip(sample.mask, sample.mask, code);
+    };
     if (random.chance(horizontal)) {
       flip(1);
       mirror(sample.info.scale_x, sample.info.offset_x, sample.image.size().width);

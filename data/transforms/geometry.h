@@ -5,16 +5,24 @@
 #include <fovea/core/model/input.h>
 #include <fovea/data/sample.h>
 
-// Transforms that move pixels. They keep `Sample::info` pointing back to the original.
+// Transforms that move pixels. They move the mask along, and keep `Sample::info` pointing back to the original.
 namespace fovea {
 
-/// What fills the parts of an image that no pixel covers. It is near the usual mean, so it normalises to about zero.
-inline const cv::Scalar padding_colour(124, 116, 104);
+inline const cv::Scalar padding_colour(padding_rgb[0], padding_rgb[1], padding_rgb[2]);
 
-/// Puts `region` of the image into the rectangle `target` of a new image of `size`, and pads the rest.
-Sample place_region(Sample sample, cv::Rect region, cv::Rect target, cv::Size size);
+/// `region` of an image goes into the rectangle `target` of a new image of `size`, and the rest is padded.
+struct Placement {
+  cv::Rect region;
+  cv::Rect target;
+  cv::Size size;
+};
 
-/// The preprocessing of evaluation and inference. Letterboxing pads at the right and the bottom.
+Sample place_region(Sample sample, const Placement& placement);
+
+/// What `format` does to an image of the size `original`. Letterboxing pads at the right and the bottom.
+Placement placement_for(const InputFormat& format, cv::Size original);
+
+/// The preprocessing of evaluation and inference.
 Transform resize_to_input(const InputFormat& format);
 
 /// A random part of the image, with a share of its area in `area` and a width over height in `ratio`, resized to

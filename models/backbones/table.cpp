@@ -5,6 +5,7 @@
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/text.h>
 #include <fovea/core/ops/batch_norm.h>
+#include <fovea/models/backbones/mix_transformer.h>
 #include <fovea/models/backbones/mobile.h>
 #include <fovea/models/backbones/resnet.h>
 #include <fovea/models/backbones/table.h>
@@ -22,6 +23,11 @@ const std::vector<BackboneEntry>& backbone_table() {
   const auto resnet = [](ResidualKind kind, std::array<int, 4> depths) {
     return [=](const ModelOptions&) { return std::make_shared<ResNet>(kind, depths); };
   };
+  const auto mit = [](int variant) {
+    return [=](const ModelOptions& options) {
+      return std::make_shared<MixTransformer>(variant, options.drop_path.value_or(0.1));
+    };
+  };
   static const std::vector<BackboneEntry> table{
       {"resnet10", resnet(ResidualKind::basic, {1, 1, 1, 1})},
       {"resnet18", resnet(ResidualKind::basic, {2, 2, 2, 2})},
@@ -34,6 +40,12 @@ const std::vector<BackboneEntry>& backbone_table() {
       {"efficientnet_b0",
        [](const ModelOptions& options) { return make_efficientnet_b0(options.drop_path.value_or(0.2)); }},
       {"vgg16", [](const ModelOptions&) { return std::make_shared<Vgg16>(); }},
+      {"mit_b0", mit(0)},
+      {"mit_b1", mit(1)},
+      {"mit_b2", mit(2)},
+      {"mit_b3", mit(3)},
+      {"mit_b4", mit(4)},
+      {"mit_b5", mit(5)},
   };
   return table;
 }

@@ -54,7 +54,8 @@ class ClassScoreDecoder : public Decoder {
 }  // namespace
 
 void ClassifierOptions::declare(Fields& fields) {
-  fields.add("dropout", dropout, "In the head. Unset, 0 for ResNets, 0.5 for VGG and 0.2 for the mobile networks.",
+  fields.add("dropout", dropout,
+             "In the head. Unset, 0 for ResNet and MiT, 0.5 for VGG and 0.2 for the mobile networks.",
              fraction_below_one);
   fields.section(
       "loss",
@@ -101,6 +102,9 @@ ClassificationNetwork::ClassificationNetwork() {
 void ClassificationNetwork::declare(Fields& fields) {
   Network::declare(fields);
   classifier.declare(fields);
+  fields.require(
+      "resize", [this] { return options.resize != ResizeRule::tiles; }, "is tiles, which is for segmentation",
+      "use center_crop, stretch or letterbox");
 }
 
 std::shared_ptr<Model> ClassificationNetwork::make_model(const ClassTable& classes) const {

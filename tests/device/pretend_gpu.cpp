@@ -46,7 +46,8 @@ void copy_memory(const at::Tensor& source, const at::Tensor& destination) {
 
 void note_overwrite(const at::Tensor& tensor) {
   pretend::note_write(tensor);
-  if (tape != nullptr) tape->overwritten.emplace_back(tensor, as_host_memory(tensor).clone());
+  // An empty output is about to be resized, and has nothing to put back.
+  if (tape != nullptr && tensor.numel() > 0) tape->overwritten.emplace_back(tensor, as_host_memory(tensor).clone());
 }
 
 std::vector<at::Tensor> tensors_in(c10::ArrayRef<c10::IValue> values) {

@@ -10,6 +10,7 @@
 #include <fovea/data/transforms/colour.h>
 #include <fovea/models/classification/classifier.h>
 #include <fovea/models/networks.h>
+#include <fovea/models/segformer/segformer.h>
 
 namespace fovea {
 namespace {
@@ -24,9 +25,14 @@ std::shared_ptr<Model> model_of(const Tree& request) {
   return make_initial_model(*network, ClassTable(names), 0, pretrained ? &*pretrained : nullptr);
 }
 
-Batch batch_of(const at::Tensor& images, const at::Tensor& labels) { return {images, ClassTargets{labels}}; }
+Batch batch_of(const at::Tensor& images, const at::Tensor& labels) {
+  return {images, labels.dim() == 1 ? Targets(ClassTargets{labels}) : Targets(MaskTargets{labels.to(at::kShort)})};
+}
 
-at::Tensor logits_of(Model& model, const at::Tensor& images) { return dynamic_cast<Classifier&>(model).logits(images); }
+at::Tensor logits_of(Model& model, const at::Tensor& images) {
+  if (auto* segformer = dynamic_cast<SegFormer*>(&model)) return segformer->logits(images);
+  return dynamic_cast<Classifier&>(model).logits(images);
+}
 
 /// Logits and loss in FP32, then the gradients in double.
 TensorMap network(const Tree& request, const TensorMap& input) {

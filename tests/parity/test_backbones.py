@@ -54,7 +54,9 @@ def test_logits_loss_and_gradients(probe, tmp_path, backbone, library):
 def test_ten_optimizer_steps(probe, tmp_path, backbone, kind):
     model, request = make_reference("torchvision", backbone, tmp_path)
     images, labels = random_images(10, 4, 64, 64), torch.randint(CLASSES, (10, 4))
-    settings = {"lr": 1e-4, "weight_decay": 0.05} | ({"momentum": 0.9} if kind == "sgd" else {"eps": 1e-6})
+    # At 1e-4, SGD on a fresh MobileNetV2 is chaotic: PyTorch differs from itself by 1e-7 between memory layouts.
+    rate = 1e-5 if (backbone, kind) == ("mobilenet_v2", "sgd") else 1e-4
+    settings = {"lr": rate, "weight_decay": 0.05} | ({"momentum": 0.9} if kind == "sgd" else {"eps": 1e-6})
     train = {"optimizer": {"type": kind, "decay_norms_and_biases": True, **settings}, "schedule": {"type": "constant"}}
     actual = probe("steps", {"images": images, "labels": labels}, train=train, **request)
 

@@ -3,6 +3,7 @@
 
 #include <fovea/core/base/host.h>
 #include <fovea/models/networks.h>
+#include <fovea/models/segformer/segformer.h>
 #include <fovea/tests/support/support.h>
 
 namespace fovea::test {
@@ -50,6 +51,9 @@ std::shared_ptr<Network> small_network(const std::string& type) {
   std::shared_ptr<Network> network = networks().make(type);
   network->options.input_size = {64, 64};
   if (network->options.backbone.starts_with("resnet")) network->options.backbone = "resnet10";
+  if (auto* segmenter = dynamic_cast<SegFormerNetwork*>(network.get())) {
+    segmenter->segformer.loss = {.dice = 0.1, .focal = 0.1, .class_weights = {{"bee", 2}}};
+  }
   return network;
 }
 

@@ -14,6 +14,9 @@ cv::Scalar class_colour(int64_t index);
 /// The class's name, or "class 3" where the font lacks its script.
 std::string drawable_name(const ClassTable& classes, int64_t index);
 
+/// The size of the plate that `draw_caption` gives `text` in an image of the size `image`.
+cv::Size caption_size(cv::Size image, const std::string& text);
+
 /// Text on a coloured plate, sized for the image and kept inside it. Returns the plate.
 cv::Rect draw_caption(cv::Mat& rgb, const std::string& text, cv::Point top_left, const cv::Scalar& plate);
 

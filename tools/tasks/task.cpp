@@ -1,4 +1,5 @@
 #include <fovea/tools/tasks/classification.h>
+#include <fovea/tools/tasks/segmentation.h>
 #include <fovea/tools/tasks/task.h>
 
 namespace fovea {
@@ -7,6 +8,7 @@ Registry<Task>& tasks() {
   static Registry<Task> table = [] {
     Registry<Task> built_in("task");
     built_in.add<ClassificationTask>("classification");
+    built_in.add<SegmentationTask>("segmentation");
     return built_in;
   }();
   return table;

@@ -25,8 +25,14 @@ class Task {
   virtual Tree describe(const Result& result, const ClassTable& classes) const = 0;
   /// A few words for the terminal.
   virtual std::string summarize(const Result& result, const ClassTable& classes) const = 0;
-  /// Draws on the original RGB image.
+  /// Draws on the original RGB image, and may add a legend below it.
   virtual void draw(const Result& result, const ClassTable& classes, cv::Mat& rgb) const = 0;
+  /// Writes further files of one image into a folder of results, under a stem that is the image's alone, and returns
+  /// keys for its entry that name them.
+  virtual Tree write_files(const Result&, const ClassTable&, const Path& /*folder*/,
+                           const std::string& /*stem*/) const {
+    return {};
+  }
 };
 
 /// The table of tasks, by the names that networks and formats give. A program adds its own before it reads a spec.

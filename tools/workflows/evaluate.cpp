@@ -22,7 +22,7 @@ Metrics score(Predictor& predictor, const Network& network, const ClassTable& cl
   const InputFormat input = network.options.input_format();
   const auto decoder = network.make_decoder(classes);
   const auto evaluator = network.make_evaluator(classes);
-  const BatchPlan plan = sequential_plan(dataset->size(), spec.train.batch_size, job.shard());
+  const BatchPlan plan = sequential_plan(dataset->size(), input.batch_size_for(spec.train.batch_size), job.shard());
   Loader loader(std::move(dataset), spec.task->evaluation_pipeline(input), plan,
                 job.loader_options(spec.dataset, spec.seed));
   while (const std::optional<Batch> batch = loader.next()) evaluator->add(decoder->run(predictor, *batch), *batch);

@@ -6,6 +6,7 @@
 #include <fovea/core/base/host.h>
 #include <fovea/core/base/json.h>
 #include <fovea/core/base/log.h>
+#include <fovea/data/formats/source_images.h>
 #include <fovea/data/walk.h>
 #include <fovea/tools/workflows/infer.h>
 
@@ -44,7 +45,17 @@ Listing list_inputs(const InferOptions& options) {
 /// Decodes each image whole, for its overlay and so that a damaged one fails here, where it can be set aside.
 class InputImages : public Dataset {
  public:
-  explicit InputImages(Listing listing) : listing_(std::move(listing)) {}
+  explicit InputImages(Listing listing) : listing_(std::move(listing)) {
+    for (const std::string& image : listing_.images) {
+      ++claims_[image];
+      ++claims_[without_extension(image)];
+    }
+  }
+
+  /// The name without its extension, unless another image's results could be called that too.
+  std::string stem(const std::string& image) const {
+    return claims_.at(without_extension(image)) == 1 ? without_extension(image) : image;
+  }
 
   size_t size() const override { return listing_.images.size(); }
   const std::string& name(size_t index) const { return listing_.images[index]; }
@@ -76,6 +87,7 @@ class InputImages : public Dataset {
 
  private:
   Listing listing_;
+  std::map<std::string, int> claims_;
   mutable std::mutex mutex_;
   mutable std::map<size_t, Outcome> outcomes_;
 };
@@ -89,7 +101,8 @@ void infer(const LoadedModel& model, const InferOptions& options, const InferCal
   const auto task = tasks().make(model.network->task());
   const auto decoder = model.network->make_decoder(classes);
   const InputFormat input = model.network->options.input_format();
-  Loader loader(images, task->evaluation_pipeline(input), sequential_plan(images->size(), options.batch_size),
+  Loader loader(images, task->evaluation_pipeline(input),
+                sequential_plan(images->size(), input.batch_size_for(options.batch_size)),
                 {.workers = (available_cpus() + 1) / 2, .prefetch = 2});
 
   Tree entries = Tree::list();
@@ -105,11 +118,13 @@ void infer(const LoadedModel& model, const InferOptions& options, const InferCal
         ++unreadable;
         continue;
       }
-      const Tree found = task->describe(result, classes);
-      for (const std::string& key : found.keys()) entry.add(key, found.at(key));
+      for (const Tree& found :
+           {task->describe(result, classes), task->write_files(result, classes, options.output, images->stem(name))}) {
+        for (const std::string& key : found.keys()) entry.add(key, found.at(key));
+      }
       if (options.overlays) {
         task->draw(result, classes, original);
-        write_image(options.output / "overlays" / (name.ends_with(".jpg") ? name : name + ".jpg"), original);
+        write_image(options.output / "overlays" / (images->stem(name) + ".jpg"), original);
       }
       if (on_result) on_result(name, task->summarize(result, classes));
     }

@@ -8,7 +8,7 @@ namespace fovea {
 
 struct InferOptions {
   Path input;   ///< an image, or a folder of them at any depth
-  Path output;  ///< gets predictions.json and overlays/
+  Path output;  ///< gets predictions.json, overlays/ and, from a segmenter, masks/
   int64_t batch_size = 8;
   bool overlays = true;
   bool follow_file_links = false;

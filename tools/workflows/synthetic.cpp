@@ -65,4 +65,12 @@ void write_shape_folders(const Path& folder, int count, Random& random) {
   }
 }
 
+void write_shape_masks(const Path& folder, int count, Random& random) {
+  for (int index = 0; index < count; ++index) {
+    const Scene scene = draw_scene({192, 192}, 2, random);
+    write_image(folder / "images" / fmt::format("{:04}.jpg", index), scene.rgb);
+    write_image(folder / "masks" / fmt::format("{:04}.png", index), scene.classes);
+  }
+}
+
 }  // namespace fovea

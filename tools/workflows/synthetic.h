@@ -25,4 +25,7 @@ Scene draw_scene(cv::Size size, int shapes, Random& random);
 /// Writes `count` pictures of one shape each into `folder`/<shape>/.
 void write_shape_folders(const Path& folder, int count, Random& random);
 
+/// Writes `count` pictures of several shapes each into `folder`/images/, and their masks into `folder`/masks/.
+void write_shape_masks(const Path& folder, int count, Random& random);
+
 }  // namespace fovea

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <fovea/core/metrics/confusion_matrix.h>
+#include <fovea/core/metrics/evaluator.h>
+#include <fovea/core/model/class_table.h>
+
+namespace fovea {
+
+/// Scores LabelMaps against MaskTargets at each image's own size. It keeps one confusion matrix and no image.
+class SegmentationEvaluator : public Evaluator {
+ public:
+  explicit SegmentationEvaluator(ClassTable classes) : classes_(std::move(classes)), confusion_(classes_.size()) {}
+
+  std::vector<MetricName> metric_names() const override { return {{"miou"}, {"mean_f1"}, {"pixel_accuracy"}}; }
+  void add(const std::vector<Result>& results, const Batch& batch) override;
+  void merge(Communicator& ranks) override;
+  Metrics report() const override;
+
+ private:
+  ClassTable classes_;
+  ConfusionMatrix confusion_;
+  int64_t images_ = 0;
+};
+
+}  // namespace fovea

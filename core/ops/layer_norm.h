@@ -1,0 +1,23 @@
+#pragma once
+
+#include <fovea/core/ops/layer.h>
+
+namespace fovea {
+
+/// Normalises the last dimension.
+class LayerNorm : public Layer {
+ public:
+  explicit LayerNorm(int64_t width)
+      : weight_(register_parameter("weight", at::ones({width}))),
+        bias_(register_parameter("bias", at::zeros({width}))) {}
+
+  at::Tensor forward(const at::Tensor& input) override {
+    return at::layer_norm(input, weight_.sizes(), weight_, bias_);
+  }
+
+ private:
+  at::Tensor weight_;
+  at::Tensor bias_;
+};
+
+}  // namespace fovea

@@ -1,0 +1,83 @@
+#include <atomic>
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include <fmt/format.h>
+
+#include <fovea/core/base/error.h>
+#include <fovea/core/base/host.h>
+#include <fovea/core/base/log.h>
+#include <fovea/core/base/text.h>
+#include <fovea/data/formats/mask_census.h>
+#include <fovea/data/image/image.h>
+
+namespace fovea {
+namespace {
+
+constexpr size_t max_mask_values = 4096;
+
+std::set<MaskValue> values_in(const cv::Mat_<MaskValue>& mask, const Path& path) {
+  std::set<MaskValue> values;
+  MaskValue previous = -1;
+  for (const MaskValue value : std::span(mask[0], mask.total())) {
+    if (value == std::exchange(previous, value) || !values.insert(value).second || values.size() <= max_mask_values)
+      continue;
+    throw InputError(fmt::format("{}: has over {} different values, as a photo has and a mask does not", path.string(),
+                                 max_mask_values),
+                     "check that images and labels are not swapped");
+  }
+  return values;
+}
+
+}  // namespace
+
+MaskCensus take_census(const std::vector<MaskPair>& pairs, bool as_colours) {
+  if (pairs.size() > 2000) log::info("checking {} masks", pairs.size());
+  // Keyed by the pairs' order, so that what is reported does not depend on the threads.
+  std::map<MaskValue, size_t> first_with;
+  std::map<size_t, std::string> misfits;
+  std::map<size_t, std::exception_ptr> failures;
+  std::mutex mutex;
+  std::atomic<size_t> next = 0;
+  const auto check = [&](size_t index) {
+    const auto& [image, mask_path] = pairs[index];
+    const cv::Mat_<MaskValue> mask = read_mask_file(mask_path, as_colours);
+    const std::set<MaskValue> values = values_in(mask, mask_path);
+    const cv::Size size = upright_size(image);
+    const std::scoped_lock lock(mutex);
+    for (const MaskValue value : values)
+      first_with[value] = std::min(first_with.emplace(value, index).first->second, index);
+    if (size == mask.size()) return;
+    misfits[index] = fmt::format("\n  {} is {} x {}, but {} is {} x {}", mask_path.string(), mask.cols, mask.rows,
+                                 image.string(), size.width, size.height);
+  };
+  const auto work = [&] {
+    for (size_t index = next++; index < pairs.size(); index = next++) {
+      try {
+        check(index);
+      } catch (const std::exception&) {
+        const std::scoped_lock lock(mutex);
+        failures[index] = std::current_exception();
+        next = pairs.size();
+      }
+    }
+  };
+  {
+    std::vector<std::jthread> threads(std::min(available_cpus(), 32));
+    for (std::jthread& thread : threads) thread = std::jthread(work);
+  }
+  if (!failures.empty()) std::rethrow_exception(failures.begin()->second);
+  if (!misfits.empty()) {
+    std::vector<std::string> lines;
+    for (const auto& entry : misfits) lines.push_back(entry.second);
+    throw InputError(fmt::format("{} of another size than the image:{}", counted(lines.size(), "mask is", "masks are"),
+                                 first_few(lines)),
+                     "a mask has the width and height of its image as viewers show it, after any EXIF rotation");
+  }
+  MaskCensus census;
+  for (const auto& [value, index] : first_with) census[value] = pairs[index];
+  return census;
+}
+
+}  // namespace fovea

@@ -1,0 +1,176 @@
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+
+#include <fovea/core/base/error.h>
+#include <fovea/core/base/log.h>
+#include <fovea/core/base/text.h>
+#include <fovea/core/model/batch.h>
+#include <fovea/data/formats/mask_coding.h>
+
+namespace fovea {
+namespace {
+
+constexpr MaskValue white = 255;
+constexpr std::string_view ignore_word = "ignore";
+constexpr size_t max_found_classes = 255;
+
+/// Classes that were found in masks are named after their values, and so are not counted off from 0.
+bool are_named_by_value(const std::vector<std::string>& names) {
+  std::vector<std::optional<int64_t>> numbers;
+  for (const std::string& name : names) numbers.push_back(parse_integer(name));
+  return std::ranges::count(numbers, std::optional<int64_t>()) == 0 && std::ranges::is_sorted(numbers);
+}
+
+/// Gives mask values their classes' names.
+class ValueNamer {
+ public:
+  ValueNamer(const MaskCensus& census, bool only_black_and_white, const DatasetOptions& dataset,
+             const MaskOptions& options, const std::optional<ClassTable>& classes)
+      : dataset_(dataset),
+        options_(options),
+        listed_(dataset.classes.empty() && classes ? classes->names() : dataset.classes) {
+    if (census.contains(white) && dataset.mapped_class("255") == "255") decide_on_white(census, only_black_and_white);
+  }
+
+  /// Nothing for a colour that the palette lacks.
+  std::optional<std::string> name_of(MaskValue value) const {
+    std::string written = std::to_string(value);
+    if (is_colour(value)) {
+      const auto& entries = options_.palette.entries;
+      const auto entry = std::ranges::find(entries, value, [](const auto& item) {
+        return packed_colour(item.second[0], item.second[1], item.second[2]);
+      });
+      if (entry == entries.end()) return std::nullopt;
+      written = entry->first;
+    }
+    if (options_.ignore_index && parse_integer(written) == *options_.ignore_index) return std::string(ignore_word);
+    if (value == white && white_means_) return white_means_;
+    std::string mapped = dataset_.mapped_class(written);
+    const auto position = parse_integer(mapped);
+    const bool is_listed_name = mapped != written && std::ranges::count(listed_, mapped) > 0;
+    if (!position || is_listed_name || are_named_by_value(listed_) || *position < 0 || *position >= std::ssize(listed_))
+      return mapped;
+    return dataset_.mapped_class(listed_[*position]);
+  }
+
+ private:
+  void decide_on_white(const MaskCensus& census, bool only_black_and_white) {
+    const std::string example = census.at(white).mask.string();
+    if (only_black_and_white && (listed_.empty() || listed_.size() == 2)) {
+      if (options_.ignore_index == white) {
+        throw InputError(
+            "the masks hold only 0 and 255, and dataset.ignore_index is 255, so the second class has no pixel",
+            "remove dataset.ignore_index, and 255 is the second class");
+      }
+      white_means_ = listed_.empty() ? "255" : listed_[1];
+      log::info("the masks hold only 0 and 255, so 255 is the second class, '{}'", *white_means_);
+      return;
+    }
+    if (options_.ignore_index || std::ssize(listed_) > white || std::ranges::count(listed_, "255") > 0) return;
+    // Without a list, 255 is void beside indices (0, 1, 2, 255) and a class beside spread greys (0, 128, 255).
+    const auto below = static_cast<MaskValue>(std::distance(census.begin(), census.find(white)));
+    const MaskValue highest = below > 0 ? std::prev(census.find(white))->first : 0;
+    if (listed_.empty() && highest >= std::max(64, 4 * below)) {
+      log::warn("the mask value 255, as in {}, is taken for a class; if it is void, set dataset.ignore_index", example);
+      return;
+    }
+    white_means_ = ignore_word;
+    log::info("the mask value 255, as in {}, is ignored; if it is a class, name it in dataset.class_map", example);
+  }
+
+  const DatasetOptions& dataset_;
+  const MaskOptions& options_;
+  std::vector<std::string> listed_;
+  std::optional<std::string> white_means_;
+};
+
+/// In the order of the palette, or else of the values.
+ClassTable classes_found(const MaskCensus& census, const MaskOptions& options, const ValueNamer& namer) {
+  std::vector<MaskValue> values;
+  for (const auto& [meaning, colour] : options.palette.entries)
+    values.push_back(packed_colour(colour[0], colour[1], colour[2]));
+  for (const auto& entry : census) values.push_back(entry.first);
+  std::vector<std::string> names;
+  std::set<std::string> seen{std::string(ignore_word)};
+  for (const MaskValue value : values) {
+    if (const auto name = namer.name_of(value); name && seen.insert(lowercase(*name)).second) names.push_back(*name);
+  }
+  if (std::ranges::all_of(names, [](const std::string& name) { return parse_integer(name).has_value(); })) {
+    std::ranges::sort(names, {}, parse_integer);
+  }
+  if (names.size() < 2 || names.size() > max_found_classes) {
+    throw InputError(fmt::format("the masks, such as {}, hold {}: {}", census.begin()->second.mask.string(),
+                                 counted(names.size(), "class", "classes"), first_few(names)),
+                     names.size() < 2
+                         ? "two are needed, the background included; alpha is not read"
+                         : "masks with smoothed edges cannot be used; if all are classes, list dataset.classes");
+  }
+  return ClassTable(names);
+}
+
+std::string place_of(MaskValue value, const MaskPair& pair) {
+  return fmt::format("\n  {} in {}, the mask of {}", mask_value_text(value), pair.mask.string(), pair.image.string());
+}
+
+void require_known_colours(const MaskCensus& census, const MaskOptions& options, const ValueNamer& namer) {
+  std::vector<std::string> unknown;
+  for (const auto& [value, pair] : census) {
+    if (!namer.name_of(value)) unknown.push_back(place_of(value, pair));
+  }
+  if (unknown.empty()) return;
+  throw InputError(fmt::format("the masks have {} that dataset.palette does not name:{}",
+                               counted(unknown.size(), "colour"), first_few(unknown, 20)),
+                   options.palette.entries.empty()
+                       ? "give each its class, as in palette: {road: [128, 64, 128], ignore: [0, 0, 0]}"
+                       : "add them; masks that hold indices need no palette");
+}
+
+}  // namespace
+
+MaskCoding find_coding(const MaskCensus& census, bool only_black_and_white, const DatasetOptions& dataset,
+                       const MaskOptions& options, const std::optional<ClassTable>& classes) {
+  const ValueNamer namer(census, only_black_and_white, dataset, options, classes);
+  require_known_colours(census, options, namer);
+  MaskCoding coding{.classes = classes ? *classes : classes_found(census, options, namer),
+                    .as_colours = !options.palette.entries.empty()};
+  if (coding.classes.size() < 2 || coding.classes.size() > INT16_MAX) {
+    throw InputError(
+        fmt::format("dataset.classes lists {}, but masks have from 2 to {}", coding.classes.size(), INT16_MAX),
+        "list the background too: the first class names the value 0");
+  }
+  std::vector<std::string> strays;
+  for (const auto& [value, pair] : census) {
+    const std::string name = namer.name_of(value).value();
+    if (const auto index = coding.classes.find(name)) {
+      coding.labels[value] = static_cast<int16_t>(*index);
+    } else if (lowercase(name) == ignore_word) {
+      coding.labels[value] = ignored_pixel;
+    } else {
+      strays.push_back(place_of(value, pair) + (name == mask_value_text(value) ? "" : fmt::format(" (as '{}')", name)));
+    }
+  }
+  if (strays.empty()) return coding;
+  throw InputError(
+      fmt::format("the masks have {} outside the {} classes:{}", counted(strays.size(), "value"), coding.classes.size(),
+                  first_few(strays, 10)),
+      "dataset.classes names the values from 0 up; set dataset.ignore_index for void, or map values to classes or "
+      "to 'ignore' in dataset.class_map");
+}
+
+cv::Mat MaskCoding::read(const Path& path) const {
+  const cv::Mat_<MaskValue> values = read_mask_file(path, as_colours);
+  cv::Mat_<int16_t> mask(values.size());
+  auto entry = labels.end();
+  std::transform(values[0], values[0] + values.total(), mask[0], [&](MaskValue value) {
+    if (entry == labels.end() || entry->first != value) entry = labels.find(value);
+    if (entry == labels.end())
+      throw InputError(
+          fmt::format("{}: has changed since it was checked: it now holds {}", path.string(), mask_value_text(value)));
+    return entry->second;
+  });
+  return mask;
+}
+
+}  // namespace fovea

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <unordered_map>
+
+#include <fovea/core/model/class_table.h>
+#include <fovea/data/formats/mask_census.h>
+
+namespace fovea {
+
+/// What each value of a split's masks means.
+struct MaskCoding {
+  ClassTable classes;
+  std::unordered_map<MaskValue, int16_t> labels;  ///< a class index, or `ignored_pixel`
+  bool as_colours = false;
+
+  /// The mask at `path` as CV_16S labels.
+  cv::Mat read(const Path& path) const;
+};
+
+/// Works out the coding of the values in `census`, for `classes` or else for classes named after those values, and says
+/// what it made of 255. `only_black_and_white` is whether the dataset has no values but 0 and 255.
+/// Throws InputError, naming a mask and its image, for each value that is no class.
+MaskCoding find_coding(const MaskCensus& census, bool only_black_and_white, const DatasetOptions& dataset,
+                       const MaskOptions& options, const std::optional<ClassTable>& classes);
+
+}  // namespace fovea

@@ -1,0 +1,45 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include <fovea/core/base/error.h>
+#include <fovea/data/formats/mask_options.h>
+
+namespace fovea {
+
+Palette Codec<Palette>::read(const Tree& tree, const std::string& key, Range) {
+  if (tree.is_scalar()) reject_value(tree, key, "a " + name());
+  Palette palette;
+  for (const Tree& item : tree.items()) {
+    const size_t index = palette.entries.size();
+    const std::string meaning = tree.is_map() ? tree.keys()[index] : std::to_string(index);
+    // A lone number would pass for a grey, and [128, 64, 0] for three of them.
+    if (!item.is_list()) reject_value(item, child_key(key, meaning), "[red, green, blue]");
+    const auto colour = Codec<std::array<int, 3>>::read(item, child_key(key, meaning), between(0, 255));
+    for (const auto& [other, taken] : palette.entries) {
+      if (taken == colour)
+        throw InputError(fmt::format("{}{} gives '{}' the colour of '{}'", item.place.prefix(), key, meaning, other));
+    }
+    palette.entries.emplace_back(meaning, colour);
+  }
+  return palette;
+}
+
+Tree Codec<Palette>::write(const Palette& palette) {
+  Tree tree;
+  for (const auto& [meaning, colour] : palette.entries) tree.add(meaning, Tree::list_of(colour));
+  return tree;
+}
+
+void MaskOptions::declare(Fields& fields) {
+  fields.add("ignore_index", ignore_index,
+             "The mask value of pixels that count for nothing. Unset, 255 where that is no class.", between(0, 65535));
+  fields.add("palette", palette,
+             "Reads the masks as colours. A map gives each a class's name, or `ignore`; a list gives them the values "
+             "0, 1, 2...");
+  fields.add("mask_suffix", mask_suffix,
+             "What a mask's name adds to its image's stem. Unset, the usual ones are tried.");
+  fields.add("image_suffix", image_suffix, "What an image's stem has and its mask's lacks, such as `_leftImg8bit`.");
+}
+
+}  // namespace fovea

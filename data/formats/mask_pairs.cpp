@@ -1,0 +1,146 @@
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <fmt/format.h>
+
+#include <fovea/core/base/error.h>
+#include <fovea/core/base/log.h>
+#include <fovea/core/base/text.h>
+#include <fovea/data/formats/mask_pairs.h>
+#include <fovea/data/formats/source_images.h>
+#include <fovea/data/walk.h>
+
+namespace fovea {
+namespace {
+
+constexpr std::array usual_mask_suffixes{"",     "_mask",         "_masks",  "-mask",       ".mask",    "_Mask", "_m",
+                                         "_L",   "_label",        "_labels", "-label",      "_lab",     "_gt",   "_GT",
+                                         "_seg", "_segmentation", "_anno",   "_annotation", "_labelIds"};
+
+bool is_named_as_jpeg(const Path& path) { return lowercase(path.extension().string()).starts_with(".jp"); }
+
+class MaskPairing {
+ public:
+  MaskPairing(const Source& source, const DatasetOptions& dataset, const MaskOptions& options)
+      : source_(source), options_(options), images_(images_of(source, dataset)) {
+    if (!source.labels) throw InputError(source.key + ".labels is not set", "give the folder of the masks");
+    const Listing listing = walk(*source.labels, source.key + ".labels", dataset.follow_file_links);
+    shares_folder_ = std::filesystem::equivalent(source.images, *source.labels);
+    if (!shares_folder_) listing.require_images(source.key + ".labels");
+    mask_count_ = listing.images.size();
+    for (const std::string& mask : listing.images) {
+      if (shares_folder_ && is_named_as_jpeg(mask)) continue;
+      by_path_[without_extension(mask)].push_back(mask);
+      by_name_[Path(mask).stem()].push_back(mask);
+    }
+    for (const std::string& image : images_) ++images_named_[Path(image).stem()];
+    drop_images_in_the_masks_folder();
+  }
+
+  void append_pairs(std::vector<MaskPair>& pairs) const {
+    const std::string suffix = options_.mask_suffix ? *options_.mask_suffix : found_suffix();
+    std::map<std::string, std::string> mask_of;
+    std::set<std::string> used;
+    for (const std::string& image : images_) {
+      const std::vector<std::string> masks = masks_for(image, suffix);
+      if (masks.size() > 1) {
+        throw InputError(fmt::format("{} has several masks: {}", (source_.images / image).string(), first_few(masks)),
+                         "keep one");
+      }
+      if (!masks.empty()) used.insert(mask_of[image] = masks[0]);
+    }
+    std::vector<std::string> unpaired;
+    for (const std::string& image : images_) {
+      if (mask_of.contains(image)) {
+        if (shares_folder_ && used.contains(image)) fail_to_tell_apart(image);
+        pairs.push_back({source_.images / image, *source_.labels / mask_of[image]});
+      } else if (!shares_folder_ || !used.contains(image)) {
+        unpaired.push_back(image);
+      }
+    }
+    report(suffix, unpaired, used.size());
+  }
+
+ private:
+  /// The masks' folder may lie inside the images'.
+  void drop_images_in_the_masks_folder() {
+    const std::string inside = std::filesystem::relative(*source_.labels, source_.images).string() + "/";
+    std::erase_if(images_, [&](const std::string& image) { return image.starts_with(inside); });
+  }
+
+  /// At the same place below its folder, or else anywhere, as long as no other image has this one's name.
+  std::vector<std::string> masks_for(const std::string& image, const std::string& suffix) const {
+    std::string stem = without_extension(image);
+    if (stem.ends_with(options_.image_suffix)) stem.resize(stem.size() - options_.image_suffix.size());
+    for (const std::string& wanted : {stem + suffix, image + suffix}) {
+      const auto same_place = by_path_.find(wanted);
+      const auto same_name = by_name_.find(Path(wanted).filename());
+      std::vector<std::string> masks;
+      if (same_place != by_path_.end()) {
+        masks = same_place->second;
+      } else if (same_name != by_name_.end() && images_named_.at(Path(image).stem()) == 1) {
+        masks = same_name->second;
+      }
+      if (shares_folder_) std::erase(masks, image);
+      if (!masks.empty()) return masks;
+    }
+    return {};
+  }
+
+  std::string found_suffix() const {
+    std::multimap<ptrdiff_t, std::string, std::greater<>> by_matches;
+    for (const char* suffix : usual_mask_suffixes) {
+      by_matches.emplace(
+          std::ranges::count_if(images_, [&](const std::string& image) { return !masks_for(image, suffix).empty(); }),
+          suffix);
+    }
+    const auto& [matches, best] = *by_matches.begin();
+    if (matches > 0 && by_matches.count(matches) > 1) {
+      throw InputError(fmt::format("{}: has masks both with the suffix '{}' and with '{}'", source_.labels->string(),
+                                   best, std::next(by_matches.begin())->second),
+                       "choose one with dataset.mask_suffix");
+    }
+    if (!best.empty()) log::info("{}: the masks have the suffix '{}'", source_.labels->string(), best);
+    return best;
+  }
+
+  [[noreturn]] void fail_to_tell_apart(const std::string& image) const {
+    throw InputError(fmt::format("{} could be an image or a mask", (source_.images / image).string()),
+                     "move the masks to a folder of their own, or give their names a suffix such as _mask");
+  }
+
+  void report(const std::string& suffix, const std::vector<std::string>& unpaired, size_t used) const {
+    if (!unpaired.empty() || used == 0) {
+      throw InputError(
+          fmt::format("{}: has no mask for {} of {}: {}", source_.labels->string(), counted(unpaired.size(), "image"),
+                      source_.images.string(), first_few(unpaired, 3)),
+          fmt::format("NAME.jpg needs NAME{}.png; dataset.mask_suffix and dataset.image_suffix set other endings",
+                      suffix));
+    }
+    if (used < mask_count_ && !shares_folder_ && !source_.list) {
+      log::info("{}: skipped {}", source_.labels->string(),
+                counted(mask_count_ - used, "file that is no image's mask", "files that are no image's mask"));
+    }
+  }
+
+  const Source& source_;
+  const MaskOptions& options_;
+  std::vector<std::string> images_;
+  bool shares_folder_ = false;
+  size_t mask_count_ = 0;
+  std::map<std::string, std::vector<std::string>> by_path_;
+  std::map<std::string, std::vector<std::string>> by_name_;
+  std::map<std::string, int> images_named_;
+};
+
+}  // namespace
+
+std::vector<MaskPair> pair_masks(const std::vector<Source>& sources, const DatasetOptions& dataset,
+                                 const MaskOptions& options) {
+  std::vector<MaskPair> pairs;
+  for (const Source& source : sources) MaskPairing(source, dataset, options).append_pairs(pairs);
+  return pairs;
+}
+
+}  // namespace fovea

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <fovea/data/formats/format.h>
+#include <fovea/data/formats/mask_options.h>
+
+namespace fovea {
+
+/// An image file per image that holds each pixel's class, as an index or a colour. Every mask is checked when the
+/// records are read.
+class MasksFormat : public Format {
+ public:
+  MaskOptions masks;
+
+  void declare(Fields& fields) override { masks.declare(fields); }
+  std::string task() const override { return "segmentation"; }
+  Records read(const std::vector<Source>& sources, const DatasetOptions& options,
+               const std::optional<ClassTable>& classes) const override;
+};
+
+}  // namespace fovea

@@ -1,0 +1,98 @@
+#include <algorithm>
+#include <cmath>
+
+#include <fovea/core/ops/resize.h>
+#include <fovea/models/segformer/decoder.h>
+
+namespace fovea {
+namespace {
+
+/// Cuts letterbox padding from the last two dimensions.
+at::Tensor without_padding(const at::Tensor& maps, const ImageInfo& image) {
+  return maps.narrow(-2, std::llround(image.offset_y), std::llround(image.height * image.scale_y))
+      .narrow(-1, std::llround(image.offset_x), std::llround(image.width * image.scale_x));
+}
+
+/// A class at a time, since all scores of a large photo would not fit in memory. Ties go to the lower index.
+at::Tensor best_classes(const at::Tensor& scores, int64_t height, int64_t width) {
+  at::Tensor classes = at::zeros({height, width}, at::kShort);
+  at::Tensor best;
+  for (int64_t index = 0; index < scores.size(0); ++index) {
+    const at::Tensor score = resize_bilinear(scores[index].unsqueeze(0).unsqueeze(0), height, width)[0][0];
+    if (index > 0) classes.masked_fill_(score > best, index);
+    best = index > 0 ? at::maximum(best, score) : score;
+  }
+  return classes;
+}
+
+at::Tensor nearest_classes(const at::Tensor& ids, int64_t height, int64_t width) {
+  return at::_upsample_nearest_exact2d(ids.to(at::kFloat).unsqueeze(0).unsqueeze(0), {height, width})[0][0].to(
+      at::kShort);
+}
+
+/// The last window ends at the edge.
+std::vector<int64_t> window_starts(int64_t length, int64_t window, double overlap) {
+  const int64_t stride = std::max<int64_t>(std::llround(static_cast<double>(window) * (1 - overlap)), 1);
+  std::vector<int64_t> starts{0};
+  while (starts.back() + window < length) starts.push_back(std::min(starts.back() + stride, length - window));
+  return starts;
+}
+
+/// Rises from the ends to the middle: a window knows least about its rim.
+at::Tensor tent(int64_t length) {
+  const at::Tensor rising = at::arange(1, length + 1, at::kFloat);
+  return at::minimum(rising, rising.flip(0));
+}
+
+}  // namespace
+
+std::vector<Result> LabelMapDecoder::decode(const NamedTensors& outputs, const std::vector<ImageInfo>& images) const {
+  const auto& [name, maps] = outputs.at(0);
+  std::vector<Result> results;
+  for (const ImageInfo& image : images) {
+    const at::Tensor own = without_padding(maps[std::ssize(results)], image);
+    results.emplace_back(LabelMap{(name == "scores" ? best_classes : nearest_classes)(own, image.height, image.width)});
+  }
+  return results;
+}
+
+std::vector<Result> LabelMapDecoder::run(Predictor& predictor, const Batch& batch) const {
+  if (input_.resize != ResizeRule::tiles) return Decoder::run(predictor, batch);
+  std::vector<Result> results;
+  for (const at::Tensor& image : batch.images.unbind()) results.emplace_back(by_tiles(predictor, image));
+  return results;
+}
+
+/// [classes, height, width] for a `tile` of [3, height, width], which is padded if it is smaller than the input.
+at::Tensor LabelMapDecoder::tile_scores(Predictor& predictor, const at::Tensor& tile) const {
+  const auto used = [&](const at::Tensor& maps) {
+    return maps.narrow(-2, 0, tile.size(1)).narrow(-1, 0, tile.size(2));
+  };
+  const at::Tensor padded =
+      at::tensor(padding_rgb, at::kByte).repeat({1, input_.height, input_.width, 1}).permute({0, 3, 1, 2});
+  used(padded).copy_(tile);
+  const auto [name, maps] = predictor.predict(padded).at(0);
+  const at::Tensor scores = name == "scores" ? maps[0] : maps == at::arange(classes_).view({-1, 1, 1});
+  return used(scores * at::outer(tent(input_.height), tent(input_.width)));
+}
+
+LabelMap LabelMapDecoder::by_tiles(Predictor& predictor, const at::Tensor& image) const {
+  const int64_t height = std::min<int64_t>(input_.height, image.size(1));
+  const int64_t width = std::min<int64_t>(input_.width, image.size(2));
+  const std::vector<int64_t> tops = window_starts(image.size(1), height, tile_overlap_);
+  const at::Tensor classes = at::empty({image.size(1), image.size(2)}, at::kShort);
+  at::Tensor band = at::zeros({classes_, height, image.size(2)});
+  for (size_t row = 0; row < tops.size(); ++row) {
+    for (const int64_t left : window_starts(image.size(2), width, tile_overlap_)) {
+      band.narrow(2, left, width)
+          .add_(tile_scores(predictor, image.narrow(1, tops[row], height).narrow(2, left, width)));
+    }
+    const int64_t finished = row + 1 < tops.size() ? tops[row + 1] - tops[row] : height;
+    classes.narrow(0, tops[row], finished).copy_(best_classes(band.narrow(1, 0, finished), finished, image.size(2)));
+    band = band.roll(-finished, 1);
+    band.narrow(1, height - finished, finished).zero_();
+  }
+  return {classes};
+}
+
+}  // namespace fovea

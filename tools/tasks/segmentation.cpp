@@ -1,0 +1,93 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include <fovea/tools/report/drawing.h>
+#include <fovea/tools/tasks/segmentation.h>
+
+namespace fovea {
+namespace {
+
+/// It borrows the result's memory.
+cv::Mat_<int16_t> labels_in(const Result& result) {
+  const at::Tensor& classes = std::any_cast<const LabelMap&>(result).classes;
+  TORCH_CHECK(classes.is_contiguous(), "a LabelMap must be contiguous");
+  return {static_cast<int>(classes.size(0)), static_cast<int>(classes.size(1)), classes.data_ptr<int16_t>()};
+}
+
+struct ClassArea {
+  int64_t index;
+  int64_t pixels;
+  double share;
+};
+
+/// Of the classes that occur, largest first.
+std::vector<ClassArea> areas_in(const Result& result) {
+  const at::Tensor& classes = std::any_cast<const LabelMap&>(result).classes;
+  const at::Tensor counts = classes.flatten().bincount();
+  std::vector<ClassArea> areas;
+  for (int64_t index = 0; index < counts.numel(); ++index) {
+    const int64_t pixels = counts.data_ptr<int64_t>()[index];
+    if (pixels > 0)
+      areas.push_back({index, pixels, static_cast<double>(pixels) / static_cast<double>(classes.numel())});
+  }
+  std::ranges::stable_sort(areas, std::greater{}, &ClassArea::pixels);
+  return areas;
+}
+
+}  // namespace
+
+Pipeline SegmentationTask::training_pipeline(const InputFormat& input) const {
+  return segmentation_training_pipeline(input, augment);
+}
+
+Pipeline SegmentationTask::evaluation_pipeline(const InputFormat& input) const {
+  return segmentation_evaluation_pipeline(input);
+}
+
+Tree SegmentationTask::describe(const Result& result, const ClassTable& classes) const {
+  Tree pixels = Tree::map();
+  for (const ClassArea& area : areas_in(result)) pixels.add(classes.name(area.index), area.pixels);
+  return Tree::map({{"pixels", pixels}});
+}
+
+std::string SegmentationTask::summarize(const Result& result, const ClassTable& classes) const {
+  std::vector<std::string> parts;
+  for (const ClassArea& area : areas_in(result))
+    parts.push_back(fmt::format("{} {:.1f}%", classes.name(area.index), 100 * area.share));
+  return first_few(parts, 4);
+}
+
+void SegmentationTask::draw(const Result& result, const ClassTable& classes, cv::Mat& rgb) const {
+  const std::vector<ClassArea> areas = areas_in(result);
+  cv::Mat colours(rgb.size(), rgb.type());
+  for (const ClassArea& area : areas)
+    colours.setTo(class_colour(area.index), labels_in(result) == static_cast<double>(area.index));
+  cv::addWeighted(rgb, 0.5, colours, 0.5, 0, rgb);
+
+  // The legend goes below the picture, where it hides nothing.
+  const int picture_rows = rgb.rows;
+  cv::copyMakeBorder(rgb, rgb, 0, picture_rows, 0, 0, cv::BORDER_CONSTANT, cv::Scalar::all(255));
+  cv::Mat legend = rgb.rowRange(picture_rows, rgb.rows);
+  cv::Rect previous;
+  for (const ClassArea& area : areas) {
+    const std::string name = drawable_name(classes, area.index);
+    const cv::Size size = caption_size(legend.size(), name);
+    const bool fits_beside = previous.br().x + size.width <= legend.cols;
+    const cv::Point corner = fits_beside ? cv::Point(previous.br().x, previous.y) : cv::Point(0, previous.br().y);
+    if (corner.y + size.height > legend.rows) break;
+    previous = draw_caption(legend, name, corner, class_colour(area.index));
+  }
+  rgb = rgb.rowRange(0, picture_rows + previous.br().y);
+}
+
+Tree SegmentationTask::write_files(const Result& result, const ClassTable& classes, const Path& folder,
+                                   const std::string& stem) const {
+  const std::string name = "masks/" + stem + ".png";
+  cv::Mat indices;
+  labels_in(result).convertTo(indices, classes.size() <= 256 ? CV_8U : CV_16U);
+  write_image(folder / name, indices);
+  return Tree::map({{"mask", name}});
+}
+
+}  // namespace fovea

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <fovea/data/transforms/segmentation.h>
+#include <fovea/tools/tasks/task.h>
+
+namespace fovea {
+
+/// A class per pixel. Results are LabelMaps.
+class SegmentationTask : public Task {
+ public:
+  SegmentationAugmentOptions augment;
+
+  void declare(Fields& fields) override { fields.add("augment", augment, ""); }
+  std::string default_format() const override { return "masks"; }
+  Pipeline training_pipeline(const InputFormat& input) const override;
+  Pipeline evaluation_pipeline(const InputFormat& input) const override;
+  Tree describe(const Result& result, const ClassTable& classes) const override;
+  std::string summarize(const Result& result, const ClassTable& classes) const override;
+  void draw(const Result& result, const ClassTable& classes, cv::Mat& rgb) const override;
+  /// masks/<stem>.png holds class indices, in 8 bits where they fit and in 16 otherwise.
+  Tree write_files(const Result& result, const ClassTable& classes, const Path& folder,
+                   const std::string& stem) const override;
+};
+
+}  // namespace fovea
