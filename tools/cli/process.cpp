@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include <ATen/Parallel.h>
+#include <malloc.h>
 #include <opencv2/core/utility.hpp>
 #include <opencv2/core/utils/logger.hpp>
 
@@ -45,6 +46,9 @@ void use_threads(int count) {
 }
 
 void prepare_process() {
+  // Every step frees and takes the same large blocks. Handed back to the system, each would be zeroed and mapped again.
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, -1);
   cv::setNumThreads(0);
   cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);  // Fovea names the file; OpenCV's lines do not
   use_threads(std::min(available_cpus(), at::get_num_threads()));

@@ -5,7 +5,8 @@
 // What the executables do to their process, and the library never does unasked.
 namespace fovea::cli {
 
-/// Turns OpenCV's thread pool off, since the loader has threads of its own, and fits LibTorch's to the allocation.
+/// Turns OpenCV's thread pool off, since the loader has threads of its own, fits LibTorch's to the allocation, and
+/// makes malloc keep freed memory.
 void prepare_process();
 
 /// Gives LibTorch `count` threads, unless OMP_NUM_THREADS says otherwise.

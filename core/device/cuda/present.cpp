@@ -1,6 +1,6 @@
 #include <regex>
 
-#include <ATen/Version.h>
+#include <ATen/cuda/CUDAConfig.h>
 #include <ATen/cuda/CUDAGraph.h>
 #include <c10/core/Event.h>
 #include <c10/core/StreamGuard.h>
@@ -80,13 +80,10 @@ class GraphRecorder : public DeviceRecorder {
 
 }  // namespace
 
-// The kernels are LibTorch's, so its description of itself says which cards they run on.
+// The kernels are LibTorch's, so the flags that it was compiled with say which cards they run on.
 std::optional<CudaBuild> build() {
-  const std::string config = at::show_config();
-  const auto major = numbers_matching(config, R"(CUDA_VERSION=(\d+))");
-  const auto minor = numbers_matching(config, R"(CUDA_VERSION=\d+\.(\d+))");
-  return CudaBuild{minor.empty() ? CUDART_VERSION : major[0] * 1000 + minor[0] * 10,
-                   numbers_matching(config, R"(code=sm_(\d+))"), numbers_matching(config, R"(code=compute_(\d+))")};
+  return CudaBuild{CUDART_VERSION, numbers_matching(NVCC_FLAGS_EXTRA, R"(code=sm_(\d+))"),
+                   numbers_matching(NVCC_FLAGS_EXTRA, R"(code=compute_(\d+))")};
 }
 
 std::unique_ptr<DeviceRecorder> make_graph_recorder(at::Device device) {
