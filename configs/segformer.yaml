@@ -19,4 +19,4 @@ train:
   epochs: 40
   batch_size: 8
   validate_every: 10
-  optimizer: {lr: 0.0005}
+  optimizer: {lr: 0.0005, weight_decay: 0.01}

@@ -15,16 +15,25 @@ Sample RecordDataset::get(size_t index) const {
   return sample;
 }
 
+int64_t name_hash(const Record& record) {
+  uint64_t hash = 0xCBF29CE484222325;  // FNV-1a
+  for (const unsigned char letter : (record.image.parent_path().filename() / record.image.filename()).string())
+    hash = (hash ^ letter) * 0x100000001B3;
+  return static_cast<int64_t>(hash);
+}
+
 std::vector<Record> hold_out(std::vector<Record>& records, double fraction, int64_t seed) {
-  std::map<int64_t, std::vector<size_t>> by_label;
-  for (size_t index = 0; index < records.size(); ++index) by_label[records[index].label].push_back(index);
+  std::map<int64_t, std::vector<std::pair<uint64_t, size_t>>> by_label;  // each record's lot, and its index
+  for (size_t index = 0; index < records.size(); ++index) {
+    by_label[records[index].label].emplace_back(Random(Stream::split, {seed, name_hash(records[index])}).bits(), index);
+  }
 
   std::vector<bool> is_held(records.size());
-  for (const auto& [label, members] : by_label) {
+  for (auto& [label, members] : by_label) {
     const auto wanted = static_cast<size_t>(std::llround(fraction * static_cast<double>(members.size())));
-    auto order = Random(Stream::split, {seed, label}).permutation(members.size());
-    order.resize(std::min(std::max<size_t>(wanted, 1), members.size() - 1));
-    for (const size_t position : order) is_held[members[position]] = true;
+    std::ranges::sort(members);
+    members.resize(std::min(std::max<size_t>(wanted, 1), members.size() - 1));
+    for (const auto& member : members) is_held[member.second] = true;
   }
   std::vector<Record> kept;
   std::vector<Record> held;

@@ -42,8 +42,11 @@ class RecordDataset : public Dataset {
   std::shared_ptr<ImageCache> cache_;
 };
 
+/// Of the image's name and its folder's, so that it stays the same when the dataset moves.
+int64_t name_hash(const Record& record);
+
 /// Moves a seeded `fraction` of each label's records out of `records` and returns them, both in their old order.
-/// Every label keeps at least one record.
+/// Every label keeps at least one record. The choice goes by name, so a new image moves at most one other.
 std::vector<Record> hold_out(std::vector<Record>& records, double fraction, int64_t seed);
 
 }  // namespace fovea

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <fovea/core/base/log.h>
 #include <fovea/core/base/text.h>
 #include <fovea/data/dataset_options.h>
 
@@ -64,6 +65,14 @@ std::string DatasetOptions::mapped_class(const std::string& name) const {
     if (lowercase(from) == lowercase(name)) return to;
   }
   return name;
+}
+
+void DatasetOptions::warn_of_unused_mappings(const std::vector<std::string>& names) const {
+  for (const auto& entry : class_map) {
+    if (parse_integer(entry.first) || std::ranges::count(names, lowercase(entry.first), lowercase) > 0) continue;
+    log::warn("dataset.class_map maps '{}', which the training split does not have; {}", entry.first,
+              suggest(entry.first, names, "its names"));
+  }
 }
 
 void leave_paths_to_root(Tree& dataset_section) {

@@ -16,6 +16,8 @@ struct Source {
   std::optional<Path> list;
   std::string key;  ///< "dataset.train", for messages; set by DatasetOptions::sources
 
+  bool is_training() const { return key.starts_with("dataset.train"); }
+
   void declare(Fields& fields);
 };
 
@@ -51,6 +53,8 @@ struct DatasetOptions {
   std::vector<Source> sources(Split split) const;
   /// `name` after `class_map`, which ignores letter case as class tables do.
   std::string mapped_class(const std::string& name) const;
+  /// Warns of each name in `class_map` that is none of `names`, and so is probably misspelt.
+  void warn_of_unused_mappings(const std::vector<std::string>& names) const;
 };
 
 /// Keeps the splits' relative paths as they were written where `dataset.root` is set, so that they follow the root.

@@ -20,12 +20,6 @@ bool is_clutter(const std::string& name) {
   return name.starts_with('.') || name.ends_with(":Zone.Identifier") || std::ranges::count(known, lowercase(name)) > 0;
 }
 
-bool has_image_extension(const Path& path) {
-  constexpr std::array known{".jpg",  ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".tif", ".tiff",
-                             ".webp", ".avif", ".gif", ".jp2",  ".ppm", ".pgm", ".pbm", ".pnm"};
-  return std::ranges::count(known, lowercase(path.extension().string())) > 0;
-}
-
 void require_folder(const Path& root, const std::string& key) {
   if (root.empty()) throw InputError(key + " is not set", "give the folder's path");
   std::error_code error;
@@ -50,6 +44,12 @@ std::vector<std::string>* list_for(const fs::directory_entry& entry, bool follow
 }
 
 }  // namespace
+
+bool has_image_extension(const Path& path) {
+  constexpr std::array known{".jpg",  ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".tif", ".tiff",
+                             ".webp", ".avif", ".gif", ".jp2",  ".ppm", ".pgm", ".pbm", ".pnm"};
+  return std::ranges::count(known, lowercase(path.extension().string())) > 0;
+}
 
 Listing walk(const Path& root, const std::string& key, bool follow_file_links) {
   require_folder(root, key);

@@ -21,6 +21,8 @@ struct Listing {
   void require_images(const std::string& key) const;
 };
 
+bool has_image_extension(const Path& path);
+
 /// Lists `root`, which may itself be a link. Links below it are never followed, except that `follow_file_links` admits
 /// those that lead to regular files. The stack depth does not grow with the tree's.
 Listing walk(const Path& root, const std::string& key, bool follow_file_links);

@@ -104,8 +104,6 @@ Membership from_slurm(const LauncherVariables& variables, int size) {
   member.local_size = tasks_on_node(variables.text({"SLURM_STEP_TASKS_PER_NODE", "SLURM_TASKS_PER_NODE"}).value_or(""),
                                     variables.number({"SLURM_NODEID"}).value_or(0))
                           .value_or(member.one_machine ? size : (size + nodes - 1) / nodes);
-  member.has_own_gpu = variables.text({"CUDA_VISIBLE_DEVICES"}).value_or(",").find(',') == std::string::npos &&
-                       variables.text({"SLURM_GPUS_PER_TASK", "SLURM_GPU_BIND", "SLURM_TRES_BIND"});
   member.address = variables.text({"MASTER_ADDR"}).value_or(first_slurm_host(hosts));
   member.port = port_for_job(variables.text({"SLURM_JOB_ID", "SLURM_JOBID"}).value_or("") + "." +
                              variables.text({"SLURM_STEP_ID"}).value_or(""));
@@ -154,6 +152,9 @@ std::optional<Membership> find_membership(const VariableReader& variable) {
                      "ranks count from 0");
   }
   member->local_size = std::max(member->local_size, member->local_rank + 1);
+  // Where ranks in fact share that one GPU, NCCL refuses it by name.
+  member->has_own_gpu = member->launcher != "fovea" &&
+                        variables.text({"CUDA_VISIBLE_DEVICES"}).value_or(",").find(',') == std::string::npos;
   member->port = variables.number({"MASTER_PORT"}).value_or(member->port);
   if (member->port < 1 || member->port > 65535)
     throw InputError(fmt::format("MASTER_PORT is {}, which is no port", member->port));

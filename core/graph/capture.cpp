@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include <fmt/format.h>
@@ -52,10 +53,10 @@ void drop_unneeded_nodes(Graph& graph) {
   std::set<ValueId> needed;
   for (const GraphOutput& output : graph.outputs) needed.insert(output.value);
   std::vector<Node> kept;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (std::ranges::none_of(node->outputs, [&](ValueId id) { return needed.contains(id); })) continue;
-    for (const ValueId id : node->inputs()) needed.insert(id);
-    kept.push_back(std::move(*node));
+  for (Node& node : std::views::reverse(graph.nodes)) {
+    if (std::ranges::none_of(node.outputs, [&](ValueId id) { return needed.contains(id); })) continue;
+    for (const ValueId id : node.inputs()) needed.insert(id);
+    kept.push_back(std::move(node));
   }
   graph.nodes.assign(kept.rbegin(), kept.rend());
 }

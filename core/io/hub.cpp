@@ -51,7 +51,7 @@ std::optional<Path> find_cached(const HubName& name, const Path& folder) {
   const Path reference = folder / "refs" / name.revision;
   const std::string commit = fs::exists(reference) ? std::string(trim(read_file(reference))) : name.revision;
   for (const char* file : hub_file_names) {
-    if (const Path path = folder / "snapshots" / commit / file; fs::exists(path)) return path;
+    if (Path path = folder / "snapshots" / commit / file; fs::exists(path)) return path;
   }
   return std::nullopt;
 }

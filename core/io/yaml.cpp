@@ -82,6 +82,19 @@ bool is_plainly_text(const std::string& text) {
          std::ranges::count(words, lowercase(text)) == 0;
 }
 
+/// yaml-cpp does not take a lone carriage return for a line's end, as YAML says that it is.
+std::string with_line_feeds(std::string text) {
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  return text;
+}
+
+std::string likely_mend(const std::string& text) {
+  if (text.find("\xC2\xA0") != std::string::npos)
+    return "the text has no-break spaces, as web pages do; replace them with plain ones";
+  if (text.find("```") != std::string::npos) return "remove the lines of ``` around it";
+  return "indent with spaces, put a space after each colon, and quote text that has ': ', '#' or '{' in it";
+}
+
 void emit(const Tree& tree, YAML::Emitter& out) {
   if (tree.is_null()) {
     out << YAML::Null;
@@ -110,7 +123,7 @@ Tree parse_yaml(const std::string& text, const Place& origin) {
   YamlConverter converter(origin);
   try {
     std::vector<YAML::Node> documents;
-    for (const YAML::Node& document : YAML::LoadAll(text)) {
+    for (const YAML::Node& document : YAML::LoadAll(with_line_feeds(text))) {
       if (!document.IsNull()) documents.push_back(document);
     }
     if (documents.size() > 1) {
@@ -119,9 +132,8 @@ Tree parse_yaml(const std::string& text, const Place& origin) {
     }
     return converter.convert(documents.empty() ? YAML::Node() : documents[0], 0);
   } catch (const YAML::Exception& error) {
-    throw InputError(
-        fmt::format("{}not valid YAML: {}", converter.place_of(error.mark).prefix(), error.msg),
-        "indent with spaces, put a space after each colon, and quote text that has ': ', '#' or '{' in it");
+    throw InputError(fmt::format("{}not valid YAML: {}", converter.place_of(error.mark).prefix(), error.msg),
+                     likely_mend(text));
   }
 }
 

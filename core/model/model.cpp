@@ -1,3 +1,4 @@
+#include <fovea/core/base/error.h>
 #include <fovea/core/model/model.h>
 
 namespace fovea {
@@ -16,6 +17,18 @@ TensorMap trainable_parameters(const torch::nn::Module& module) {
   TensorMap parameters = weights_of(module);
   std::erase_if(parameters, [](const auto& entry) { return !entry.second.requires_grad(); });
   return parameters;
+}
+
+void load_weights(const TensorMap& stored, Model& model, const std::string& origin) {
+  TensorMap own = weights_of(model);
+  for (const auto& entry : stored) {
+    if (!own.contains(entry.first))
+      throw InputError(origin + ": has the tensor '" + entry.first + "', which the network lacks");
+  }
+  for (const std::string& module : model.weight_layout().from_spec) {
+    std::erase_if(own, [&](const auto& entry) { return entry.first.starts_with(module + "."); });
+  }
+  copy_tensors(stored, own, origin);
 }
 
 void place_weights(torch::nn::Module& module, at::Device device, at::MemoryFormat format) {

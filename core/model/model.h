@@ -25,6 +25,10 @@ class Model : public torch::nn::Module {
 TensorMap weights_of(const torch::nn::Module& module);
 TensorMap trainable_parameters(const torch::nn::Module& module);
 
+/// Copies a checkpoint's weights into `model`, but for those that follow from its spec. Throws InputError, naming
+/// `origin`, where they are not exactly the model's.
+void load_weights(const TensorMap& stored, Model& model, const std::string& origin);
+
 /// Moves the weights to `device` and gives the four-dimensional ones `format`.
 void place_weights(torch::nn::Module& module, at::Device device, at::MemoryFormat format);
 

@@ -1,3 +1,4 @@
+#include <fovea/core/device/precision.h>
 #include <fovea/core/model/predictor.h>
 
 namespace fovea {
@@ -9,6 +10,9 @@ ModelPredictor::ModelPredictor(std::shared_ptr<Model> model) : model_(std::move(
 
 NamedTensors ModelPredictor::predict(const at::Tensor& images) {
   const EvaluationScope evaluating(*model_);
+  // Without TF32, so that validation, `evaluate` and the export all score the same function.
+  std::optional<GpuSettingsScope> exact;
+  if (device_.is_cuda()) exact.emplace(/*tf32=*/false, at::globalContext().benchmarkCuDNN());
   NamedTensors outputs = model_->predict(images.to(device_));
   for (NamedTensor& output : outputs) output.tensor = output.tensor.cpu();
   return outputs;

@@ -8,11 +8,13 @@ namespace fovea {
 std::vector<Difference> differences(const Tree& before, const Tree& after, const std::string& path) {
   std::vector<Difference> found;
   if (before.is_map() && after.is_map()) {
-    for (const std::string& key : before.keys()) {
-      const Tree* other = after.find(key);
-      if (other != nullptr) {
-        std::ranges::move(differences(before.at(key), *other, child_key(path, key)), std::back_inserter(found));
-      }
+    std::vector<std::string> keys = before.keys();
+    std::ranges::copy_if(after.keys(), std::back_inserter(keys),
+                         [&](const std::string& key) { return before.find(key) == nullptr; });
+    for (const std::string& key : keys) {
+      const auto value_in = [&](const Tree& map) { return map.find(key) != nullptr ? map.at(key) : Tree(); };
+      std::ranges::move(differences(value_in(before), value_in(after), child_key(path, key)),
+                        std::back_inserter(found));
     }
   } else if (to_json(before) != to_json(after)) {
     found.push_back({path, to_json(before), to_json(after)});

@@ -16,7 +16,7 @@ struct Difference {
   std::string describe() const { return key + ": " + before + " -> " + after; }
 };
 
-/// The keys that both specs have, with different values. Lists are compared whole.
+/// The keys whose values differ; one that a spec lacks counts as null there. Lists are compared whole.
 std::vector<Difference> differences(const Tree& before, const Tree& after, const std::string& path = {});
 
 }  // namespace fovea

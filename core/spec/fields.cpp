@@ -28,7 +28,7 @@ Fields Fields::declared_by(const Declaration& declaration) {
   return fields;
 }
 
-void Fields::add_choice(std::string key, std::string& value, std::vector<std::string> names, std::string doc) {
+void Fields::add_choice(std::string key, std::string& value, const std::vector<std::string>& names, std::string doc) {
   fields_.push_back(
       {std::move(key),
        std::move(doc),

@@ -65,7 +65,7 @@ class Fields {
   }
 
   /// Text that must be one of `names`, for a choice whose values are known only at run time.
-  void add_choice(std::string key, std::string& value, std::vector<std::string> names, std::string doc);
+  void add_choice(std::string key, std::string& value, const std::vector<std::string>& names, std::string doc);
 
   /// A map whose keys `declaration` declares.
   void section(std::string key, Declaration declaration, std::string doc);

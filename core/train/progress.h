@@ -12,6 +12,7 @@ struct Progress {
   int64_t steps_per_epoch = 1;
   int64_t images_per_step = 1;  ///< over all ranks
   int64_t ranks = 1;
+  int64_t validation_digest = 0;  ///< of the images that the scores are for
   std::optional<double> best_score;
   int64_t best_step = 0;
   std::optional<double> score_to_beat;  ///< the last one that early stopping counted as an improvement
@@ -22,6 +23,7 @@ struct Progress {
     fields.add("steps_per_epoch", steps_per_epoch, "", at_least(1));
     fields.add("images_per_step", images_per_step, "", at_least(1));
     fields.add("ranks", ranks, "", at_least(1));
+    fields.add("validation_digest", validation_digest, "");
     fields.add("best_score", best_score, "");
     fields.add("best_step", best_step, "");
     fields.add("score_to_beat", score_to_beat, "");

@@ -148,7 +148,7 @@ TensorMap TrainStep::state() const {
 }
 
 void TrainStep::load(const TensorMap& weights, const TensorMap& saved, const std::string& origin) {
-  copy_tensors(weights, weights_of(model_), origin);
+  load_weights(weights, model_, origin);
   if (options_.ema_decay) average_.emplace(weights_of(model_), *options_.ema_decay);
   TensorMap live = state();
   std::erase_if(live, [&](const auto& entry) {

@@ -12,7 +12,8 @@ namespace {
 
 using ImagesByClass = std::map<std::string, std::vector<Path>>;
 
-void collect_class_folders(const Source& source, const DatasetOptions& options, ImagesByClass& by_class) {
+void collect_class_folders(const Source& source, const DatasetOptions& options, ImagesByClass& by_class,
+                           std::set<std::string>& folders) {
   if (source.labels) {
     throw InputError(source.key + ".labels is set, but the format 'folder' takes its labels from the folders' names",
                      "remove the key, or set dataset.format");
@@ -24,6 +25,7 @@ void collect_class_folders(const Source& source, const DatasetOptions& options, 
     if (slash == std::string::npos) {
       loose.push_back(image);
     } else {
+      folders.insert(image.substr(0, slash));
       by_class[options.mapped_class(image.substr(0, slash))].push_back(source.images / image);
     }
   }
@@ -61,7 +63,9 @@ ClassTable classes_among(const ImagesByClass& by_class, const Source& first) {
 Records FolderFormat::read(const std::vector<Source>& sources, const DatasetOptions& options,
                            const std::optional<ClassTable>& classes) const {
   ImagesByClass by_class;
-  for (const Source& source : sources) collect_class_folders(source, options, by_class);
+  std::set<std::string> folders;
+  for (const Source& source : sources) collect_class_folders(source, options, by_class, folders);
+  if (sources.at(0).is_training()) options.warn_of_unused_mappings({folders.begin(), folders.end()});
 
   Records records{.classes = classes ? *classes : classes_among(by_class, sources.at(0))};
   std::vector<std::string> unlisted;

@@ -11,7 +11,7 @@ namespace fovea {
 using MaskCensus = std::map<MaskValue, MaskPair>;
 
 /// Reads every mask, on all available CPUs. Throws InputError, with both paths, for masks of another size than their
-/// images.
+/// images, and for palette PNGs that number the same colours differently.
 MaskCensus take_census(const std::vector<MaskPair>& pairs, bool as_colours);
 
 }  // namespace fovea

@@ -16,11 +16,21 @@ constexpr MaskValue white = 255;
 constexpr std::string_view ignore_word = "ignore";
 constexpr size_t max_found_classes = 255;
 
-/// Classes that were found in masks are named after their values, and so are not counted off from 0.
-bool are_named_by_value(const std::vector<std::string>& names) {
-  std::vector<std::optional<int64_t>> numbers;
-  for (const std::string& name : names) numbers.push_back(parse_integer(name));
-  return std::ranges::count(numbers, std::optional<int64_t>()) == 0 && std::ranges::is_sorted(numbers);
+/// Classes that were found in masks are named after their values, or by what `class_map` makes of those, and so are not
+/// counted off from 0.
+bool are_named_by_value(const std::vector<std::string>& names, const DatasetOptions& dataset) {
+  std::vector<int64_t> numbers;
+  for (const std::string& name : names) {
+    const auto gives_it = [&](const auto& entry) {
+      return parse_integer(entry.first) && lowercase(entry.second) == lowercase(name);
+    };
+    if (const auto number = parse_integer(name)) {
+      numbers.push_back(*number);
+    } else if (std::ranges::none_of(dataset.class_map, gives_it)) {
+      return false;
+    }
+  }
+  return std::ranges::is_sorted(numbers);
 }
 
 /// Gives mask values their classes' names.
@@ -49,8 +59,9 @@ class ValueNamer {
     if (value == white && white_means_) return white_means_;
     std::string mapped = dataset_.mapped_class(written);
     const auto position = parse_integer(mapped);
-    const bool is_listed_name = mapped != written && std::ranges::count(listed_, mapped) > 0;
-    if (!position || is_listed_name || are_named_by_value(listed_) || *position < 0 || *position >= std::ssize(listed_))
+    const bool is_listed_name = (mapped != written || is_colour(value)) && std::ranges::count(listed_, mapped) > 0;
+    if (!position || is_listed_name || are_named_by_value(listed_, dataset_) || *position < 0 ||
+        *position >= std::ssize(listed_))
       return mapped;
     return dataset_.mapped_class(listed_[*position]);
   }
@@ -97,8 +108,13 @@ ClassTable classes_found(const MaskCensus& census, const MaskOptions& options, c
   for (const MaskValue value : values) {
     if (const auto name = namer.name_of(value); name && seen.insert(lowercase(*name)).second) names.push_back(*name);
   }
-  if (std::ranges::all_of(names, [](const std::string& name) { return parse_integer(name).has_value(); })) {
-    std::ranges::sort(names, {}, parse_integer);
+  // The numbered ones go in ascending order, which is how `are_named_by_value` knows them.
+  std::vector<std::string> numbered;
+  std::ranges::copy_if(names, std::back_inserter(numbered),
+                       [](const std::string& name) { return parse_integer(name).has_value(); });
+  std::ranges::sort(numbered, {}, parse_integer);
+  for (auto next = numbered.begin(); std::string& name : names) {
+    if (parse_integer(name)) name = *next++;
   }
   if (names.size() < 2 || names.size() > max_found_classes) {
     throw InputError(fmt::format("the masks, such as {}, hold {}: {}", census.begin()->second.mask.string(),

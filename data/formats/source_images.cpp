@@ -31,7 +31,10 @@ class ImageIndex {
       if (auto found = find_path(line); !found.empty()) return found;
       const size_t gap = line.find_last_of(" \t,;");
       if (gap == std::string::npos) return {};
+      // "1 (2).jpg" is one name, and must not be taken for "1".
+      const bool ends_as_image = has_image_extension(line);
       line.resize(gap);
+      if (ends_as_image && !has_image_extension(std::string(trim(line)))) return {};
     }
   }
 

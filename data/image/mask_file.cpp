@@ -43,6 +43,20 @@ class RawPngReader {
     return pixels;
   }
 
+  std::vector<MaskValue> palette() {
+    png_colorp colours = nullptr;
+    int count = 0;
+    guarded([&] {
+      png_set_read_fn(png_, this, supply);
+      png_read_info(png_, info_);
+      if (png_get_color_type(png_, info_) == PNG_COLOR_TYPE_PALETTE) png_get_PLTE(png_, info_, &colours, &count);
+    });
+    std::vector<MaskValue> packed;
+    for (const png_color& colour : std::span(colours, count))
+      packed.push_back(packed_colour(colour.red, colour.green, colour.blue));
+    return packed;
+  }
+
  private:
   /// libpng fails by longjmp, so `calls` must own nothing that needs destroying.
   template <class Calls>
@@ -104,6 +118,11 @@ cv::Mat_<MaskValue> whole_numbers(const cv::Mat& plane, const Path& path) {
 std::string mask_value_text(MaskValue value) {
   return is_colour(value) ? fmt::format("[{}, {}, {}]", value >> 16 & 255, value >> 8 & 255, value & 255)
                           : std::to_string(value);
+}
+
+std::vector<MaskValue> read_mask_palette(const Path& path) {
+  const std::string bytes = read_file(path);
+  return bytes.starts_with("\x89PNG") ? RawPngReader(bytes, path).palette() : std::vector<MaskValue>();
 }
 
 cv::Mat_<MaskValue> read_mask_file(const Path& path, bool as_colours) {

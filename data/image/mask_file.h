@@ -22,4 +22,7 @@ std::string mask_value_text(MaskValue value);
 /// Throws InputError for a JPEG, whose compression invents values.
 cv::Mat_<MaskValue> read_mask_file(const Path& path, bool as_colours);
 
+/// The colour of each index of a palette PNG; empty for any other file.
+std::vector<MaskValue> read_mask_palette(const Path& path);
+
 }  // namespace fovea

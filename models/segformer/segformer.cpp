@@ -113,9 +113,7 @@ void SegFormerNetwork::declare(Fields& fields) {
 }
 
 TrainOptions SegFormerNetwork::train_defaults() const {
-  return {.batch_size = 8,
-          .optimizer = {.weight_decay = 0.01, .groups = {{"head", 10}}},
-          .schedule = {ScheduleType::polynomial}};
+  return {.batch_size = 8, .optimizer = {.groups = {{"head", 10}}}, .schedule = {ScheduleType::polynomial}};
 }
 
 std::shared_ptr<Model> SegFormerNetwork::make_model(const ClassTable& classes) const {

@@ -43,6 +43,11 @@ TEST(Membership, ABatchScriptOrAOneTaskStepIsAlone) {
   EXPECT_EQ(place_from("SLURM_NTASKS=8 SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=1 SLURM_STEP_ID=0"), "alone");
 }
 
+TEST(Membership, ARankThatIsShownOneGpuTakesThatOne) {
+  EXPECT_TRUE(member_from("SLURM_NTASKS=2 SLURM_PROCID=1 CUDA_VISIBLE_DEVICES=1").value().has_own_gpu);
+  EXPECT_FALSE(member_from("SLURM_NTASKS=2 SLURM_PROCID=1 CUDA_VISIBLE_DEVICES=0,1").value().has_own_gpu);
+}
+
 TEST(Membership, SlurmJobsGetPortsOfTheirOwn) {
   const auto port = [](const std::string& more) {
     return member_from("SLURM_NTASKS=2 SLURM_PROCID=0 " + more).value().port;

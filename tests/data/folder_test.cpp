@@ -88,9 +88,10 @@ TEST_F(Folders, ThatAreMissingEmptyOrAtTheWrongLevelAreErrors) {
 
 TEST_F(Folders, MatchClassesByNameAfterTheMap) {
   add({"Car/a.jpg", "van/b.jpg", "tram/c.jpg"});
-  options_.class_map = {{"VAN", "car"}};
+  options_.class_map = {{"VAN", "car"}, {"trma", "car"}};
   EXPECT_EQ(read(ClassTable({"bus", "car"})), "car:a.jpg car:b.jpg");
   EXPECT_MENTIONS(logged_.text(), "no class: tram (1 image)");
+  EXPECT_MENTIONS(logged_.text(), "maps 'trma', which the training split does not have; did you mean 'tram'?");
   EXPECT_FAILS(InputError, read(three_classes()), "none of its folders is a class");
 }
 
@@ -103,8 +104,21 @@ TEST_F(Folders, FollowAListInAnySpelling) {
   EXPECT_EQ(read(), "cat:1.jpg cat:a b.jpg dog:2.png dog:3.jpg");
   folder_.write("list.txt", "2\n1.jpg\n");
   EXPECT_FAILS(InputError, read(), "list.txt:2: '1.jpg' fits several images");
-  folder_.write("list.txt", "2\ndog/only.jpg\n");
-  EXPECT_FAILS(InputError, read(), "no image for line 2 ('dog/only.jpg')");
+  folder_.write("list.txt", "2\ndog/only.jpg\ndog/3 (copy).jpg\ndog/3.jpg masks/3.png");
+  EXPECT_FAILS(InputError, read(), "no image for line 2 ('dog/only.jpg'), line 3 ('dog/3 (copy).jpg')\n");
+}
+
+TEST(HoldOut, ANewImageMovesAtMostOneOther) {
+  const auto held_from = [](int first) {
+    std::vector<Record> records;
+    for (int index = first; index < 100; ++index) records.push_back({std::to_string(index), 0});
+    return hold_out(records, 0.2, 1);
+  };
+  const std::vector<Record> before = held_from(1);
+  EXPECT_LE(std::ranges::count_if(
+                held_from(0),
+                [&](const Record& record) { return std::ranges::count(before, record.image, &Record::image) == 0; }),
+            1);
 }
 
 TEST(HoldOut, IsStratifiedSeededAndLosesNothing) {

@@ -117,6 +117,25 @@ TEST_F(Masks, TheClassMapTakesValuesAndNamesAndAModelsClassesMatchByName) {
   EXPECT_EQ(read(Split::train, ClassTable({"CAR", "SKY"})), "SKY CAR CAR SKY - CAR");
 }
 
+TEST_F(Masks, FoundClassesMeanTheSameInLaterSplitsAfterAMerge) {
+  add({0, 1, 2, 3});
+  options_.class_map = {{"0", "ground"}, {"1", "ground"}};
+  EXPECT_EQ(read(), "ground ground 2 3");
+  EXPECT_EQ(read(Split::train, ClassTable({"ground", "2", "3"})), "ground ground 2 3");
+  options_.class_map.clear();
+  options_.classes = {"ground", "0", "1", "2"};  // digits as the things in the pictures
+  EXPECT_EQ(read(), "ground 0 1 2");
+}
+
+TEST_F(Masks, ThatHoldOneClassAreRefusedAndAbsentClassesAreNamed) {
+  options_.classes = {"ground", "crack", "patch"};
+  add("images/a.jpg", "masks/a.png", cv::Mat_<cv::Vec4b>({1, 2}, {{0, 0, 0, 0}, {0, 0, 0, 255}}));
+  EXPECT_FAILS(InputError, read(), "alpha is not read");
+  add({0, 1});
+  read();
+  EXPECT_MENTIONS(logged_.text(), "have no pixel of: patch");
+}
+
 TEST_F(Masks, AStrayValueAWrongSizeOrAJpegIsAnErrorWithItsPaths) {
   const std::string image = folder_ / "images/a.jpg";
   const std::string mask = folder_ / "masks/a.png";

@@ -1,4 +1,5 @@
 // The pretend GPU's operators: each runs on the CPU, after the checks that a GPU would make.
+#include <ranges>
 #include <set>
 
 #include <ATen/EmptyTensor.h>
@@ -157,11 +158,12 @@ at::Tensor empty(at::IntArrayRef sizes, std::optional<at::ScalarType> type, std:
 
 const at::Tensor& resize_tensor(const at::Tensor& tensor, at::IntArrayRef sizes,
                                 std::optional<at::MemoryFormat> format) {
-  if (tensor.sizes() == sizes) return tensor;
-  const at::Tensor fresh = at::empty(sizes, tensor.options(), format);
-  tensor.unsafeGetTensorImpl()->set_storage_keep_dtype(fresh.storage());
-  tensor.unsafeGetTensorImpl()->set_sizes_and_strides(sizes, fresh.strides(), 0);
-  return tensor;
+  if (tensor.sizes() != sizes) {
+    const at::Tensor fresh = at::empty(sizes, tensor.options(), format);
+    tensor.unsafeGetTensorImpl()->set_storage_keep_dtype(fresh.storage());
+    tensor.unsafeGetTensorImpl()->set_sizes_and_strides(sizes, fresh.strides(), 0);
+  }
+  return tensor;  // NOLINT(bugprone-return-const-ref-from-parameter): the operator's signature is ATen's
 }
 
 at::Tensor copy_from_and_resize(const at::Tensor& source, const at::Tensor& destination) {
@@ -203,16 +205,18 @@ class PretendRecorder : public DeviceRecorder {
  public:
   void warm_up(const Work& work) override { work(); }
 
-  // Shapes are known only by running the operators, so they run, and what they overwrote is then put back.
+  // Shapes are known only by running the operators, so they run, and what they overwrote or drew is then put back.
   Work record(const Work& work) override {
     Tape recorded;
+    at::Generator generator = at::globalContext().defaultGenerator(pretend::device);
+    const at::Tensor generator_state = generator.get_state();
     {
       tape = &recorded;
       const auto stop = c10::make_scope_exit([] { tape = nullptr; });
       work();
     }
-    for (auto entry = recorded.overwritten.rbegin(); entry != recorded.overwritten.rend(); ++entry)
-      copy_memory(entry->second, entry->first);
+    for (const auto& [tensor, before] : std::views::reverse(recorded.overwritten)) copy_memory(before, tensor);
+    generator.set_state(generator_state);
     return [operations = std::move(recorded.operations)] {
       const at::AutoDispatchBelowADInplaceOrView below_autograd;
       for (const Work& operation : operations) operation();

@@ -1,10 +1,12 @@
 import json
 import re
+import subprocess
 
 import numpy as np
 import onnx
 import pytest
 import torch
+from conftest import BUILD
 from PIL import Image
 from reference import (
     DOUBLE_TOLERANCE,
@@ -185,3 +187,17 @@ def test_masks_in_every_form_give_identical_metrics(fovea, public_data, tmp_path
         onnx.checker.check_model(
             fovea("export", *spec, *small, f"model.output={output}").stdout.strip(), full_check=True
         )
+
+
+def test_palettes_that_number_the_same_colours_differently_are_refused(tmp_path):
+    for name, palette in {"a": [0, 0, 0, 255, 0, 0], "b": [255, 0, 0, 0, 0, 0]}.items():
+        Image.new("RGB", (2, 1)).save(tmp_path / f"{name}.jpg")
+        mask = Image.fromarray(np.array([[0, 1]], dtype=np.uint8))
+        mask.putpalette(palette)
+        mask.save(tmp_path / f"{name}.png")
+    (tmp_path / "spec.yaml").write_text("{model: {type: segformer}, dataset: {train: {images: ., labels: .}}}")
+    refused = subprocess.run(
+        [BUILD / "bin/fovea", "train", "-e", tmp_path / "spec.yaml"], capture_output=True, text=True
+    )
+    assert refused.returncode == 2
+    assert f"[0, 0, 0] is index 0 in {tmp_path}/a.png, but 1 in {tmp_path}/b.png" in refused.stderr

@@ -1,4 +1,4 @@
-"""Trains Hugging Face's SegFormer-B0 from scratch in PyTorch, by the recipe of a finished Fovea run, and prints its mIoU.
+"""Trains Hugging Face's SegFormer-B0 from scratch by the recipe of a finished Fovea run, and prints its mIoU.
 
 usage: train_reference_segformer.py RESULTS_DIR/spec.yaml
 

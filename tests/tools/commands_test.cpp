@@ -28,6 +28,11 @@ TEST_F(Commands, TrainEvaluateExportAndInferAgree) {
   EXPECT_EQ(to_json(json("run/evaluate/metrics.json").at("confusion_matrix")),
             to_json(from_checkpoint.at("confusion_matrix")));
 
+  folder_.write("labels.txt", "mine");
+  ASSERT_EQ(fovea({"export", "-e", "spec.yaml", "-o", "other.onnx"}).status, 0);
+  EXPECT_EQ(read_file(folder_ / "labels.txt"), "mine");
+  EXPECT_EQ(read_file(folder_ / "other.labels.txt"), read_file(folder_ / "run/export/labels.txt"));
+
   fs::rename(folder_ / "run/export/model.onnx", folder_ / "alone.onnx");
   fs::remove_all(folder_ / "run");
   ASSERT_EQ(fovea({"infer", "-m", "alone.onnx", "-i", "data/val", "-o", "out"}).status, 0);

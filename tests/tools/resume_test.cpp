@@ -83,9 +83,23 @@ TEST_F(Resume, AFinishedRunSaysSoExtendsAndRefusesAnotherSpec) {
   EXPECT_EQ(read_file(folder_ / "run/spec.yaml"), spec_before);
   EXPECT_EQ(distance(last_state("run"), state_before), 0);
 
-  const Finished extended = train({"train.epochs=3"});
+  EXPECT_MENTIONS(train({"dataset.classes=[circle, cross, square, triangle]", "dataset.class_map={cross: square}"}).err,
+                  R"(dataset.class_map.cross: null -> "square")");
+
+  const Finished extended = train({"train.epochs=3", "dataset.val.images=train"});
+  EXPECT_MENTIONS(extended.err, "the validation images have changed");
   EXPECT_MENTIONS(extended.err, "train.epochs: 2 -> 3");
   EXPECT_MENTIONS(extended.out, "finished 12 steps");
+}
+
+TEST_F(Resume, ALoneBestCheckpointIsReplacedOnlyByTheRunThatDiedBeforeItsFirstSave) {
+  const Words recipe{"train.checkpoint_every=2"};
+  ASSERT_EQ(train(recipe).status, 0);
+  std::filesystem::remove(folder_ / "run/checkpoints/last.safetensors");
+  const Finished refused = train({"seed=1"});
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_MENTIONS(refused.err, "best.safetensors would be replaced");
+  EXPECT_EQ(train(recipe).status, 0);
 }
 
 TEST_F(Resume, ASecondRunInTheFolderIsRefusedAndLeavesNoTrace) {

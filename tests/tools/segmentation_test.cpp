@@ -68,6 +68,16 @@ TEST_F(Segmentation, InferWritesTheMasksThatEvaluateScores) {
   }
 }
 
+TEST_F(Segmentation, NewClassWeightsApplyOnResumeAndInferSparesTheDatasetsMasks) {
+  ASSERT_EQ(train({"train.epochs=1"}).status, 0);
+  ASSERT_EQ(train({"train.epochs=2", "model.loss.class_weights={1: 7}"}).status, 0);
+  EXPECT_EQ(last_state("run").at("loss.class_weights")[1].item<float>(), 7);
+
+  const Finished refused = fovea({"infer", "-e", "spec.yaml", "-i", "images", "-o", "."});
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_MENTIONS(refused.err, "masks exists, and 'fovea infer' did not write it");
+}
+
 TEST_F(Segmentation, ABadMaskIsNamedBeforeTheFirstStep) {
   write_image(folder_ / "masks/7_mask.png", cv::Mat::zeros(3, 3, CV_8U));
   const Finished refused = train();

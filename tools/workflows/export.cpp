@@ -37,6 +37,18 @@ at::Tensor images_to_prove_on(const LoadedModel& model, const Spec* spec) {
   return stack_images(samples).images;
 }
 
+/// Outside a run's own export folder, another labels.txt is somebody's file or another model's.
+void write_labels(const ClassTable& classes, const Path& output) {
+  const std::string text = fmt::format("{}\n", fmt::join(classes.names(), "\n"));
+  Path path = output.parent_path() / "labels.txt";
+  if (output.parent_path().filename() / output.filename() != "export/model.onnx" && std::filesystem::exists(path) &&
+      read_file(path) != text) {
+    path = Path(output).replace_extension(".labels.txt");
+    log::warn("the labels.txt there is another one, so the classes go to {}", path.string());
+  }
+  write_file(path, text);
+}
+
 }  // namespace
 
 void export_model(const LoadedModel& model, const Path& output, const Spec* spec) {
@@ -50,7 +62,7 @@ void export_model(const LoadedModel& model, const Path& output, const Spec* spec
   const ModelCard card{Tree::map({{"model", options}}), model.card.classes};
 
   const double difference = export_onnx(*model.model, images_to_prove_on(model, spec), card.to_metadata(), output);
-  write_file(output.parent_path() / "labels.txt", fmt::format("{}\n", fmt::join(card.classes.names(), "\n")));
+  write_labels(card.classes, output);
   log::info("ONNX Runtime matches the checkpoint at batch 1 and {}; the largest difference is {:.2g}", proof_images,
             difference);
 }

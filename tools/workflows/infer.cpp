@@ -42,6 +42,19 @@ Listing list_inputs(const InferOptions& options) {
   return listing;
 }
 
+/// A dataset's own masks often lie in a folder called "masks", so only a folder that `infer` has marked is written
+/// over.
+void claim_output(const Path& output) {
+  const Path marker = output / ".fovea-infer";
+  if (fs::exists(marker)) return;
+  for (const char* name : {"overlays", "masks", "predictions.json"}) {
+    if (!fs::exists(output / name) || fs::is_empty(output / name)) continue;
+    throw InputError(fmt::format("{} exists, and 'fovea infer' did not write it", (output / name).string()),
+                     "choose a new folder with -o");
+  }
+  write_file(marker, "");
+}
+
 /// Decodes each image whole, for its overlay and so that a damaged one fails here, where it can be set aside.
 class InputImages : public Dataset {
  public:
@@ -96,7 +109,7 @@ class InputImages : public Dataset {
 
 void infer(const LoadedModel& model, const InferOptions& options, const InferCallback& on_result) {
   const auto images = std::make_shared<InputImages>(list_inputs(options));
-  make_folder(options.output);
+  claim_output(options.output);
   const ClassTable& classes = model.card.classes;
   const auto task = tasks().make(model.network->task());
   const auto decoder = model.network->make_decoder(classes);

@@ -40,16 +40,7 @@ LoadedModel load_model(const Path& path, at::Device device, const Overrides& ove
   const Checkpoint checkpoint = read_checkpoint(path);
   LoadedModel loaded{path, checkpoint.card, network_of(checkpoint.card, overrides)};
   loaded.model = loaded.network->make_model(loaded.card.classes);
-
-  TensorMap stored = weights_of(*loaded.model);
-  for (const std::string& module : loaded.model->weight_layout().from_spec) {
-    std::erase_if(stored, [&](const auto& entry) { return entry.first.starts_with(module + "."); });
-  }
-  copy_tensors(checkpoint.inference_weights(), stored, path.string());
-  if (weights_of(*loaded.model).size() != checkpoint.weights.size()) {
-    throw InputError(fmt::format("{}: has weights that its network does not use", path.string()),
-                     "do not override its architecture");
-  }
+  load_weights(checkpoint.inference_weights(), *loaded.model, path.string());
   place_weights(*loaded.model, device, at::MemoryFormat::ChannelsLast);
   loaded.predictor = std::make_shared<ModelPredictor>(loaded.model);
   return loaded;

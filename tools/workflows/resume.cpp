@@ -5,6 +5,7 @@
 
 #include <fovea/core/base/log.h>
 #include <fovea/core/spec/difference.h>
+#include <fovea/core/train/trainer.h>
 #include <fovea/tools/workflows/resume.h>
 
 namespace fovea {
@@ -17,6 +18,7 @@ bool makes_another_run(const Difference& change) {
                              "dataset.class_map",
                              "dataset.format",
                              "dataset.ignore_index",
+                             "dataset.palette",
                              "dataset.val_fraction",
                              "train.optimizer.type",
                              "train.best_metric"};
@@ -28,7 +30,27 @@ bool makes_another_run(const Difference& change) {
   return std::ranges::any_of(fixed, is_under) || (is_under("model.") && std::ranges::none_of(free_in_model, is_under));
 }
 
+/// The stored spec is read again first, which gives keys that are newer than it their defaults.
+std::vector<Difference> changes_from(const ModelCard& stored, const Spec& spec) {
+  std::vector<Difference> changes = differences(spec_from_tree(stored.spec).to_tree(), spec.to_tree());
+  std::erase_if(changes, [](const Difference& change) { return change.key == "results_dir"; });
+  return changes;
+}
+
 }  // namespace
+
+void check_nothing_is_lost(const CheckpointStore& store, const Spec& spec) {
+  if (!std::filesystem::exists(store.best_path())) return;
+  const ModelCard card = read_checkpoint(store.best_path()).card;
+  const auto progress = read_options<Progress>(card.progress, "progress");
+  const auto is_derived = [](const Difference& change) { return change.key == "model.batch_norm_eps"; };
+  const double first_save = std::ceil(spec.train.checkpoint_every * static_cast<double>(progress.steps_per_epoch));
+  if (static_cast<double>(progress.step) <= first_save && std::ranges::all_of(changes_from(card, spec), is_derived))
+    return;
+  throw InputError(fmt::format("{} would be replaced, since there is no last.safetensors beside it to resume from",
+                               store.best_path().string()),
+                   "choose a new folder with -r; to go on from those weights there, name them as model.pretrained");
+}
 
 void adopt_derived_options(const CheckpointStore::Found& stored, Spec& spec) {
   const Tree* eps = stored.checkpoint.card.spec.find_path("model.batch_norm_eps");
@@ -39,8 +61,8 @@ void adopt_derived_options(const CheckpointStore::Found& stored, Spec& spec) {
 void check_same_run(const CheckpointStore::Found& stored, const Spec& spec) {
   std::vector<std::string> refused;
   std::vector<std::string> accepted;
-  for (const Difference& change : differences(stored.checkpoint.card.spec, spec.to_tree())) {
-    if (change.key != "results_dir") (makes_another_run(change) ? refused : accepted).push_back(change.describe());
+  for (const Difference& change : changes_from(stored.checkpoint.card, spec)) {
+    (makes_another_run(change) ? refused : accepted).push_back(change.describe());
   }
   if (!refused.empty()) {
     throw InputError(fmt::format("{} holds another run; the spec differs in\n  {}", spec.results_dir.string(),
@@ -71,6 +93,12 @@ Progress continued_progress(const CheckpointStore::Found& stored, const Progress
     progress.best_step = converted(before.best_step);
     log::warn("an epoch had {} and now has {}, so the run goes on from step {}, not exactly as it would have",
               counted(before.steps_per_epoch, "step"), fresh.steps_per_epoch, progress.step);
+  }
+  progress.validation_digest = fresh.validation_digest;
+  if (before.validation_digest != fresh.validation_digest && before.best_score && !outcome_at(progress, options)) {
+    log::warn("the validation images have changed, so the next validation sets a new best score and checkpoint");
+    progress.best_score = progress.score_to_beat = std::nullopt;
+    progress.stale_validations = 0;
   }
   return progress;
 }

@@ -12,6 +12,10 @@ void adopt_derived_options(const CheckpointStore::Found& stored, Spec& spec);
 /// Logs how the resolved `spec` differs from the stored run's. Throws InputError where that makes it another run.
 void check_same_run(const CheckpointStore::Found& stored, const Spec& spec);
 
+/// For a folder with nothing to resume from. Throws InputError where starting afresh would replace a best checkpoint,
+/// unless this very run wrote it before its first save.
+void check_nothing_is_lost(const CheckpointStore& store, const Spec& spec);
+
 /// The stored progress in the steps of `fresh`, whose batch, rank count or dataset may differ; it says how.
 Progress continued_progress(const CheckpointStore::Found& stored, const Progress& fresh, const TrainOptions& options);
 

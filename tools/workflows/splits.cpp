@@ -63,8 +63,10 @@ TrainingData open_training_data(const Spec& spec) {
 
   const auto cache =
       options.cache_gb > 0 ? std::make_shared<ImageCache>(static_cast<size_t>(options.cache_gb * 1e9)) : nullptr;
+  int64_t digest = 0;
+  for (const Record& record : val) digest ^= name_hash(record);
   return {train.classes, std::make_shared<RecordDataset>(std::move(train.items), cache),
-          val.empty() ? nullptr : std::make_shared<RecordDataset>(std::move(val), cache)};
+          val.empty() ? nullptr : std::make_shared<RecordDataset>(std::move(val), cache), digest};
 }
 
 std::shared_ptr<const Dataset> open_split(const Spec& spec, Split split, const ClassTable& classes) {

@@ -11,6 +11,7 @@ struct TrainingData {
   ClassTable classes;
   std::shared_ptr<const Dataset> train;
   std::shared_ptr<const Dataset> val;  ///< null where the spec has neither `val` nor `val_fraction`
+  int64_t val_digest = 0;              ///< of its images' names
 };
 
 TrainingData open_training_data(const Spec& spec);

@@ -34,12 +34,15 @@ class TrainingRun {
     const int64_t images_per_step = spec_.train.images_per_step(ranks_.size());
     Progress progress{.steps_per_epoch = steps_per_epoch(data_.train->size(), images_per_step),
                       .images_per_step = images_per_step,
-                      .ranks = ranks_.size()};
+                      .ranks = ranks_.size(),
+                      .validation_digest = data_.val_digest};
     std::optional<CheckpointStore::Found> stored = store_.find_newest();
     if (stored) {
       adopt_derived_options(*stored, spec_);
       check_same_run(*stored, spec_);
       progress = continued_progress(*stored, progress, spec_.train);
+    } else {
+      check_nothing_is_lost(store_, spec_);
     }
     if (ranks_.total(progress.step) != progress.step * ranks_.size()) {
       throw InputError(fmt::format("{}: the ranks see different checkpoints in it", spec_.results_dir.string()),

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include <fmt/format.h>
@@ -22,10 +23,10 @@ std::vector<const Node*> nodes_to_lower(const Graph& graph) {
   };
   for (const GraphOutput& output : graph.outputs) need(output.value);
   std::vector<const Node*> nodes;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (std::ranges::none_of(node->outputs, [&](ValueId id) { return needed.contains(id); })) continue;
-    std::ranges::for_each(node->inputs(), need);
-    nodes.push_back(&*node);
+  for (const Node& node : std::views::reverse(graph.nodes)) {
+    if (std::ranges::none_of(node.outputs, [&](ValueId id) { return needed.contains(id); })) continue;
+    std::ranges::for_each(node.inputs(), need);
+    nodes.push_back(&node);
   }
   return {nodes.rbegin(), nodes.rend()};
 }

@@ -37,11 +37,8 @@ void export_expression(const Expression::Function& function, const Path& path) {
   export_onnx(model, at::rand({3, 3, 8, 10}) * 255, {}, path);
 }
 
-/// Between them they use every operator of the table.
-std::vector<Expression::Function> operator_cases() {
-  const at::Tensor kernel = at::randn({3, 3, 3, 3});
+std::vector<Expression::Function> arithmetic_cases() {
   const at::Tensor matrix = at::randn({10, 10});
-  const at::Tensor three = at::rand({3}) + 0.5;
   return {
       [](const at::Tensor& x) -> Tensors {
         const at::Tensor positive = x.abs() + 1;
@@ -102,6 +99,14 @@ std::vector<Expression::Function> operator_cases() {
         return {x.sum({1, 2}), x.abs().sum(), x.mean({2, 3}, true), x.amax(1), x.amin({-1}), largest,
                 where,         x.min(),       at::min(x, -x),       values,    indices,      x.gather(3, indices)};
       },
+  };
+}
+
+std::vector<Expression::Function> layer_and_shape_cases() {
+  const at::Tensor kernel = at::randn({3, 3, 3, 3});
+  const at::Tensor matrix = at::randn({10, 10});
+  const at::Tensor three = at::rand({3}) + 0.5;
+  return {
       [=](const at::Tensor& x) -> Tensors {
         return {at::conv2d(x, kernel, three, {2, 1}, {1, 2}, {1, 2}),
                 at::conv2d(x, kernel.slice(1, 0, 1), {}, 1, at::IntArrayRef{1}, 1, 3),
@@ -166,7 +171,9 @@ TEST(Export, EveryLoweringMatchesItsOperator) {
   at::manual_seed(0);
   const TempFolder folder;
   std::set<std::string> used;
-  for (const auto& function : operator_cases()) {
+  std::vector<Expression::Function> cases = arithmetic_cases();
+  std::ranges::move(layer_and_shape_cases(), std::back_inserter(cases));
+  for (const auto& function : cases) {
     export_expression(function, folder / "model.onnx");
     Expression model(function);
     for (const Node& node : capture(model, 8, 10).nodes) used.insert(node.op);

@@ -15,6 +15,12 @@ TEST(Yaml, ReadsAByteOrderMarkCrlfAnchorsAndMergeKeys) {
   EXPECT_EQ(tree.at("own").at("b").place.prefix(), "spec.yaml:5: ");
 }
 
+TEST(Yaml, ReadsLoneCarriageReturnsAndNamesWhatPastingBrings) {
+  EXPECT_EQ(to_json(yaml("a: 1\rb:\r  c: 2\r")), R"({"a": 1, "b": {"c": 2}})");
+  EXPECT_FAILS(InputError, yaml("a: 1\nb:\xC2\xA0x\nc: 2\n"), "no-break spaces");
+  EXPECT_FAILS(InputError, yaml("```yaml\na: 1\n```\n"), "remove the lines of ```");
+}
+
 TEST(Yaml, ErrorsHaveTheirLine) {
   EXPECT_FAILS(InputError, yaml("a: 1\nb: 2\na: 3\n"),
                "spec.yaml:3: the key 'a' is repeated\n  hint: it is also on line 1");
