@@ -48,7 +48,6 @@ endif()
 fovea_tests(io FOLDERS core/io LIBRARIES fovea::io)
 fovea_tests(data FOLDERS data LIBRARIES fovea::data)
 fovea_tests(tools FOLDERS tools LIBRARIES fovea::fovea)
-add_custom_target(sanitized_tests DEPENDS core_tests io_tests data_tests)
 
 add_library(fake_cuda_driver MODULE support/fake_cuda_driver.cpp)
 set_target_properties(fake_cuda_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
