@@ -16,7 +16,7 @@ class Numbered : public Dataset {
   size_t size() const override { return 100; }
   Sample get(size_t index) const override {
     on_get_(index);
-    return {Image(cv::Mat::zeros(2, 2, CV_8UC3)), {}, static_cast<int64_t>(index)};
+    return {Image(cv::Mat(2, 2, CV_8UC3, cv::Scalar())), {}, static_cast<int64_t>(index)};
   }
 
  private:
