@@ -131,6 +131,10 @@ LoweringTable layer_lowerings() {
       {"aten::conv2d", convolution("Conv")},
       {"aten::conv_transpose2d", convolution("ConvTranspose")},
       {"aten::linear", single(lower_linear)},
+      {"aten::addmm", single([](const Call& call) {
+         return call.onnx.add("Gemm", {call.tensor("mat1"), call.tensor("mat2"), call.tensor("self")},
+                              {{"alpha", call.number("alpha")}, {"beta", call.number("beta")}});
+       })},
       {"aten::batch_norm", single(lower_batch_norm)},
       {"aten::layer_norm", single(lower_layer_norm)},
       {"aten::max_pool2d", pooling("MaxPool")},

@@ -1,6 +1,7 @@
 #include <set>
 
 #include <torch/library.h>
+#include <torch/nn/modules.h>
 
 #include <fovea/core/graph/capture.h>
 #include <fovea/core/io/onnx/call.h>
@@ -112,6 +113,7 @@ std::vector<Expression::Function> layer_and_shape_cases() {
                 at::conv2d(x, kernel.slice(1, 0, 1), {}, 1, at::IntArrayRef{1}, 1, 3),
                 at::conv_transpose2d(x, kernel, three, 2, 1, 1),
                 at::linear(x, matrix, matrix[0]),
+                at::addmm(matrix[0], x.view({-1, 10}), matrix, 2, 0.5),
                 at::linear(x.view({-1, 10}), matrix),
                 at::batch_norm(x, three, {}, three, three, false, 0.1, 0.5, false),
                 at::layer_norm(x, {10}, matrix[0], matrix[1]),
@@ -197,6 +199,19 @@ TEST(Export, EveryNetworkExportsWithItsWeightsNames) {
     EXPECT_TRUE(mentions(read_file(folder / "model.onnx"), trainable_parameters(*model).begin()->first)) << type;
     EXPECT_TRUE(model->is_training());
   }
+}
+
+TEST(Export, AModelOfLibTorchsOwnModulesExports) {
+  namespace nn = torch::nn;
+  nn::Sequential layers(nn::Conv2d(nn::Conv2dOptions(3, 4, 3).padding(1)), nn::BatchNorm2d(4), nn::ReLU(true),
+                        nn::MaxPool2d(2), nn::Linear(5, 6), nn::LayerNorm(nn::LayerNormOptions({6})), nn::GELU(),
+                        nn::Dropout(0.5), nn::AdaptiveAvgPool2d(2), nn::Flatten(), nn::Linear(16, 2));
+  layers->eval();
+  const TempFolder folder;
+  export_expression([&](const at::Tensor& x) { return Tensors{layers->forward(x)}; }, folder / "model.onnx");
+  const at::Tensor images = at::rand({5, 3, 8, 10}) * 255;
+  EXPECT_TRUE(at::allclose(OnnxPredictor(folder / "model.onnx").predict(images).at(0).tensor,
+                           layers->forward(images / 64 - 2), 1e-4, 1e-5));
 }
 
 TEST(Export, ConstantsThatAreBuiltInsidePredictAreStored) {
