@@ -8,6 +8,8 @@ dependencies:
   - libprotobuf=6.33
   - yaml-cpp=0.8
   - fmt=12.1
+  - pugixml=1.15
+  - simdjson=4.6
   - libjpeg-turbo=3.2
   - libpng=1.6
   - libcrc32c=1.1

@@ -11,5 +11,7 @@ dependencies:
   - onnx=1.21
   - onnxruntime=1.26
   - tensorboard=2.20
+  - pycocotools=2.0
+  - scikit-learn=1
   - pytest=9.1
   - openmpi=5.0
