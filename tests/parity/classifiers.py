@@ -18,8 +18,9 @@ TIMM_NAMES = {
 }
 
 
-def make_reference(library, backbone, folder):
-    """Returns the model, and the part of a probe's request that gives Fovea the same one."""
+def make_reference(library, backbone, folder, branch_scale=1.0):
+    """Returns the model, and the part of a probe's request that gives Fovea the same one. `branch_scale` multiplies
+    the residual branch of each bottleneck."""
     torch.manual_seed(0)
     if library == "timm":
         model = timm.create_model(TIMM_NAMES[backbone], num_classes=CLASSES)
@@ -30,6 +31,8 @@ def make_reference(library, backbone, folder):
     for module in unsettle(model).modules():
         if isinstance(module, torch.nn.BatchNorm2d):
             module.momentum = 0.1  # torchvision's MobileNetV3 has 0.01, too slow for a short run
+        if isinstance(module, torchvision.models.resnet.Bottleneck):
+            module.bn3.weight.data *= branch_scale
     save_file(model.state_dict(), folder / "weights.safetensors")
     options = {"type": "classification", "backbone": backbone, "dropout": 0, "drop_path": 0}
     return model, {"model": options, "classes": CLASSES, "weights": folder / "weights.safetensors"}

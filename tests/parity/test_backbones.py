@@ -52,9 +52,8 @@ def test_logits_loss_and_gradients(probe, tmp_path, backbone, library):
 @pytest.mark.parametrize("backbone", [marked(name) for name in QUICK + SLOW])
 @pytest.mark.parametrize("kind", ["sgd", "adamw"])
 def test_ten_optimizer_steps(probe, tmp_path, backbone, kind):
-    model, request = make_reference("torchvision", backbone, tmp_path)
+    model, request = make_reference("torchvision", backbone, tmp_path, branch_scale=0.1)
     images, labels = random_images(10, 4, 64, 64), torch.randint(CLASSES, (10, 4))
-    # At 1e-4, SGD on a fresh MobileNetV2 is chaotic: PyTorch differs from itself by 1e-7 between memory layouts.
     rate = 1e-5 if (backbone, kind) == ("mobilenet_v2", "sgd") else 1e-4
     settings = {"lr": rate, "weight_decay": 0.05} | ({"momentum": 0.9} if kind == "sgd" else {"eps": 1e-6})
     train = {"optimizer": {"type": kind, "decay_norms_and_biases": True, **settings}, "schedule": {"type": "constant"}}
@@ -62,6 +61,21 @@ def test_ten_optimizer_steps(probe, tmp_path, backbone, kind):
 
     optimizer = (torch.optim.SGD if kind == "sgd" else torch.optim.AdamW)(model.double().parameters(), **settings)
     assert_all_close(learned(actual), train_reference(model, optimizer, images, labels), DOUBLE_TOLERANCE)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("backbone", ["mobilenet_v2", "resnet50"])
+def test_untamed_steps_are_chaotic_in_pytorch_itself(tmp_path, backbone):
+    """Why the test above lowers MobileNetV2's rate and scales the bottlenecks' branches down."""
+    outcomes = []
+    for layout in (torch.contiguous_format, torch.channels_last):
+        model = make_reference("torchvision", backbone, tmp_path)[0].double().to(memory_format=layout)
+        images, labels = random_images(10, 4, 64, 64), torch.randint(CLASSES, (10, 4))
+        optimizer = torch.optim.SGD(model.parameters(), lr=1e-4, weight_decay=0.05, momentum=0.9)
+        outcomes.append(train_reference(model, optimizer, images, labels))
+    largest = max(distance(tensor, outcomes[1][name]) for name, tensor in outcomes[0].items())
+    print(f"PyTorch between its own layouts: {largest:.1e}")
+    assert largest > DOUBLE_TOLERANCE
 
 
 @pytest.mark.parametrize("backbone", [marked(name) for name in QUICK + SLOW])
