@@ -1,7 +1,9 @@
-fovea_layer(core base spec model ops weights metrics graph device distributed train)
+fovea_layer(core base spec objects model ops weights metrics graph device distributed train)
 target_link_libraries(fovea_core PRIVATE ${CMAKE_DL_LIBS})
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS FOVEA_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(distributed/gloo_backend.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/third_party)
+
+set_source_files_properties(ops/roi_align.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 
 # A target of its own, so that CI can compile it without the rest.
 if(FOVEA_CUDA)
@@ -11,4 +13,13 @@ if(FOVEA_CUDA)
   target_sources(fovea_core PRIVATE $<TARGET_OBJECTS:fovea_cuda>)
 else()
   target_sources(fovea_core PRIVATE device/cuda/absent.cpp)
+endif()
+
+# A PyTorch wheel brings no nvcc, so that build may have to do without.
+if(FOVEA_CUDA AND CMAKE_CUDA_COMPILER)
+  add_library(fovea_cuda_kernels STATIC kernels/launch.cu)
+  set_target_properties(fovea_cuda_kernels PROPERTIES CUDA_STANDARD 17 POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF)
+  target_include_directories(fovea_cuda_kernels PRIVATE ${FOVEA_INCLUDE_DIR})
+  target_link_libraries(fovea_core PRIVATE fovea_cuda_kernels)
+  target_compile_definitions(fovea_core PRIVATE FOVEA_CUDA_KERNELS)
 endif()

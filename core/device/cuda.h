@@ -19,6 +19,9 @@ namespace fovea::cuda {
 
 std::optional<CudaBuild> build();
 
+/// The current device's cudaStream_t.
+void* current_stream();
+
 /// Records CUDA graphs that share one memory pool.
 std::unique_ptr<DeviceRecorder> make_graph_recorder(at::Device device);
 

@@ -199,6 +199,8 @@ class RecordingScope {
 
 }  // namespace
 
+bool is_tracing() { return active_recorder != nullptr; }
+
 Graph trace(Model& model, const at::Tensor& images) {
   const EvaluationScope evaluating(model);
   Recorder recorder(weights_of(model), images);

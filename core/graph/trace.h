@@ -10,4 +10,7 @@ namespace fovea {
 /// registered operator is one node whatever it does inside.
 Graph trace(Model& model, const at::Tensor& images);
 
+/// Whether this thread is inside `trace`. Shared helpers ask, to run the plain operators that a graph can hold.
+bool is_tracing();
+
 }  // namespace fovea

@@ -7,9 +7,12 @@
 
 namespace fovea {
 
-std::string describe(const std::vector<NamedValue>& values) {
+std::string describe(std::span<const NamedValue> values) {
   std::string text;
-  for (const auto& [name, value] : values) text += fmt::format("{}{} {:.4f}", text.empty() ? "" : ", ", name, value);
+  for (const auto& [name, value] : values) {
+    text +=
+        fmt::format("{}{} {}", text.empty() ? "" : ", ", name, std::isnan(value) ? "-" : fmt::format("{:.4f}", value));
+  }
   return text;
 }
 

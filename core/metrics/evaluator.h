@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -15,13 +16,15 @@ struct NamedValue {
 };
 
 /// "loss 0.4312, top1 0.9100".
-std::string describe(const std::vector<NamedValue>& values);
+/// An undefined value is "-".
+std::string describe(std::span<const NamedValue> values);
 
 struct Metrics {
   int64_t images = 0;
   std::vector<NamedValue> values;
-  Tree per_class;  ///< class name to a map of numbers; null where one is undefined
-  Tree details;    ///< further keys of metrics.json, such as a confusion matrix
+  Tree per_class;      ///< class name to a map of numbers; null where one is undefined
+  Tree details;        ///< further keys of metrics.json, such as a confusion matrix
+  std::string remark;  ///< what whoever reads the scores should be warned of
 
   /// Throws RunError where there is no such metric.
   double value(std::string_view name) const;

@@ -6,7 +6,11 @@
 
 namespace fovea {
 
-ClassTable::ClassTable(std::vector<std::string> names) : names_(std::move(names)) {
+ClassTable::ClassTable(std::vector<std::string> names, std::vector<int64_t> ids)
+    : names_(std::move(names)), ids_(std::move(ids)) {
+  if (!ids_.empty() && ids_.size() != names_.size())
+    throw InputError(fmt::format("there are {} classes, but {} class ids", names_.size(), ids_.size()));
+  while (ids_.size() < names_.size()) ids_.push_back(std::ssize(ids_) + 1);
   for (const std::string& added : names_) {
     if (trim(added).empty() || printable(added) != added || added.find('\n') != std::string::npos) {
       throw InputError(fmt::format("'{}' cannot be the name of a class", printable(added)),
@@ -18,6 +22,11 @@ ClassTable::ClassTable(std::vector<std::string> names) : names_(std::move(names)
                        "names match whatever their letter case; list each once");
     }
   }
+}
+
+int64_t ClassTable::index_of(const std::string& name, std::string_view key) const {
+  if (const auto index = find(name)) return *index;
+  throw InputError(fmt::format("{} names '{}', which is no class", key, name), suggest(name, names_, "the classes"));
 }
 
 std::optional<int64_t> ClassTable::find(std::string_view name) const {

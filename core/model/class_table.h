@@ -13,15 +13,20 @@ class ClassTable {
  public:
   ClassTable() = default;
   /// Throws InputError for a name that is empty, repeated, or not a single line of UTF-8.
-  explicit ClassTable(std::vector<std::string> names);
+  /// `ids` are the classes' numbers in COCO files; without them, 1, 2, 3...
+  explicit ClassTable(std::vector<std::string> names, std::vector<int64_t> ids = {});
 
   int64_t size() const { return static_cast<int64_t>(names_.size()); }
   const std::vector<std::string>& names() const { return names_; }
   const std::string& name(int64_t index) const { return names_.at(static_cast<size_t>(index)); }
   std::optional<int64_t> find(std::string_view name) const;
+  /// Throws InputError, naming the spec key `key`, where there is no such class.
+  int64_t index_of(const std::string& name, std::string_view key) const;
+  const std::vector<int64_t>& ids() const { return ids_; }
 
  private:
   std::vector<std::string> names_;
+  std::vector<int64_t> ids_;
   std::map<std::string, int64_t> by_lowercase_;
 };
 

@@ -7,7 +7,7 @@
 
 namespace fovea {
 
-/// What was found in one image, in its original pixels: ClassScores, a LabelMap, or a type of the network's own.
+/// What was found in one image, in its original pixels: ClassScores, a LabelMap, Detections, or your own type.
 using Result = std::any;
 
 struct ClassScores {

@@ -2,10 +2,13 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include <fovea/core/base/files.h>
+#include <fovea/core/objects/annotation.h>
 
 namespace fovea {
 
@@ -22,7 +25,9 @@ struct InputFormat {
   int height = 0;
   int width = 0;
   ResizeRule resize = ResizeRule::stretch;
-  double crop_fraction = 1;  ///< of the resized image that `center_crop` keeps, along each side
+  double crop_fraction = 1;       ///< of the resized image that `center_crop` keeps, along each side
+  std::optional<int> short_side;  ///< the most that `letterbox` scales an image's shorter side to
+  bool trims_padding = false;     ///< whether a training batch may be smaller, where its images leave a part empty
 
   /// Images that keep their own sizes cannot share a batch.
   int64_t batch_size_for(int64_t wanted) const { return resize == ResizeRule::tiles ? 1 : wanted; }
@@ -37,6 +42,14 @@ struct ImageInfo {
   double scale_y = 1;
   double offset_x = 0;
   double offset_y = 0;
+  std::shared_ptr<const Annotation> truth;  ///< where objects are labelled
+
+  /// From the input's pixels to the original's.
+  Box to_original_uncut(const Box& box) const {
+    return {(box.left - offset_x) / scale_x, (box.top - offset_y) / scale_y, (box.right - offset_x) / scale_x,
+            (box.bottom - offset_y) / scale_y};
+  }
+  Box to_original(const Box& box) const { return to_original_uncut(box).clipped_to(whole_image(width, height)); }
 };
 
 }  // namespace fovea

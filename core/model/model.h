@@ -2,6 +2,7 @@
 
 #include <torch/nn/module.h>
 
+#include <fovea/core/distributed/communicator.h>
 #include <fovea/core/model/batch.h>
 #include <fovea/core/model/tensors.h>
 #include <fovea/core/weights/layout.h>
@@ -16,6 +17,10 @@ class Model : public torch::nn::Module {
 
   /// `images` is [batch, 3, height, width], uint8 or floating. The outputs' shapes must not depend on its values.
   virtual NamedTensors predict(const at::Tensor& images) = 0;
+
+  /// Called on every rank after each optimiser step, for state that follows the training, such as adaptive loss
+  /// weights. Like `losses`, it must not wait for the device.
+  virtual void after_step(Communicator& /*ranks*/, bool /*ends_epoch*/) {}
 
   /// How other libraries name this network's weights, and which of them have a row per class.
   virtual WeightLayout weight_layout() const { return {}; }

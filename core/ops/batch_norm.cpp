@@ -5,6 +5,25 @@
 
 namespace fovea {
 
+namespace {
+
+/// [3, channels]: the count, the mean and the variance of the valid samples' values.
+at::Tensor moments_of(const at::Tensor& values, const at::Tensor& valid) {
+  const std::vector<int64_t> pooled{0, 2, 3};
+  if (!valid.defined()) {
+    const auto [variance, mean] = at::var_mean(values, pooled, /*unbiased=*/false);
+    return at::stack({at::full_like(mean, values.numel() / values.size(1)), mean, variance});
+  }
+  const at::Tensor count = valid.sum().to(values.scalar_type()) * (values.size(2) * values.size(3));
+  const auto mean_of = [&](const at::Tensor& terms) {
+    return at::where(valid.view({-1, 1, 1, 1}), terms, 0).sum(pooled) / count.clamp_min(1);
+  };
+  const at::Tensor mean = mean_of(values);
+  return at::stack({count.expand_as(mean), mean, mean_of((values - mean.view({1, -1, 1, 1})).square())});
+}
+
+}  // namespace
+
 BatchNorm::BatchNorm(int64_t channels, Activation activation)
     : weight(register_parameter("weight", at::ones({channels}))),
       bias(register_parameter("bias", at::zeros({channels}))),
@@ -25,26 +44,30 @@ at::Tensor BatchNorm::forward_with_residual(const at::Tensor& input, const at::T
                      "raise train.batch_size or model.input_size, or set model.freeze_batch_norm");
   }
   at::Tensor output = learning && ranks_ != nullptr
-                          ? normalize_across_ranks(input)
+                          ? normalize_by_parts(input, {})
                           : at::batch_norm(input, weight, bias, running_mean, running_var, learning, momentum, eps,
                                            /*cudnn_enabled=*/true);
   if (residual.defined()) output.add_(residual);
   return activate(output, activation_);
 }
 
+at::Tensor BatchNorm::forward_valid(const at::Tensor& input, const at::Tensor& valid) {
+  return valid.defined() && is_training() && !frozen_ ? activate(normalize_by_parts(input, valid), activation_)
+                                                      : forward(input);
+}
+
 // Ranks exchange means and variances rather than sums of squares, which lose precision far from zero.
-at::Tensor BatchNorm::normalize_across_ranks(const at::Tensor& input) {
+at::Tensor BatchNorm::normalize_by_parts(const at::Tensor& input, const at::Tensor& valid) {
   const at::Tensor values = at_least_float(input);
-  const auto [own_variance, own_mean] = at::var_mean(values, {0, 2, 3}, /*unbiased=*/false);
-  const at::Tensor own_count = at::full_like(own_mean, input.numel() / input.size(1));
-  const auto all = gather_with_gradient(at::stack({own_count, own_mean, own_variance}), *ranks_).unbind(1);
+  const at::Tensor own = moments_of(values, valid);
+  const auto all = (ranks_ != nullptr ? gather_with_gradient(own, *ranks_) : own.unsqueeze(0)).unbind(1);
 
   const at::Tensor counts = all[0].detach();  // [ranks, channels]
-  const at::Tensor count = counts.sum(0);
+  const at::Tensor count = counts.sum(0).clamp_min(1);
   const at::Tensor mean = (counts * all[1]).sum(0) / count;
   const at::Tensor variance = (counts * (all[2] + (all[1] - mean).square())).sum(0) / count;
-  running_mean.lerp_(mean.detach(), momentum);
-  running_var.lerp_(variance.detach() * count / (count - 1), momentum);
+  running_mean.lerp_(at::where(count > 1, mean.detach(), running_mean), momentum);
+  running_var.lerp_(at::where(count > 1, variance.detach() * count / (count - 1), running_var), momentum);
 
   const at::Tensor scale = weight * at::rsqrt(variance + eps);
   const at::Tensor shift = bias - mean * scale;

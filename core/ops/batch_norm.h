@@ -14,6 +14,10 @@ class BatchNorm : public Layer {
   at::Tensor forward(const at::Tensor& input) override { return forward_with_residual(input, {}); }
   at::Tensor forward_with_residual(const at::Tensor& input, const at::Tensor& residual);
 
+  /// Takes training statistics only from the samples for which `valid`, [batch], is true; from all where it is
+  /// undefined.
+  at::Tensor forward_valid(const at::Tensor& input, const at::Tensor& valid);
+
   /// Uses the stored statistics from now on, and stops learning.
   void freeze();
   /// Takes training statistics over all ranks' batches. `ranks` must outlive the training; null undoes it.
@@ -27,7 +31,7 @@ class BatchNorm : public Layer {
   double momentum = 0.1;
 
  private:
-  at::Tensor normalize_across_ranks(const at::Tensor& input);
+  at::Tensor normalize_by_parts(const at::Tensor& input, const at::Tensor& valid);
 
   Activation activation_;
   bool frozen_ = false;

@@ -9,7 +9,7 @@ int64_t padding_for(int64_t kernel) { return kernel % 2 == 1 ? kernel / 2 : 0; }
 
 }  // namespace
 
-Conv2d::Conv2d(const ConvShape& shape) : stride_(shape.stride) {
+Conv2d::Conv2d(const ConvShape& shape) : stride(shape.stride), dilation_(shape.dilation), padded_(shape.padded) {
   const int64_t fan_out = shape.out / shape.groups * shape.kernel * shape.kernel;
   weight = register_parameter("weight", at::empty({shape.out, shape.in / shape.groups, shape.kernel, shape.kernel})
                                             .normal_(0, std::sqrt(2.0 / static_cast<double>(fan_out))));
@@ -17,8 +17,8 @@ Conv2d::Conv2d(const ConvShape& shape) : stride_(shape.stride) {
 }
 
 at::Tensor Conv2d::forward(const at::Tensor& input) {
-  const int64_t padding = padding_for(weight.size(2));
-  return at::conv2d(input, weight, bias, {stride_, stride_}, {padding, padding}, {1, 1},
+  const int64_t padding = padded_ ? dilation_ * padding_for(weight.size(2)) : 0;
+  return at::conv2d(input, weight, bias, {stride, stride}, {padding, padding}, {dilation_, dilation_},
                     input.size(1) / weight.size(1));
 }
 
@@ -27,8 +27,9 @@ Linear::Linear(int64_t in, int64_t out, double deviation)
       bias(register_parameter("bias", at::zeros({out}))) {}
 
 at::Tensor MaxPool::forward(const at::Tensor& input) {
+  if (stride == 1 && kernel_ % 2 == 0) return input;
   const int64_t padding = padding_for(kernel_);
-  return at::max_pool2d(input, {kernel_, kernel_}, {stride_, stride_}, {padding, padding});
+  return at::max_pool2d(input, {kernel_, kernel_}, {stride, stride}, {padding, padding});
 }
 
 }  // namespace fovea

@@ -11,6 +11,8 @@ struct ConvShape {
   int64_t stride = 1;
   int64_t groups = 1;
   bool bias = false;
+  int64_t dilation = 1;
+  bool padded = true;
 };
 
 /// Odd kernels are padded by half their size, even ones not at all. Starts from He initialisation.
@@ -21,9 +23,11 @@ class Conv2d : public Layer {
 
   at::Tensor weight;  ///< [out, in / groups, kernel, kernel]
   at::Tensor bias;    ///< [out], or undefined
+  int64_t stride;
 
  private:
-  int64_t stride_;
+  int64_t dilation_;
+  bool padded_;
 };
 
 class Linear : public Layer {
@@ -39,12 +43,13 @@ class Linear : public Layer {
 class MaxPool : public Layer {
  public:
   /// Padded as Conv2d is.
-  MaxPool(int64_t kernel, int64_t stride) : kernel_(kernel), stride_(stride) {}
+  MaxPool(int64_t kernel, int64_t step) : stride(step), kernel_(kernel) {}
   at::Tensor forward(const at::Tensor& input) override;
+
+  int64_t stride;  ///< at 1, an even kernel passes its input on
 
  private:
   int64_t kernel_;
-  int64_t stride_;
 };
 
 }  // namespace fovea

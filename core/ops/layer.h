@@ -31,9 +31,12 @@ class Sequence : public Layer {
     return layer;
   }
 
-  at::Tensor forward(const at::Tensor& input) override {
+  at::Tensor forward(const at::Tensor& input) override { return forward_part(input, 0, size()); }
+
+  /// Through the layers from `begin` to before `end`.
+  at::Tensor forward_part(const at::Tensor& input, size_t begin, size_t end) {
     at::Tensor output = input;
-    for (const auto& layer : layers_) output = layer->forward(output);
+    for (size_t index = begin; index < end; ++index) output = layers_[index]->forward(output);
     return output;
   }
 

@@ -60,6 +60,14 @@ struct Codec<std::string> {
   static Tree write(const std::string& value) { return value; }
 };
 
+/// A part of the spec that its owner reads later.
+template <>
+struct Codec<Tree> {
+  static std::string name() { return "keys"; }
+  static Tree read(const Tree& tree, const std::string&, Range) { return tree; }
+  static Tree write(const Tree& tree) { return tree; }
+};
+
 /// Resolved against the place where it was written. An empty path is an error.
 template <>
 struct Codec<Path> {

@@ -37,6 +37,7 @@ Outcome Trainer::run() {
     const double factor = rate_factor(options_.schedule, progress_.step, total_steps_);
     step_.run([this] { return timed_batch(); }, progress_.step, factor);
     ++progress_.step;
+    step_.model().after_step(step_.ranks(), progress_.step % progress_.steps_per_epoch == 0);
     ++pending_.steps;
     pending_.learning_rate = options_.optimizer.lr.value_or(0) * factor;
     pending_.seconds += stopwatch.seconds();
@@ -98,6 +99,10 @@ void Trainer::validate() {
   step_.with_inference_weights([this] {
     const Metrics metrics = job_.validate();
     const double score = metrics.value(job_.best_metric.name);
+    if (std::isnan(score))
+      throw InputError(
+          fmt::format("train.best_metric is {}, which the validation split leaves undefined", job_.best_metric.name),
+          "choose another");
     const auto beats = [&](const std::optional<double>& other, double margin) {
       return !other || (job_.best_metric.higher_is_better ? score - *other : *other - score) > margin;
     };

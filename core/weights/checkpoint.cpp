@@ -15,6 +15,7 @@ Metadata ModelCard::to_metadata() const {
           {"fovea.version", std::string(version())},
           {"fovea.spec", to_json(spec)},
           {"fovea.classes", to_json(Tree::list_of(classes.names()))},
+          {"fovea.class_ids", to_json(Tree::list_of(classes.ids()))},
           {"fovea.progress", to_json(progress)}};
 }
 
@@ -35,7 +36,9 @@ ModelCard ModelCard::from_metadata(const Metadata& metadata, const Path& path) {
         fmt::format("{}: has format {}, but Fovea {} reads up to {}", path.string(), format, version(), format_version),
         "use the Fovea that wrote it, or a newer one");
   }
-  return {entry("fovea.spec"), ClassTable(Codec<std::vector<std::string>>::read(entry("fovea.classes"), "classes", {})),
+  return {entry("fovea.spec"),
+          ClassTable(Codec<std::vector<std::string>>::read(entry("fovea.classes"), "classes", {}),
+                     Codec<std::vector<int64_t>>::read(entry("fovea.class_ids"), "class_ids", {})),
           entry("fovea.progress")};
 }
 

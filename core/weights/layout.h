@@ -21,13 +21,19 @@ struct Naming {
   std::vector<Rename> renames;
 };
 
+/// A module whose tensors have rows for each class. The pattern may repeat, as it does for each anchor.
+struct ClassRows {
+  std::string module;
+  bool has_background = false;  ///< before the first class
+  int64_t rows_per_class = 1;
+};
+
 struct WeightLayout {
   /// Relative to the model's child "backbone". Fovea's own names need no entry.
   std::vector<Naming> backbone_namings;
   /// Every other name that the remaining tensors may have; all are tried.
   std::vector<Rename> head_aliases;
-  /// Modules whose tensors have one row per class.
-  std::vector<std::string> class_modules;
+  std::vector<ClassRows> class_modules;
   /// Modules whose tensors follow from the spec, and are never taken from pretrained weights.
   std::vector<std::string> from_spec{"normalize"};
 };

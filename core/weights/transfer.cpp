@@ -57,7 +57,7 @@ class Transfer {
     for (const auto& [name, tensor] : weights) {
       if (is_under_any(name, layout_.from_spec)) continue;
       // A network without a child named "backbone" is all backbone, but for its class rows.
-      const bool in_backbone = has_backbone ? is_under(name, "backbone") : !is_under_any(name, layout_.class_modules);
+      const bool in_backbone = has_backbone ? is_under(name, "backbone") : class_rows_of(name) == nullptr;
       if (in_backbone) {
         backbone_[has_backbone ? name.substr(name.find('.') + 1) : name] = tensor;
       } else {
@@ -84,6 +84,12 @@ class Transfer {
   [[noreturn]] void fail(const std::string& problem) const {
     throw InputError(fmt::format("{}: {}", file_.origin, problem),
                      "model.backbone must be the network that the weights were made for");
+  }
+
+  const ClassRows* class_rows_of(std::string_view name) const {
+    const auto found =
+        std::ranges::find_if(layout_.class_modules, [&](const ClassRows& rows) { return is_under(name, rows.module); });
+    return found == layout_.class_modules.end() ? nullptr : &*found;
   }
 
   /// Chooses the naming and the prefix under which most of the backbone's tensors are found.
@@ -148,13 +154,14 @@ class Transfer {
     for (const Rename& alias : layout_.head_aliases) {
       if (is_under(name, alias.own)) renames.push_back(narrowed(alias, name));
     }
-    const bool per_class = is_under_any(name, layout_.class_modules);
+    const ClassRows* rows = class_rows_of(name);
+    const bool per_class = rows != nullptr;
     for (std::string prefix = prefix_;; prefix.erase(prefix.rfind('.', prefix.size() - 2) + 1)) {
       for (const Rename& rename : renames) {
         const auto found = file_.tensors.find(prefix + rename.foreign);
         if (found == file_.tensors.end()) continue;
-        const at::Tensor source =
-            per_class && file_.classes ? rows_by_name(found->second, target) : fitted(found->second, rename, target);
+        const at::Tensor source = per_class && file_.classes ? rows_by_name(found->second, target, *rows)
+                                                             : fitted(found->second, rename, target);
         if (!source.defined()) continue;
         report_.classes_by_position |= per_class && !file_.classes;
         take(found->first, target, source);
@@ -164,21 +171,26 @@ class Transfer {
     }
   }
 
-  at::Tensor rows_by_name(const at::Tensor& source, const at::Tensor& target) {
+  at::Tensor rows_by_name(const at::Tensor& source, const at::Tensor& target, const ClassRows& layout) {
     const ClassTable& known = file_.classes.value();
-    if (source.dim() == 0 || source.size(0) != known.size() || source.sizes().slice(1) != target.sizes().slice(1)) {
+    const int64_t first = layout.has_background ? 1 : 0;
+    const int64_t repeats = target.size(0) / ((first + classes_.size()) * layout.rows_per_class);
+    if (source.dim() == 0 || source.size(0) != repeats * (first + known.size()) * layout.rows_per_class ||
+        source.sizes().slice(1) != target.sizes().slice(1)) {
       return {};
     }
-    at::Tensor rows = target.detach().clone();
+    const at::Tensor from = source.reshape({repeats, first + known.size(), -1});
+    const at::Tensor rows = target.detach().reshape({repeats, first + classes_.size(), -1}).clone();
+    rows.slice(1, 0, first).copy_(from.slice(1, 0, first));
     report_.fresh_classes.clear();
     for (int64_t index = 0; index < classes_.size(); ++index) {
       if (const auto row = known.find(classes_.name(index))) {
-        rows[index].copy_(source[*row]);
+        rows.select(1, first + index).copy_(from.select(1, first + *row));
       } else {
         report_.fresh_classes.push_back(classes_.name(index));
       }
     }
-    return rows;
+    return rows.reshape(target.sizes());
   }
 
   /// Every tensor of ResNet-18 is also in ResNet-34, so only the ones left over tell the two apart.

@@ -5,6 +5,8 @@ namespace fovea::cuda {
 
 std::optional<CudaBuild> build() { return std::nullopt; }
 
+void* current_stream() { return nullptr; }
+
 std::unique_ptr<DeviceRecorder> make_graph_recorder(at::Device) {
   throw InputError("CUDA graphs need a CUDA build", "build it with './run build cuda'");
 }

@@ -81,6 +81,8 @@ class GraphRecorder : public DeviceRecorder {
 }  // namespace
 
 // The kernels are LibTorch's, so the flags that it was compiled with say which cards they run on.
+void* current_stream() { return c10::cuda::getCurrentCUDAStream().stream(); }
+
 std::optional<CudaBuild> build() {
   return CudaBuild{CUDART_VERSION, numbers_matching(NVCC_FLAGS_EXTRA, R"(code=sm_(\d+))"),
                    numbers_matching(NVCC_FLAGS_EXTRA, R"(code=compute_(\d+))")};

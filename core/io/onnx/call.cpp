@@ -83,6 +83,7 @@ Lowering single(std::function<Name(const Call&)> lower) {
 LoweringTable& lowerings() {
   static LoweringTable table = [] {
     LoweringTable all = arithmetic_lowerings();
+    all.merge(detection_lowerings());
     all.merge(layer_lowerings());
     all.merge(shape_lowerings());
     return all;

@@ -68,6 +68,7 @@ LoweringTable& lowerings();
 Lowering single(std::function<Name(const Call&)> lower);
 
 LoweringTable arithmetic_lowerings();
+LoweringTable detection_lowerings();
 LoweringTable layer_lowerings();
 LoweringTable shape_lowerings();
 

@@ -8,6 +8,7 @@
 #include <fovea/core/base/error.h>
 #include <fovea/core/graph/capture.h>
 #include <fovea/core/io/onnx/call.h>
+#include <fovea/core/io/onnx/comparison.h>
 #include <fovea/core/io/onnx/export.h>
 #include <fovea/core/io/onnx/runtime.h>
 #include <fovea/core/io/onnx/types.h>
@@ -39,32 +40,6 @@ void require_lowerings(const std::vector<const Node*>& nodes) {
   if (missing.empty()) return;
   throw RunError(fmt::format("predict uses operators that have no ONNX lowering: {}", fmt::join(missing, ", ")),
                  "write them with other operators, or add them to fovea::onnx::lowerings()");
-}
-
-/// Throws where `actual` differs by more than rounding explains; returns the largest difference otherwise.
-double compare_output(const NamedTensor& expected, const at::Tensor& actual, int64_t batch) {
-  const auto fail = [&](const std::string& problem) {
-    throw RunError(fmt::format("the export is wrong and was not written: at batch {}, its output '{}' {}", batch,
-                               expected.name, problem),
-                   "predict must be a function of its tensors alone: no randomness, and no reading of their memory");
-  };
-  if (actual.sizes() != expected.tensor.sizes()) {
-    fail(fmt::format("is {}, not {}", shape_text(actual.sizes()), shape_text(expected.tensor.sizes())));
-  }
-  if (!actual.is_floating_point()) {
-    // Rounding flips an index where two scores all but tie.
-    constexpr double max_share = 1e-3;
-    const auto share = actual.ne(expected.tensor).to(at::kDouble).mean().item<double>();
-    if (share > max_share) fail(fmt::format("differs in {:.2f}% of its values", 100 * share));
-    return 0;
-  }
-  if (expected.tensor.isnan().any().item<bool>()) fail("is NaN in the model itself");
-  const auto largest = [](const at::Tensor& values) { return values.abs().nan_to_num(0, 0, 0).max().item<double>(); };
-  const double difference = largest(actual - expected.tensor);
-  if (!at::allclose(actual, expected.tensor, /*rtol=*/1e-3, /*atol=*/1e-4 * largest(expected.tensor))) {
-    fail(fmt::format("differs by up to {:.3g}", difference));
-  }
-  return difference;
 }
 
 }  // namespace
@@ -103,11 +78,8 @@ double export_onnx(Model& model, const at::Tensor& images, const Metadata& metad
   double largest_difference = 0;
   for (const int64_t size : {int64_t{1}, images.size(0)}) {
     const at::Tensor batch = images.slice(0, 0, size).to(at::kFloat);
-    const NamedTensors actual = exported->predict(batch);
-    for (const NamedTensor& expected : model.predict(batch)) {
-      largest_difference =
-          std::max(largest_difference, compare_output(expected, tensor_named(actual, expected.name), size));
-    }
+    largest_difference =
+        std::max(largest_difference, onnx::compare_outputs(model.predict(batch), exported->predict(batch), size));
   }
   file.commit();
   return largest_difference;

@@ -16,8 +16,10 @@ Lowering unary(const char* op, const Attributes& attributes = {}) {
 /// `alpha`, where the operator has one, scales `second`.
 Lowering binary(const char* op, const char* first = "self", const char* second = "other") {
   return single([=](const Call& call) {
-    if (call.has("rounding_mode")) call.refuse("with a rounding mode");
     const at::ScalarType type = call.output().type;
+    if (call.has("rounding_mode") && (call.text("rounding_mode") != "trunc" || at::isFloatingType(type))) {
+      call.refuse("with a rounding mode, but for truncating integers");
+    }
     Name right = call.operand(second, type);
     if (call.has("alpha") && call.number("alpha") != 1)
       right = call.onnx.add("Mul", {right, call.operand("alpha", type)});

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace fovea {
+
+/// One class's precision against its recall. Every figure is NaN where the class has no object to find.
+class PrecisionRecall {
+ public:
+  explicit PrecisionRecall(int64_t wanted) : wanted_(wanted) {}
+
+  /// Detections come best first.
+  void add(bool right, double score);
+
+  double recall() const;
+  /// The mean, at `points` evenly spaced recalls from 0 to 1, of the best precision at that recall or above.
+  double sampled_ap(int points) const;
+  /// The area under that same envelope.
+  double integrated_ap() const;
+
+  struct BestF1 {
+    double f1;
+    double threshold;  ///< the lowest score that is kept; NaN where nothing is right
+  };
+  BestF1 best_f1() const;
+
+ private:
+  struct Point {
+    int64_t right;
+    double score;
+  };
+
+  std::vector<double> envelope() const;
+
+  int64_t wanted_;
+  std::vector<Point> points_;
+};
+
+}  // namespace fovea
