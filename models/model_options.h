@@ -18,6 +18,9 @@ struct ModelOptions {
   std::array<int, 2> input_size{224, 224};
   ResizeRule resize = ResizeRule::stretch;
   double crop_fraction = 0.875;
+  // These two are only for networks whose anchors do not depend on the input's size.
+  std::optional<int> short_side;
+  bool trims_padding = false;
   std::array<double, 3> mean{0.485, 0.456, 0.406};
   std::array<double, 3> deviation{0.229, 0.224, 0.225};
   int64_t freeze = 0;
@@ -26,7 +29,9 @@ struct ModelOptions {
   std::optional<double> drop_path;
 
   void declare(Fields& fields);
-  InputFormat input_format() const { return {input_size[0], input_size[1], resize, crop_fraction}; }
+  InputFormat input_format() const {
+    return {input_size[0], input_size[1], resize, crop_fraction, short_side, trims_padding};
+  }
 };
 
 }  // namespace fovea

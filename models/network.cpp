@@ -27,6 +27,7 @@ std::shared_ptr<Model> make_initial_model(Network& network, const ClassTable& cl
     return make_initial_model(network, classes, seed, pretrained);
   }
   log::info("{}: {}", pretrained->origin, report.describe());
+  network.check_pretrained(report);
   return model;
 }
 

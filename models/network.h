@@ -30,7 +30,10 @@ class Network {
   /// The defaults of the `train` section.
   virtual TrainOptions train_defaults() const { return {}; }
 
-  /// The keys under `model` that only steer resizing and decoding, and so can still change after an export.
+  /// Warns where pretrained weights have loaded, but were made for other options than these.
+  virtual void check_pretrained(const TransferReport&) const {}
+
+  /// The keys and sections under `model` that steer only what is outside the graph, and so can change after an export.
   virtual std::vector<std::string> keys_outside_graph() const { return {"model.resize", "model.crop_fraction"}; }
 
   /// With fresh weights from the CPU's default generator.

@@ -1,6 +1,9 @@
 #include <fovea/models/classification/classifier.h>
+#include <fovea/models/detectnet/detectnet.h>
 #include <fovea/models/networks.h>
+#include <fovea/models/rcnn/rcnn.h>
 #include <fovea/models/segformer/segformer.h>
+#include <fovea/models/ssd/ssd.h>
 
 namespace fovea {
 
@@ -9,6 +12,10 @@ Registry<Network>& networks() {
     Registry<Network> built_in("network");
     built_in.add<ClassificationNetwork>("classification");
     built_in.add<SegFormerNetwork>("segformer");
+    built_in.add<SsdNetwork>("ssd");
+    built_in.add<DetectNetNetwork>("detectnet");
+    built_in.add<FasterRcnnNetwork>("faster_rcnn");
+    built_in.add<MaskRcnnNetwork>("mask_rcnn");
     return built_in;
   }();
   return table;

@@ -28,6 +28,19 @@ std::vector<FeatureShape> Backbone::feature_shapes() const {
   return shapes;
 }
 
+void Backbone::limit_stride(int64_t stride) {
+  for (Stage& stage : stages_) {
+    if (stage.output.stride <= stride) continue;
+    stage.output.stride = stride;
+    for (const auto& layer : stage.layers) {
+      layer->apply([](Module& part) {
+        if (auto* convolution = dynamic_cast<Conv2d*>(&part)) convolution->stride = 1;
+        if (auto* pooling = dynamic_cast<MaxPool*>(&part)) pooling->stride = 1;
+      });
+    }
+  }
+}
+
 void Backbone::freeze_stages(int64_t count) {
   if (std::cmp_greater(count, stages_.size())) {
     throw InputError(fmt::format("model.freeze is {}, but the backbone has {} stages", count, stages_.size()));

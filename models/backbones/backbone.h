@@ -28,12 +28,22 @@ struct ClassifierLayout {
 /// them into stages.
 class Backbone : public torch::nn::Module {
  public:
+  struct Stage {
+    std::vector<std::shared_ptr<Layer>> layers;
+    FeatureShape output;
+  };
+
   /// `images` is normalised. The maps are [batch, channels, height, width], finest first.
   std::vector<at::Tensor> forward(const at::Tensor& images);
   std::vector<FeatureShape> feature_shapes() const;
 
   /// The first `count` stages stop learning, and their batch norms use the stored statistics.
   void freeze_stages(int64_t count);
+  /// The stages past `stride` keep their weights, but no longer shrink their input.
+  void limit_stride(int64_t stride);
+
+  /// For heads that read from inside a stage.
+  const std::vector<Stage>& stages() const { return stages_; }
 
   const ClassifierLayout& classifier_layout() const { return classifier_; }
   const std::vector<Naming>& namings() const { return namings_; }
@@ -46,10 +56,6 @@ class Backbone : public torch::nn::Module {
   std::vector<Naming> namings_;
 
  private:
-  struct Stage {
-    std::vector<std::shared_ptr<Layer>> layers;
-    FeatureShape output;
-  };
   std::vector<Stage> stages_;
 };
 

@@ -24,6 +24,11 @@ class InvertedResidual : public Layer {
   InvertedResidual(MobileFamily family, int64_t in, const InvertedResidualShape& shape, double drop_path);
   at::Tensor forward(const at::Tensor& input) override;
 
+  /// The two halves of `forward`, for a block that expands and has no shortcut.
+  at::Tensor expand(const at::Tensor& input) { return body_->forward_part(input, 0, 1); }
+  at::Tensor filter_and_project(const at::Tensor& expanded) { return body_->forward_part(expanded, 1, body_->size()); }
+  int64_t expanded_width() const { return body_->parameters().front().size(0); }
+
   /// Relative to this block.
   const std::vector<Rename>& timm_names() const { return timm_names_; }
 

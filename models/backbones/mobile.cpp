@@ -141,8 +141,9 @@ std::shared_ptr<Backbone> make_efficientnet_b0(double drop_path) {
                         drop_path);
 }
 
-std::shared_ptr<Backbone> make_mobilenet_v3_large() {
+std::shared_ptr<Backbone> make_mobilenet_v3_large(bool reduced) {
   using enum Activation;
+  const int64_t tail = reduced ? 80 : 160;
   return make_mobilenet_v3({{3, 16, 16, 1, 0, relu},
                             {3, 64, 24, 2, 0, relu},
                             {3, 72, 24, 1, 0, relu},
@@ -155,10 +156,10 @@ std::shared_ptr<Backbone> make_mobilenet_v3_large() {
                             {3, 184, 80, 1, 0, hardswish},
                             {3, 480, 112, 1, 120, hardswish},
                             {3, 672, 112, 1, 168, hardswish},
-                            {5, 672, 160, 2, 168, hardswish},
-                            {5, 960, 160, 1, 240, hardswish},
-                            {5, 960, 160, 1, 240, hardswish}},
-                           1280);
+                            {5, 672, tail, 2, 168, hardswish},
+                            {5, 6 * tail, tail, 1, 6 * tail / 4, hardswish},
+                            {5, 6 * tail, tail, 1, 6 * tail / 4, hardswish}},
+                           8 * tail);
 }
 
 std::shared_ptr<Backbone> make_mobilenet_v3_small() {

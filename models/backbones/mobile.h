@@ -11,7 +11,8 @@ namespace fovea {
 std::shared_ptr<Backbone> make_mobilenet_v2();
 
 /// Howard et al., 2019.
-std::shared_ptr<Backbone> make_mobilenet_v3_large();
+/// With `reduced`, its last stage is half as wide, as the paper has it for detection.
+std::shared_ptr<Backbone> make_mobilenet_v3_large(bool reduced);
 std::shared_ptr<Backbone> make_mobilenet_v3_small();
 
 /// Tan and Le, 2019. Stochastic depth rises from 0 towards `drop_path` over the blocks.

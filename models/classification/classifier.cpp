@@ -89,7 +89,7 @@ NamedTensors Classifier::predict(const at::Tensor& images) {
 }
 
 WeightLayout Classifier::weight_layout() const {
-  WeightLayout layout{backbone_->namings(), backbone_->classifier_layout().aliases, {"head.output"}};
+  WeightLayout layout{backbone_->namings(), backbone_->classifier_layout().aliases, {{"head.output"}}};
   for (Rename& alias : layout.head_aliases) alias.own.insert(0, "head.");
   return layout;
 }

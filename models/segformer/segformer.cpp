@@ -15,12 +15,7 @@ namespace {
 at::Tensor weights_by_class(const std::map<std::string, double>& by_name, const ClassTable& classes) {
   std::vector<float> weights(classes.size(), 1);
   for (const auto& [name, weight] : by_name) {
-    const auto index = classes.find(name);
-    if (!index) {
-      throw InputError(fmt::format("model.loss.class_weights names '{}', which is no class", name),
-                       suggest(name, classes.names(), "the classes"));
-    }
-    weights[*index] = static_cast<float>(weight);
+    weights[classes.index_of(name, "model.loss.class_weights")] = static_cast<float>(weight);
   }
   return at::tensor(weights);
 }
@@ -93,7 +88,7 @@ NamedTensors SegFormer::predict(const at::Tensor& images) {
 }
 
 WeightLayout SegFormer::weight_layout() const {
-  WeightLayout layout{backbone_->namings(), head_->aliases(), {"head.output"}, {"normalize", "loss"}};
+  WeightLayout layout{backbone_->namings(), head_->aliases(), {{"head.output"}}, {"normalize", "loss"}};
   for (Rename& alias : layout.head_aliases) alias.own.insert(0, "head.");
   return layout;
 }

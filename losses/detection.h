@@ -1,0 +1,22 @@
+#pragma once
+
+#include <ATen/ATen.h>
+
+namespace fovea {
+
+/// The smooth L1 distance summed over the rows, [..., 4], for which `counts`, [...], is true. The others may hold
+/// anything.
+at::Tensor box_loss(const at::Tensor& codes, const at::Tensor& target_codes, const at::Tensor& counts, double beta);
+
+/// Each row's cross-entropy, times (1 - p)^`focal_gamma`. `logits` is [..., classes]; `labels` is [...], and a negative
+/// one gives 0.
+at::Tensor row_cross_entropy(const at::Tensor& logits, const at::Tensor& labels, double focal_gamma = 0);
+
+/// Which of each image's `negatives`, [batch, anchors], are among the `counts`, [batch], with the highest `losses`.
+at::Tensor hardest_negatives(const at::Tensor& losses, const at::Tensor& negatives, const at::Tensor& counts);
+
+/// DetectNet's binary cross-entropy for each cell. Those that are over half covered weigh `foreground_weight`, and the
+/// others 1 minus that.
+at::Tensor coverage_loss(const at::Tensor& logits, const at::Tensor& coverage, const at::Tensor& foreground_weight);
+
+}  // namespace fovea

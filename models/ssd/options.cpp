@@ -1,0 +1,92 @@
+#include <fmt/format.h>
+
+#include <fovea/core/base/error.h>
+#include <fovea/models/ssd/options.h>
+
+namespace fovea {
+
+void SsdAnchorOptions::declare(Fields& fields) {
+  fields.add("scales", scales,
+             "One for each feature map and one more, as shares of the input's shorter side. Unset, the published ones "
+             "for VGG-16 and SSDLite, and TAO's otherwise.",
+             above(0));
+  fields.add("ratios", ratios,
+             "For each map, or one list for all: each ratio adds a wide and a tall anchor to the two squares. Unset, "
+             "`[[2, 3]]`, or the published ones for VGG-16.",
+             above(0));
+  fields.add("steps", steps, "Pixels between each map's anchors. Unset, they are spread evenly over the input.",
+             above(0));
+  fields.require("scales", [this] { return scales.size() != 1; }, "needs at least two");
+}
+
+at::Tensor SsdAnchorOptions::sizes(size_t level) const {
+  const double scale = scales[level];
+  const double between_levels = std::sqrt(scale * scales[level + 1]);
+  std::vector<double> sides{scale, scale, between_levels, between_levels};
+  for (const double ratio : ratios[ratios.size() == 1 ? 0 : level]) {
+    const double root = std::sqrt(ratio);
+    sides.insert(sides.end(), {scale * root, scale / root, scale / root, scale * root});
+  }
+  return at::tensor(sides, at::kDouble).to(at::kFloat).view({-1, 2});
+}
+
+void SsdLossOptions::declare(Fields& fields) {
+  fields.add("type", type, "`multibox` learns from the hardest negatives, `focal` from all.");
+  fields.add("positive_iou", positive_iou,
+             "An anchor with this IoU or more learns the object, as does each object's best.", between(0.01, 1));
+  fields.add("negative_iou", negative_iou, "One below it is background.", between(0.01, 1));
+  fields.add("negative_ratio", negative_ratio, "Hard negatives for each positive of an image.", above(0));
+  fields.add("min_negatives", min_negatives, "So that images without objects teach too. torchvision has 0.",
+             at_least(0));
+  fields.add("focal_alpha", focal_alpha, "The focal loss's weight of positives; negatives weigh 1 minus it.",
+             probability);
+  fields.add("focal_gamma", focal_gamma, "Its exponent.", at_least(0));
+  fields.add("box_weight", box_weight, "Of the box term.", at_least(0));
+  fields.require("negative_iou", [this] { return negative_iou <= positive_iou; }, "is above positive_iou");
+}
+
+void SsdOptions::declare(Fields& fields) {
+  fields.add("lite", lite, "SSDLite: separable convolutions in the extra layers and the heads.");
+  fields.add("min_stride", min_stride, "Of the first feature map. Unset, 16 for SSDLite and 8 otherwise.",
+             between(2, 32));
+  fields.add("anchors", anchors, "");
+  fields.add("box_weights", box_weights,
+             "They multiply a box's x, y, width and height codes: 1 over Caffe's variances.", above(0));
+  fields.add("loss", loss, "");
+  fields.add("nms", nms, "");
+  fields.add("output", output, "`raw` leaves NMS out of the model and its export; the decoder then does it.");
+}
+
+SsdOptions SsdOptions::resolved(const ModelOptions& common) const {
+  SsdOptions all = *this;
+  SsdAnchorOptions& own = all.anchors;
+  all.min_stride = min_stride.value_or(lite ? 16 : 8);
+  if (is_original(common)) {
+    if (own.scales.empty()) own.scales = {0.07, 0.15, 0.33, 0.51, 0.69, 0.87, 1.05};
+    if (own.ratios.empty()) own.ratios = {{2}, {2, 3}, {2, 3}, {2, 3}, {2}, {2}};
+    if (own.steps.empty() && common.input_size == std::array{300, 300}) own.steps = {8, 16, 32, 64, 100, 300};
+    if (own.levels() != 6 || all.min_stride != 8 || std::ranges::min(common.input_size) < 268) {
+      throw InputError(
+          "SSD on vgg16 has the paper's six maps from stride 8, so it needs 7 model.anchors.scales, a model.min_stride "
+          "of 8 and a model.input_size of at least 268",
+          "other backbones, and model.lite, take any");
+    }
+  }
+  if (own.scales.empty())
+    own.scales =
+        lite ? std::vector{0.2, 0.35, 0.5, 0.65, 0.8, 0.95, 1.0} : std::vector{0.05, 0.1, 0.25, 0.4, 0.55, 0.7, 0.85};
+  if (own.ratios.empty()) own.ratios = {{2, 3}};
+  const auto require_one_per_map = [&](const char* key, size_t count, const std::string& hint) {
+    if (count == own.levels()) return;
+    throw InputError(fmt::format("model.anchors.{} has {} entries, but model.anchors.scales is for {} maps", key, count,
+                                 own.levels()),
+                     hint);
+  };
+  if (own.ratios.size() > 1)
+    require_one_per_map("ratios", own.ratios.size(),
+                        "for the same ratios on every map, write a list in a list: [[2, 3]]");
+  if (!own.steps.empty()) require_one_per_map("steps", own.steps.size(), "give one step for each map, or none");
+  return all;
+}
+
+}  // namespace fovea
