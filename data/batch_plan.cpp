@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <cmath>
+#include <map>
 #include <numeric>
 
 #include <fovea/core/base/random.h>
@@ -6,21 +8,46 @@
 
 namespace fovea {
 
+namespace {
+
+/// Each block of the result is of one shape, in the order in which the blocks fill up. What is left over comes last.
+std::vector<size_t> grouped_by_shape(const std::vector<size_t>& order, const std::vector<double>& aspect_ratios,
+                                     size_t block) {
+  std::vector<size_t> grouped;
+  std::map<int, std::vector<size_t>> open;
+  for (const size_t index : order) {
+    // Tall, about square, wide and very wide.
+    std::vector<size_t>& group = open[static_cast<int>(std::ranges::count_if(
+        std::array{0.85, 1.18, 1.6}, [&](double limit) { return aspect_ratios.at(index) > limit; }))];
+    group.push_back(index);
+    if (group.size() == block) std::ranges::copy(std::exchange(group, {}), std::back_inserter(grouped));
+  }
+  for (const auto& rest : open) std::ranges::copy(rest.second, std::back_inserter(grouped));
+  return grouped;
+}
+
+}  // namespace
+
 int64_t steps_per_epoch(size_t samples, int64_t images_per_step) {
   return std::max<int64_t>(static_cast<int64_t>(samples) / images_per_step, 1);
 }
 
 BatchPlan shuffled_plan(size_t samples, int64_t batch_size, int64_t batches_per_step, Shard shard, int64_t seed,
-                        int64_t first_step) {
+                        int64_t first_step, const std::vector<double>& aspect_ratios) {
   const int64_t batches_per_epoch =
       steps_per_epoch(samples, batch_size * batches_per_step * shard.ranks) * batches_per_step;
   return [=, next = first_step * batches_per_step, order = std::vector<size_t>()]() mutable {
     BatchRequest request{next / batches_per_epoch};
     const int64_t in_epoch = next++ % batches_per_epoch;
-    if (in_epoch == 0 || order.empty()) order = Random(Stream::shuffle, {seed, request.epoch}).permutation(samples);
+    if (in_epoch == 0 || order.empty()) {
+      order = Random(Stream::shuffle, {seed, request.epoch}).permutation(samples);
+      // The epoch's leftovers are cut off first, so that a rare shape is not always among them.
+      order.resize(std::min<size_t>(samples, batches_per_epoch * batch_size * shard.ranks));
+      if (!aspect_ratios.empty()) order = grouped_by_shape(order, aspect_ratios, batch_size * shard.ranks);
+    }
     const int64_t start = (in_epoch * shard.ranks + shard.rank) * batch_size;
     for (int64_t position = start; position < start + batch_size; ++position) {
-      request.indices.push_back(order[position % samples]);
+      request.indices.push_back(order[position % order.size()]);
     }
     return std::optional(request);
   };

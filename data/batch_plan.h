@@ -26,9 +26,10 @@ struct Shard {
 int64_t steps_per_epoch(size_t samples, int64_t images_per_step);
 
 /// Endless shuffled epochs of full batches, from step `first_step` on. Side by side, the ranks' batches are those of
-/// one process with all their images.
+/// one process with all their images. With `aspect_ratios`, one for each sample, they hold images of similar shapes,
+/// but for an epoch's last few.
 BatchPlan shuffled_plan(size_t samples, int64_t batch_size, int64_t batches_per_step, Shard shard, int64_t seed,
-                        int64_t first_step);
+                        int64_t first_step, const std::vector<double>& aspect_ratios = {});
 
 /// Every sample once, in order. Ranks take whole batches in turn, so each batch is the same on any number of them.
 BatchPlan sequential_plan(size_t samples, int64_t batch_size, Shard shard = {});

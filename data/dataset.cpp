@@ -2,6 +2,7 @@
 #include <cmath>
 #include <map>
 
+#include <fovea/core/base/error.h>
 #include <fovea/data/dataset.h>
 
 namespace fovea {
@@ -12,7 +13,23 @@ Sample RecordDataset::get(size_t index) const {
   sample.label = record.label;
   if (record.read_mask) sample.mask = record.read_mask();
   sample.extra = record.extra;
+  if (!record.truth) return sample;
+  const cv::Size size(record.truth->width, record.truth->height);
+  if (sample.image.size() != size)
+    throw InputError(record.image.string() + ": has changed its size since its labels were read",
+                     "start again once the dataset is at rest");
+  sample.info.truth = record.truth;
+  for (const Object& object : record.truth->objects) {
+    PlacedObject placed{object, size};
+    placed.box = object.box.clipped_to(whole_image(size.width, size.height));
+    if (!placed.box.is_empty()) sample.objects.push_back(placed);
+  }
   return sample;
+}
+
+std::optional<double> RecordDataset::aspect_ratio(size_t index) const {
+  const auto& truth = records_.at(index).truth;
+  return truth ? std::optional(static_cast<double>(truth->width) / truth->height) : std::nullopt;
 }
 
 int64_t name_hash(const Record& record) {

@@ -14,13 +14,16 @@ class Dataset {
   virtual ~Dataset() = default;
   virtual size_t size() const = 0;
   virtual Sample get(size_t index) const = 0;
+  /// Width over height, where that is known without opening the image.
+  virtual std::optional<double> aspect_ratio(size_t) const { return std::nullopt; }
 };
 
 /// What a label format knows of one image, without its pixels.
 struct Record {
   Path image;
   int64_t label = -1;
-  std::function<cv::Mat()> read_mask;  ///< gives Sample::mask
+  std::function<cv::Mat()> read_mask;       ///< gives Sample::mask
+  std::shared_ptr<const Annotation> truth;  ///< gives Sample::objects
   std::any extra;
 };
 
@@ -36,6 +39,7 @@ class RecordDataset : public Dataset {
 
   size_t size() const override { return records_.size(); }
   Sample get(size_t index) const override;
+  std::optional<double> aspect_ratio(size_t index) const override;
 
  private:
   std::vector<Record> records_;

@@ -16,6 +16,7 @@ namespace fovea {
 struct Pipeline {
   Transform transform;
   Collate collate;
+  bool groups_by_shape = false;  ///< whether batches of similar aspect ratios need less padding
 };
 
 struct LoaderOptions {

@@ -10,13 +10,21 @@
 
 namespace fovea {
 
+/// An object whose box is in a sample's present pixels. Its shape stays as it was labelled, until the batch is made.
+struct PlacedObject : Object {
+  cv::Size original;  ///< of the image that the shape is for
+  cv::Matx23d from_original = cv::Matx23d::eye();
+  double visible = 1;  ///< the share of its box that cropping has left
+};
+
 /// One image and its truth, on the way from a dataset to a batch.
 struct Sample {
   Image image;
   ImageInfo info;
   int64_t label = -1;  ///< the whole image's class
   cv::Mat mask;        ///< CV_16S, of the image's size: each pixel's class, or `ignored_pixel`
-  std::any extra;      ///< the truth of a task of your own
+  std::vector<PlacedObject> objects;
+  std::any extra;  ///< the truth of a task of your own
 };
 
 /// All of its randomness must come from the generator.

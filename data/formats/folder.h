@@ -7,7 +7,7 @@ namespace fovea {
 /// `images/<class>/.../<image>`. The classes that it finds are in the order of their names' bytes.
 class FolderFormat : public Format {
  public:
-  std::string task() const override { return "classification"; }
+  std::vector<std::string> tasks() const override { return {"classification"}; }
   Records read(const std::vector<Source>& sources, const DatasetOptions& options,
                const std::optional<ClassTable>& classes) const override;
 };

@@ -1,6 +1,10 @@
+#include <fovea/data/formats/coco.h>
 #include <fovea/data/formats/folder.h>
 #include <fovea/data/formats/format.h>
+#include <fovea/data/formats/instance_masks.h>
+#include <fovea/data/formats/kitti.h>
 #include <fovea/data/formats/masks.h>
+#include <fovea/data/formats/voc.h>
 
 namespace fovea {
 
@@ -9,6 +13,10 @@ Registry<Format>& formats() {
     Registry<Format> built_in("format");
     built_in.add<FolderFormat>("folder");
     built_in.add<MasksFormat>("masks");
+    built_in.add<KittiFormat>("kitti");
+    built_in.add<VocFormat>("voc");
+    built_in.add<CocoFormat>("coco");
+    built_in.add<InstanceMasksFormat>("instance_masks");
     return built_in;
   }();
   return table;

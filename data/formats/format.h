@@ -15,8 +15,8 @@ class Format {
 
   /// Its own keys under `dataset`.
   virtual void declare(Fields&) {}
-  /// The name of the task whose truth it holds.
-  virtual std::string task() const = 0;
+  /// The names of the tasks whose truth it holds.
+  virtual std::vector<std::string> tasks() const = 0;
 
   /// The records of `sources`, labelled by `classes`; without those, by the classes that it finds. It logs whatever
   /// it leaves out, and throws InputError rather than return no record.

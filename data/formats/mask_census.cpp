@@ -1,13 +1,11 @@
-#include <atomic>
 #include <mutex>
 #include <set>
-#include <thread>
 
 #include <fmt/format.h>
 
 #include <fovea/core/base/error.h>
-#include <fovea/core/base/host.h>
 #include <fovea/core/base/log.h>
+#include <fovea/core/base/parallel.h>
 #include <fovea/core/base/text.h>
 #include <fovea/data/formats/mask_census.h>
 #include <fovea/data/image/image.h>
@@ -62,9 +60,7 @@ MaskCensus take_census(const std::vector<MaskPair>& pairs, bool as_colours) {
   std::map<MaskValue, size_t> first_with;
   IndexColours index_colours;
   std::map<size_t, std::string> misfits;
-  std::map<size_t, std::exception_ptr> failures;
   std::mutex mutex;
-  std::atomic<size_t> next = 0;
   const auto check = [&](size_t index) {
     const auto& [image, mask_path] = pairs[index];
     const cv::Mat_<MaskValue> mask = read_mask_file(mask_path, as_colours);
@@ -80,22 +76,7 @@ MaskCensus take_census(const std::vector<MaskPair>& pairs, bool as_colours) {
     misfits[index] = fmt::format("\n  {} is {} x {}, but {} is {} x {}", mask_path.string(), mask.cols, mask.rows,
                                  image.string(), size.width, size.height);
   };
-  const auto work = [&] {
-    for (size_t index = next++; index < pairs.size(); index = next++) {
-      try {
-        check(index);
-      } catch (const std::exception&) {
-        const std::scoped_lock lock(mutex);
-        failures[index] = std::current_exception();
-        next = pairs.size();
-      }
-    }
-  };
-  {
-    std::vector<std::jthread> threads(std::min(available_cpus(), 32));
-    for (std::jthread& thread : threads) thread = std::jthread(work);
-  }
-  if (!failures.empty()) std::rethrow_exception(failures.begin()->second);
+  for_each_on_threads(pairs.size(), check);
   if (!misfits.empty()) {
     std::vector<std::string> lines;
     for (const auto& entry : misfits) lines.push_back(entry.second);

@@ -37,6 +37,10 @@ void MaskOptions::declare(Fields& fields) {
   fields.add("palette", palette,
              "Reads the masks as colours. A map gives each a class's name, or `ignore`; a list gives them the values "
              "0, 1, 2...");
+  declare_suffixes(fields);
+}
+
+void MaskOptions::declare_suffixes(Fields& fields) {
   fields.add("mask_suffix", mask_suffix,
              "What a mask's name adds to its image's stem. Unset, the usual ones are tried.");
   fields.add("image_suffix", image_suffix, "What an image's stem has and its mask's lacks, such as `_leftImg8bit`.");

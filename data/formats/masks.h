@@ -12,7 +12,7 @@ class MasksFormat : public Format {
   MaskOptions masks;
 
   void declare(Fields& fields) override { masks.declare(fields); }
-  std::string task() const override { return "segmentation"; }
+  std::vector<std::string> tasks() const override { return {"segmentation"}; }
   Records read(const std::vector<Source>& sources, const DatasetOptions& options,
                const std::optional<ClassTable>& classes) const override;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <fovea/data/dataset_options.h>
+#include <fovea/data/walk.h>
 
 namespace fovea {
 
@@ -8,6 +9,9 @@ namespace fovea {
 /// the list is a path or a name, with or without its extension. Throws InputError where there is no image, and for a
 /// line that fits none or several.
 std::vector<std::string> images_of(const Source& source, const DatasetOptions& options);
+
+/// Those of the listing's images that the file `list` names, sorted.
+std::vector<std::string> listed_images(const Path& list, const Listing& listing);
 
 /// "a/b.c.jpg" gives "a/b.c".
 std::string without_extension(const std::string& name);

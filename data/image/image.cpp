@@ -61,9 +61,23 @@ cv::Mat decode_with_opencv(const std::string& bytes, const Path& path, int flags
 }
 
 cv::Size upright_size(const Path& path) {
-  const std::string bytes = read_file(path);
-  const auto size = checked_png_size(bytes, path);
-  return size && bytes.find("eXIf") == std::string::npos ? *size : Image::open(path).size();
+  constexpr size_t glance = 32768;
+  const InputFile file(path);
+  std::string ends = file.head(glance);
+  if (is_jpeg(ends)) {
+    try {
+      const JpegHeader header = read_jpeg_header(ends + "\xFF\xD9", path);
+      return header.orientation.turned(header.size);
+    } catch (const InputError&) {
+      return Image::open(path).size();  // its header is longer, or the whole file says what is wrong
+    }
+  }
+  // A PNG's EXIF lies before its pixels or after them.
+  const auto size = ends.find("IDAT") != std::string::npos ? checked_png_size(ends, path) : std::nullopt;
+  const size_t tail = ends.size();
+  ends.resize(2 * tail);
+  file.read(file.size() - tail, ends.data() + tail, tail);
+  return size && ends.find("eXIf") == std::string::npos ? *size : Image::open(path).size();
 }
 
 Image::Image(cv::Mat rgb) : size_(rgb.size()), pixels_(std::move(rgb)) {

@@ -4,6 +4,7 @@
 #include <opencv2/imgproc.hpp>
 
 #include <fovea/data/transforms/geometry.h>
+#include <fovea/data/transforms/objects.h>
 
 namespace fovea {
 namespace {
@@ -59,6 +60,8 @@ Sample place_region(Sample sample, const Placement& placement) {
 
   const double zoom_x = static_cast<double>(target.width) / region.width;
   const double zoom_y = static_cast<double>(target.height) / region.height;
+  move_objects(sample.objects, {zoom_x, 0, target.x - region.x * zoom_x, 0, zoom_y, target.y - region.y * zoom_y},
+               box_of(target));
   ImageInfo& info = sample.info;
   info.scale_x *= zoom_x;
   info.scale_y *= zoom_y;
@@ -73,7 +76,10 @@ Placement placement_for(const InputFormat& format, cv::Size original) {
   if (format.resize == ResizeRule::center_crop) {
     placement.region = centred(fit_inside(original, input.aspectRatio(), format.crop_fraction), original);
   } else if (format.resize == ResizeRule::letterbox) {
-    placement.target = {{}, fit_inside(input, original.aspectRatio())};
+    const cv::Size filled = fit_inside(input, original.aspectRatio());
+    const double shorter = std::min(filled.width, filled.height);
+    placement.target = {
+        {}, fit_inside(input, original.aspectRatio(), std::min(format.short_side.value_or(INT_MAX) / shorter, 1.0))};
   }
   return placement;
 }
@@ -97,6 +103,9 @@ Transform random_flip(double horizontal, double vertical) {
     const auto flip = [&](int code) {
       cv::flip(sample.image.pixels(), sample.image.pixels(), code);
       if (!sample.mask.empty()) cv::flip(sample.mask, sample.mask, code);
+      const auto [width, height] = sample.image.size();
+      move_objects(sample.objects, code == 1 ? cv::Matx23d(-1, 0, width, 0, 1, 0) : cv::Matx23d(1, 0, 0, 0, -1, height),
+                   whole_image(width, height));
     };
     if (random.chance(horizontal)) {
       flip(1);

@@ -5,7 +5,7 @@
 #include <fovea/core/model/input.h>
 #include <fovea/data/sample.h>
 
-// Transforms that move pixels. They move the mask along, and keep `Sample::info` pointing back to the original.
+// Transforms that move pixels. They move mask and objects along, and keep `Sample::info` pointing back to the original.
 namespace fovea {
 
 inline const cv::Scalar padding_colour(padding_rgb[0], padding_rgb[1], padding_rgb[2]);

@@ -1,0 +1,130 @@
+#include <set>
+#include <unordered_map>
+
+#include <fmt/format.h>
+
+#include <fovea/core/base/error.h>
+#include <fovea/core/base/log.h>
+#include <fovea/core/base/text.h>
+#include <fovea/data/formats/coco.h>
+#include <fovea/data/formats/coco_file.h>
+#include <fovea/data/formats/image_index.h>
+#include <fovea/data/formats/source_images.h>
+#include <fovea/data/walk.h>
+
+namespace fovea {
+
+namespace {
+
+/// The path of each of the file's images; empty for those that the source's list leaves out.
+std::vector<Path> locate_images(const CocoFile& file, const Source& source, const DatasetOptions& options,
+                                bool needs_images) {
+  std::vector<std::string> names;
+  for (const CocoImage& image : file.images) names.push_back(image.file_name);
+  if (needs_images) {
+    const Listing listing = walk(source.images, source.key + ".images", options.follow_file_links);
+    listing.require_images(source.key + ".images");
+    const ImageIndex index(listing.images);
+    std::vector<std::string> missing;
+    for (std::string& name : names) {
+      const std::vector<std::string> fitting = index.find_path(name);
+      if (fitting.size() > 1)
+        throw InputError(
+            fmt::format("{}: '{}' fits several images: {}", source.labels->string(), name, first_few(fitting, 3)),
+            "give its folder in 'file_name'");
+      if (fitting.empty()) missing.push_back("'" + name + "'");
+      name = fitting.empty() ? "" : fitting[0];
+    }
+    if (!missing.empty() && (!source.list || names.size() == missing.size())) {
+      throw InputError(
+          fmt::format("{}: {} lacks {} of it: {}", source.labels->string(), source.images.string(),
+                      counted(missing.size(), "image"), first_few(missing, 3)),
+          fmt::format("check {}.images; to use only some of a file's images, name them in a list", source.key));
+    }
+    if (listing.images.size() > names.size() && !source.list) {
+      log::info("{}: skipped {} that {} does not have", source.images.string(),
+                counted(listing.images.size() - names.size(), "image"), source.labels->filename().string());
+    }
+  }
+  const std::vector<std::string> listed =
+      source.list ? listed_images(*source.list, {source.images, names}) : std::vector<std::string>();
+  std::vector<Path> paths;
+  for (const std::string& name : names)
+    paths.push_back(!source.list || std::ranges::binary_search(listed, name) ? source.images / name : Path());
+  return paths;
+}
+
+LabelledObject object_of(const CocoEntry& entry, uint32_t name, const LabelledImage& image) {
+  const auto size = [&] { return image.declared_size ? *image.declared_size : upright_size(image.image); };
+  if (entry.shape && entry.shape->polygons.empty() &&
+      cv::Size(entry.shape->runs.width, entry.shape->runs.height) != size()) {
+    throw InputError(
+        fmt::format("{}: the mask of annotation {} is {} x {}, but its image is {} x {}", image.labels.string(),
+                    entry.id, entry.shape->runs.width, entry.shape->runs.height, size().width, size().height),
+        "a mask's 'size' is [height, width]");
+  }
+  const Box box = entry.box     ? *entry.box
+                  : entry.shape ? entry.shape->mask(size().height, size().width).bounds()
+                                : Box();
+  return {.name = name, .box = box, .place = entry.id, .crowd = entry.crowd, .area = entry.area, .shape = entry.shape};
+}
+
+}  // namespace
+
+void CocoFormat::parse(const Source& source, const DatasetOptions& options, bool needs_images,
+                       LabelledImages& found) const {
+  if (!source.labels)
+    throw InputError(source.key + ".labels is not set",
+                     "give the COCO file, or set dataset.format to kitti, voc or instance_masks");
+  const std::string origin = source.labels->string();
+  if (std::filesystem::is_directory(*source.labels)) {
+    throw InputError(fmt::format("{}.labels is the folder {}, but dataset.format is coco", source.key, origin),
+                     "give its JSON file, or set dataset.format to kitti, voc or instance_masks");
+  }
+  CocoFile file = read_coco_file(*source.labels);
+  if (file.images.empty())
+    throw InputError(origin + ": has no 'images'", "a COCO file has images, annotations and categories");
+  if (file.short_rings > 0)
+    log::info("{}: left out {} of under three points", origin, counted(file.short_rings, "polygon"));
+
+  std::unordered_map<int64_t, uint32_t> names;
+  std::ranges::stable_sort(file.categories, {}, &std::pair<std::string, int64_t>::second);
+  for (const auto& [name, id] : file.categories) {
+    if (!names.emplace(id, found.name_index(name)).second)
+      throw InputError(fmt::format("{}: two categories have the id {}", origin, id), "give each its own");
+    found.categories.emplace_back(name, id);
+  }
+
+  // In the order of their ids, which is how COCO's own tools break ties between scores.
+  std::ranges::stable_sort(file.images, {}, &CocoImage::id);
+  const std::vector<Path> paths = locate_images(file, source, options, needs_images);
+  std::unordered_map<int64_t, std::optional<size_t>> places;
+  for (size_t index = 0; index < paths.size(); ++index) {
+    const CocoImage& image = file.images[index];
+    if (!places.emplace(image.id, paths[index].empty() ? std::nullopt : std::optional(found.images.size())).second) {
+      throw InputError(fmt::format("{}: two images have the id {}", origin, image.id),
+                       "give each its own; to join datasets, list their files as several sources");
+    }
+    if (paths[index].empty()) continue;
+    found.images.push_back(
+        {paths[index], *source.labels,
+         image.width > 0 && image.height > 0 ? std::optional(cv::Size(image.width, image.height)) : std::nullopt,
+         image.id});
+  }
+
+  for (const CocoEntry& entry : file.annotations) {
+    const auto place = places.find(entry.image_id.value());
+    const auto name = names.find(entry.category_id.value());
+    if (place == places.end() || name == names.end()) {
+      const bool lacks_image = place == places.end();
+      throw InputError(
+          fmt::format("{}: annotation {} has the {}_id {}, which the file does not declare", origin, entry.id,
+                      lacks_image ? "image" : "category", lacks_image ? *entry.image_id : *entry.category_id),
+          fmt::format("add it to '{}', or remove the annotation", lacks_image ? "images" : "categories"));
+    }
+    if (place->second)
+      found.images[*place->second].objects.push_back(object_of(entry, name->second, found.images[*place->second]));
+  }
+}
+
+}  // namespace fovea

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <fovea/data/formats/object_format.h>
+
+namespace fovea {
+
+/// One JSON file per source, with boxes and, where it has them, polygons or run-length masks.
+class CocoFormat : public ObjectFormat {
+ public:
+  std::vector<std::string> tasks() const override { return {"detection", "instances"}; }
+
+ protected:
+  void parse(const Source& source, const DatasetOptions& options, bool needs_images,
+             LabelledImages& found) const override;
+};
+
+}  // namespace fovea

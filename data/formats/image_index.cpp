@@ -1,0 +1,49 @@
+#include <set>
+
+#include <fovea/core/base/text.h>
+#include <fovea/data/formats/image_index.h>
+#include <fovea/data/formats/source_images.h>
+#include <fovea/data/walk.h>
+
+namespace fovea {
+
+ImageIndex::ImageIndex(const std::vector<std::string>& images) {
+  for (const std::string& image : images) {
+    const std::string name = Path(image).filename();
+    for (const std::string& spelling : std::set{image, without_extension(image), name, without_extension(name)})
+      by_spelling_[spelling].push_back(image);
+  }
+}
+
+std::vector<std::string> ImageIndex::find_path(std::string path) const {
+  std::ranges::replace(path, '\\', '/');
+  if (path.size() > 2 && path.starts_with('"') && path.ends_with('"')) path = path.substr(1, path.size() - 2);
+  for (bool dropped = false; true; dropped = true) {
+    const auto found = by_spelling_.find(path);
+    if (found != by_spelling_.end()) {
+      if (std::ranges::count(found->second, path) > 0) return {path};
+      // Without its folder, "cat/1.jpg" must not turn into "dog/1.jpg".
+      std::vector<std::string> fitting = found->second;
+      std::erase_if(fitting, [&](const std::string& image) { return dropped && !image.starts_with(path); });
+      return fitting;
+    }
+    const size_t slash = path.find('/');
+    if (slash == std::string::npos) return {};
+    path.erase(0, slash + 1);
+  }
+}
+
+// Further columns, such as a label or a mask's path, are tried away one by one: a name may itself have spaces.
+std::vector<std::string> ImageIndex::find_line(std::string line) const {
+  while (true) {
+    if (auto found = find_path(line); !found.empty()) return found;
+    const size_t gap = line.find_last_of(" \t,;");
+    if (gap == std::string::npos) return {};
+    // "1 (2).jpg" is one name, and must not be taken for "1".
+    const bool ends_as_image = has_image_extension(line);
+    line.resize(gap);
+    if (ends_as_image && !has_image_extension(std::string(trim(line)))) return {};
+  }
+}
+
+}  // namespace fovea

@@ -1,0 +1,76 @@
+#include <sstream>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <fovea/core/base/error.h>
+#include <fovea/core/base/text.h>
+#include <fovea/data/formats/kitti.h>
+#include <fovea/data/formats/label_files.h>
+
+namespace fovea {
+
+namespace {
+
+constexpr const char* kitti_columns = "KITTI boxes are left, top, right, bottom, in fields 5 to 8";
+
+LabelledObject parse_kitti_line(const std::string& line, const std::string& place, LabelledImages& found) {
+  std::istringstream stream(line);
+  const std::vector<std::string> fields{std::istream_iterator<std::string>(stream), {}};
+  // A name may have spaces, as long as what follows them is no number.
+  auto first_number = fields.begin() + 1;
+  while (fields.end() - first_number > 14 && !parse_number(*first_number)) ++first_number;
+  const ptrdiff_t count = 1 + (fields.end() - first_number);
+  if (count != 15 && count != 16) {
+    throw InputError(
+        fmt::format("{}: has {}, but a KITTI line has 15, or 16 with a score", place, counted(count, "field")),
+        count == 5 ? "five fields are YOLO's format, which Fovea does not read"
+                   : "they are the class, truncation, occlusion, angle, left, top, right, bottom and seven numbers "
+                     "that may be 0, parted by spaces");
+  }
+  std::vector<double> numbers;
+  for (const std::string& field : std::span(first_number, fields.end())) {
+    const auto number = parse_number(field);
+    if (!number)
+      throw InputError(fmt::format("{}: field {} is '{}', not a number", place, numbers.size() + 2, field),
+                       "write numbers as in 12.5, with no comma or quotes");
+    numbers.push_back(*number);
+  }
+  const Box box{numbers[3], numbers[4], numbers[5], numbers[6]};
+  require_ordered(box, place, kitti_columns);
+  std::string name = fmt::format("{}", fmt::join(fields.begin(), first_number, " "));
+  if (name.size() > 2 && name.starts_with('"') && name.ends_with('"')) name = name.substr(1, name.size() - 2);
+  return {.name = found.name_index(name), .box = box, .occlusion = numbers[1], .truncation = numbers[0]};
+}
+
+}  // namespace
+
+void KittiFormat::parse(const Source& source, const DatasetOptions& options, bool, LabelledImages& found) const {
+  for (LabelledImage& image : pair_label_files(source, options, objects, ".txt")) {
+    const std::string text = image.labels.empty() ? std::string() : read_file(image.labels);
+    if (text.find('\0') != std::string::npos)
+      throw InputError(image.labels.string() + ": is not UTF-8 text",
+                       "if it is UTF-16, as PowerShell writes, save it as UTF-8");
+    int64_t number = 0;
+    for (const std::string& line : lines_of(text)) {
+      ++number;
+      if (line.empty() || line.starts_with('#')) continue;
+      image.objects.push_back(parse_kitti_line(line, fmt::format("{}:{}", image.labels.string(), number), found));
+      image.objects.back().place = number;
+    }
+    found.images.push_back(std::move(image));
+  }
+}
+
+std::string to_kitti(const std::vector<Detection>& detections, const ClassTable& classes) {
+  std::string text;
+  for (const auto& [box, score, label, mask] : detections) {
+    std::string name = classes.name(label);
+    std::ranges::replace(name, ' ', '_');
+    text += fmt::format("{} 0.00 0 0.00 {:.2f} {:.2f} {:.2f} {:.2f} 0.00 0.00 0.00 0.00 0.00 0.00 0.00 {:.4f}\n", name,
+                        box.left, box.top, box.right, box.bottom, score);
+  }
+  return text;
+}
+
+}  // namespace fovea

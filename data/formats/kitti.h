@@ -1,0 +1,17 @@
+#pragma once
+
+#include <fovea/data/formats/object_format.h>
+
+namespace fovea {
+
+/// A text file per image with a line per object: its class, then 14 numbers, and perhaps a score.
+class KittiFormat : public ObjectFormat {
+ protected:
+  void parse(const Source& source, const DatasetOptions& options, bool needs_images,
+             LabelledImages& found) const override;
+};
+
+/// The lines of a KITTI file, with a score in the 16th field.
+std::string to_kitti(const std::vector<Detection>& detections, const ClassTable& classes);
+
+}  // namespace fovea

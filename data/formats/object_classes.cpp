@@ -1,0 +1,96 @@
+#include <fmt/format.h>
+
+#include <fovea/core/base/error.h>
+#include <fovea/core/base/log.h>
+#include <fovea/core/base/text.h>
+#include <fovea/data/formats/object_classes.h>
+
+namespace fovea {
+
+namespace {
+
+bool is_among(const std::vector<std::string>& names, const std::string& name) {
+  return std::ranges::count(names, lowercase(name), lowercase) > 0;
+}
+
+/// KITTI files spell a space as an underscore.
+std::optional<int64_t> find_class(const ClassTable& table, std::string name) {
+  if (const auto index = table.find(name)) return index;
+  std::ranges::replace(name, '_', ' ');
+  return table.find(name);
+}
+
+std::vector<std::string> found_class_names(const LabelledImages& found, const DatasetOptions& dataset,
+                                           const ObjectOptions& options) {
+  std::vector<std::string> written;
+  for (const auto& category : found.categories) written.push_back(category.first);
+  std::vector<std::string> names;
+  for (const std::string& name : written.empty() ? found.names : written) {
+    const std::string mapped = dataset.mapped_class(name);
+    if (!is_among(names, mapped) && !is_among(options.ignore_classes, mapped)) names.push_back(mapped);
+  }
+  if (written.empty()) std::ranges::sort(names, {}, lowercase);
+  return names;
+}
+
+/// A class has the id of its own category, or else of the first that is merged into it, or else a new one.
+ClassTable with_category_ids(const ClassTable& table, const LabelledImages& found, const DatasetOptions& dataset) {
+  if (found.categories.empty()) return table;
+  std::vector<std::optional<int64_t>> known(table.size());
+  int64_t highest = 0;
+  for (const auto& [name, id] : found.categories) {
+    highest = std::max(highest, id);
+    const auto index = find_class(table, dataset.mapped_class(name));
+    if (index && (!known[*index] || table.find(name) == index)) known[*index] = id;
+  }
+  std::vector<int64_t> ids;
+  for (const auto& id : known) ids.push_back(id ? *id : ++highest);
+  return ClassTable(table.names(), ids);
+}
+
+}  // namespace
+
+ClassMatching match_classes(const LabelledImages& found, const std::string& key, const DatasetOptions& dataset,
+                            const ObjectOptions& options, const std::optional<ClassTable>& classes) {
+  ClassMatching matching{
+      with_category_ids(classes ? *classes : ClassTable(found_class_names(found, dataset, options)), found, dataset)};
+  const ClassTable& table = matching.table;
+  std::vector<size_t> counts(found.names.size());
+  for (const LabelledImage& image : found.images) {
+    for (const LabelledObject& object : image.objects) ++counts[object.name];
+  }
+  std::vector<std::string> unlisted;
+  std::vector<std::string> absent = table.names();
+  for (size_t index = 0; index < found.names.size(); ++index) {
+    const std::string mapped = dataset.mapped_class(found.names[index]);
+    const auto label =
+        matching.labels.emplace_back(is_among(options.ignore_classes, mapped) ? any_class : find_class(table, mapped));
+    if (counts[index] == 0) continue;
+    if (!label) unlisted.push_back(fmt::format("{} ({})", found.names[index], counts[index]));
+    if (label >= 0) std::erase(absent, table.name(*label));
+  }
+  if (std::ssize(absent) == table.size()) {
+    if (unlisted.empty())
+      throw InputError(key + ": its labels have no object", "check its labels and dataset.ignore_classes");
+    throw InputError(fmt::format("{}: none of its names is a class: it has {}, and the classes are {}", key,
+                                 first_few(unlisted, 10), first_few(table.names(), 10)),
+                     "correct dataset.classes, or rename with dataset.class_map");
+  }
+  if (!unlisted.empty())
+    log::warn("{}: these names are no class, so their objects are background: {}", key, first_few(unlisted, 20));
+  if (!absent.empty()) log::warn("{} has no object of: {}", key, first_few(absent, 10));
+  if (key == "dataset.train") {
+    dataset.warn_of_unused_mappings(found.names);
+    for (const std::string& name : options.ignore_classes) {
+      const auto is_it = [&](const std::string& written) {
+        return lowercase(dataset.mapped_class(written)) == lowercase(name);
+      };
+      if (is_among(ObjectOptions().ignore_classes, name) || std::ranges::any_of(found.names, is_it)) continue;
+      log::warn("dataset.ignore_classes has '{}', which the training split does not; {}", name,
+                suggest(name, found.names, "its names"));
+    }
+  }
+  return matching;
+}
+
+}  // namespace fovea

@@ -1,0 +1,188 @@
+#include <fmt/format.h>
+
+#include <fovea/core/base/error.h>
+#include <fovea/core/base/log.h>
+#include <fovea/core/base/parallel.h>
+#include <fovea/core/base/text.h>
+#include <fovea/data/formats/object_classes.h>
+#include <fovea/data/formats/object_format.h>
+
+namespace fovea {
+
+namespace {
+
+/// Counts one kind of finding, and keeps the first few places.
+class Findings {
+ public:
+  void note(const LabelledImage& image, const LabelledObject& object) {
+    if (count_++ >= shown) return;
+    places_.push_back(image.id ? fmt::format("{}, annotation {}", image.labels.filename().string(), object.place)
+                               : fmt::format("{}:{}", image.labels.filename().string(), object.place));
+  }
+
+  void report(log::Level level, const std::string& key, std::string_view verb, std::string_view what) const {
+    if (count_ == 0) return;
+    log::write(level, fmt::format("{}: {} {} {} ({}{})", key, verb, counted(count_, "box", "boxes"), what,
+                                  fmt::join(places_, "; "), count_ > shown ? "..." : ""));
+  }
+
+ private:
+  static constexpr size_t shown = 3;
+  size_t count_ = 0;
+  std::vector<std::string> places_;
+};
+
+std::vector<cv::Size> checked_sizes(const std::vector<LabelledImage>& images, bool needs_images) {
+  if (needs_images && images.size() > 5000) log::info("reading the sizes of {} images", images.size());
+  std::vector<cv::Size> sizes(images.size());
+  for_each_on_threads(images.size(), [&](size_t index) {
+    const LabelledImage& image = images[index];
+    sizes[index] = !needs_images && image.declared_size ? *image.declared_size : upright_size(image.image);
+  });
+  std::string misfits;
+  size_t count = 0;
+  for (size_t index = 0; index < images.size(); ++index) {
+    const LabelledImage& image = images[index];
+    if (image.declared_size.value_or(sizes[index]) == sizes[index]) continue;
+    ++count;
+    misfits += fmt::format("\n  {} is {} x {}, but {} says {} x {}", image.image.string(), sizes[index].width,
+                           sizes[index].height, image.labels.string(), image.declared_size->width,
+                           image.declared_size->height);
+  }
+  if (count == 0) return sizes;
+  throw InputError(
+      fmt::format("{} of another size than in the labels:{}", counted(count, "image is", "images are"), misfits),
+      "boxes are never rescaled on a guess; they must be for the image as viewers show it, after any EXIF rotation");
+}
+
+/// Turns parsed objects into annotations.
+class Annotator {
+ public:
+  Annotator(const ObjectOptions& options, const ClassMatching& classes) : options_(options), classes_(classes) {}
+
+  std::vector<Object> objects_of(const LabelledImage& image, cv::Size size) {
+    std::vector<Object> objects;
+    for (const LabelledObject& given : image.objects) {
+      const std::optional<int64_t> label = classes_.labels[given.name];
+      if (!label) continue;
+      const Box inside = given.box.clipped_to(whole_image(size.width, size.height));
+      ++boxes_;
+      if (std::max(given.box.right, given.box.bottom) <= 1) ++within_one_pixel_;
+      if (inside.is_empty()) {
+        (given.box.is_empty() ? empty_ : outside_).note(image, given);
+      } else if (given.box.area() - inside.area() > 1e-6) {
+        past_edge_.note(image, given);
+      }
+      // COCO's are scored as they are written, as its own tools score them. Training clips and drops them later.
+      if (inside.is_empty() && !image.id) continue;
+      Object& object = objects.emplace_back(
+          Object{image.id ? given.box : inside, *label, role_of(image, given, *label), 0, given.shape});
+      object.area = given.area    ? *given.area
+                    : given.shape ? static_cast<double>(given.shape->mask(size.height, size.width).area())
+                                  : object.box.area();
+    }
+    return objects;
+  }
+
+  void report(const std::string& key) const {
+    if (boxes_ > 0 && within_one_pixel_ > boxes_ / 2) {
+      throw InputError(fmt::format("{}: {} of {} lie within the first pixel", key, within_one_pixel_,
+                                   counted(boxes_, "box", "boxes")),
+                       "coordinates are in pixels, not shares of the image");
+    }
+    empty_.report(log::Level::warning, key, "dropped", "of zero size");
+    outside_.report(log::Level::warning, key, "dropped", "outside the image");
+    past_edge_.report(log::Level::info, key, "clipped", "at the image's edge");
+    regions_.report(log::Level::info, key, "ignoring", "of dataset.ignore_classes");
+    crowds_.report(log::Level::info, key, "ignoring", "around crowds");
+    difficult_.report(log::Level::info, key, "ignoring", "marked as difficult, by dataset.difficult");
+    hidden_.report(log::Level::info, key, "ignoring", "above dataset.max_occlusion or dataset.max_truncation");
+  }
+
+ private:
+  Object::Role role_of(const LabelledImage& image, const LabelledObject& given, int64_t label) {
+    if (label == any_class || given.crowd) {
+      (given.crowd ? crowds_ : regions_).note(image, given);
+      return Object::Role::crowd;
+    }
+    const bool difficult = given.difficult && options_.difficult == HardObjects::ignore;
+    if (!difficult && given.occlusion <= options_.max_occlusion && given.truncation <= options_.max_truncation)
+      return Object::Role::wanted;
+    (difficult ? difficult_ : hidden_).note(image, given);
+    return Object::Role::difficult;
+  }
+
+  const ObjectOptions& options_;
+  const ClassMatching& classes_;
+  size_t boxes_ = 0;
+  size_t within_one_pixel_ = 0;
+  Findings empty_, outside_, past_edge_, regions_, crowds_, difficult_, hidden_;
+};
+
+}  // namespace
+
+uint32_t LabelledImages::name_index(std::string_view name) {
+  const auto index = static_cast<size_t>(std::ranges::find(names, name) - names.begin());
+  if (index == names.size()) names.emplace_back(name);
+  return static_cast<uint32_t>(index);
+}
+
+Records ObjectFormat::read(const std::vector<Source>& sources, const DatasetOptions& options,
+                           const std::optional<ClassTable>& classes) const {
+  return read_records(sources, options, classes, /*needs_images=*/true);
+}
+
+Records ObjectFormat::read_labels(const std::vector<Source>& sources, const DatasetOptions& options,
+                                  const std::optional<ClassTable>& classes) const {
+  return read_records(sources, options, classes, /*needs_images=*/false);
+}
+
+Records ObjectFormat::read_records(const std::vector<Source>& sources, const DatasetOptions& options,
+                                   const std::optional<ClassTable>& classes, bool needs_images) const {
+  LabelledImages found;
+  for (const Source& source : sources) parse(source, options, needs_images, found);
+  const std::string key = sources.at(0).key.substr(0, sources[0].key.find('['));
+  const ClassMatching matching = match_classes(found, key, options, objects, classes);
+  const std::vector<cv::Size> sizes = checked_sizes(found.images, needs_images);
+  const bool names_are_ids =
+      std::ranges::all_of(found.images, [](const LabelledImage& image) { return id_in_name(image.image).has_value(); });
+
+  Annotator annotator(objects, matching);
+  Records records{.classes = matching.table};
+  for (LabelledImage& image : found.images) {
+    const int64_t order = std::ssize(records.items);
+    const int64_t id = image.id.value_or(names_are_ids ? id_in_name(image.image).value() : order + 1);
+    Annotation truth{sizes[order].height, sizes[order].width, annotator.objects_of(image, sizes[order]), id, order};
+    records.items.push_back({.image = image.image, .truth = std::make_shared<const Annotation>(std::move(truth))});
+    image = {};
+  }
+  annotator.report(key);
+  return records;
+}
+
+bool is_ordered(const Box& box) {
+  constexpr double limit = Polygon::max_coordinate;
+  return -limit <= box.left && box.left <= box.right && box.right <= limit && -limit <= box.top &&
+         box.top <= box.bottom && box.bottom <= limit;
+}
+
+void require_ordered(const Box& box, const std::string& place, const std::string& columns) {
+  if (is_ordered(box)) return;
+  if (box.right < box.left)
+    throw InputError(
+        fmt::format("{}: the box's right edge ({}) is left of its left edge ({})", place, box.right, box.left),
+        columns);
+  if (box.bottom < box.top)
+    throw InputError(
+        fmt::format("{}: the box's bottom edge ({}) is above its top edge ({})", place, box.bottom, box.top), columns);
+  throw InputError(fmt::format("{}: the box ({}, {}, {}, {}) is no place in an image", place, box.left, box.top,
+                               box.right, box.bottom),
+                   columns);
+}
+
+std::optional<int64_t> id_in_name(const Path& image) {
+  const std::string stem = image.stem();
+  return stem.find_first_not_of("0123456789") == std::string::npos ? parse_integer(stem) : std::nullopt;
+}
+
+}  // namespace fovea

@@ -1,0 +1,90 @@
+#include <fmt/format.h>
+#include <pugixml.hpp>
+
+#include <fovea/core/base/error.h>
+#include <fovea/core/base/text.h>
+#include <fovea/data/formats/label_files.h>
+#include <fovea/data/formats/voc.h>
+
+namespace fovea {
+
+namespace {
+
+class VocFile {
+ public:
+  explicit VocFile(const Path& path) : path_(path), text_(read_file(path)) {}
+
+  void read_into(LabelledImage& image, LabelledImages& found) const {
+    if (std::ranges::all_of(lines_of(text_), &std::string::empty)) return;
+    pugi::xml_document document;
+    if (const auto parsed = document.load_buffer(text_.data(), text_.size()); !parsed) {
+      throw InputError(fmt::format("{}: is not valid XML: {}", place_at(parsed.offset), parsed.description()),
+                       "repair it, or export it again");
+    }
+    const pugi::xml_node root = document.child("annotation");
+    if (!root) {
+      throw InputError(fmt::format("{}: starts with <{}>, but a VOC file with <annotation>", path_.string(),
+                                   document.document_element().name()),
+                       "export the labels as Pascal VOC");
+    }
+    // Some tools write 0 for a size that they do not know.
+    const pugi::xml_node size = root.child("size");
+    const auto side = [&](const char* name) {
+      return static_cast<int>(std::clamp(number_in(size, name).value_or(0), 0.0, 1e9));
+    };
+    if (side("width") > 0 && side("height") > 0) image.declared_size = cv::Size(side("width"), side("height"));
+    for (const pugi::xml_node object : root.children("object")) image.objects.push_back(object_of(object, found));
+  }
+
+ private:
+  int64_t line_at(ptrdiff_t offset) const {
+    return 1 + std::ranges::count(std::string_view(text_).substr(0, std::max<ptrdiff_t>(offset, 0)), '\n');
+  }
+  std::string place_at(ptrdiff_t offset) const { return fmt::format("{}:{}", path_.string(), line_at(offset)); }
+
+  /// Nothing where the element is missing or empty.
+  std::optional<double> number_in(const pugi::xml_node& parent, const char* name) const {
+    const std::string text = lowercase(trim(parent.child(name).text().get()));
+    if (text.empty() || text == "unspecified") return std::nullopt;
+    if (text == "true" || text == "false") return text == "true" ? 1 : 0;
+    if (const auto number = parse_number(text)) return number;
+    throw InputError(
+        fmt::format("{}: <{}> is '{}', not a number", place_at(parent.child(name).offset_debug()), name, text),
+        "write numbers as in 12.5, with no comma");
+  }
+
+  LabelledObject object_of(const pugi::xml_node& object, LabelledImages& found) const {
+    const std::string place = place_at(object.offset_debug());
+    const std::string_view name = trim(object.child("name").text().get());
+    if (name.empty()) throw InputError(place + ": the object has no <name>", "give it its class");
+    const auto edge = [&](const char* key) {
+      if (const auto value = number_in(object.child("bndbox"), key)) return *value;
+      throw InputError(fmt::format("{}: the object has no <bndbox> with <{}>", place, key),
+                       "rotated boxes and polygons are not read from VOC files");
+    };
+    Box box{edge("xmin"), edge("ymin"), edge("xmax"), edge("ymax")};
+    require_ordered(box, place, "xmin and ymin are the left and top edges, xmax and ymax the right and bottom ones");
+    // Equal edges are what a stray click leaves, and stay empty.
+    if (!box.is_empty()) box = {box.left - 1, box.top - 1, box.right, box.bottom};
+    return {.name = found.name_index(name),
+            .box = box,
+            .place = line_at(object.offset_debug()),
+            .difficult = number_in(object, "difficult").value_or(0) != 0,
+            .occlusion = number_in(object, "occluded").value_or(0),
+            .truncation = number_in(object, "truncated").value_or(0)};
+  }
+
+  Path path_;
+  std::string text_;
+};
+
+}  // namespace
+
+void VocFormat::parse(const Source& source, const DatasetOptions& options, bool, LabelledImages& found) const {
+  for (LabelledImage& image : pair_label_files(source, options, objects, ".xml")) {
+    if (!image.labels.empty()) VocFile(image.labels).read_into(image, found);
+    found.images.push_back(std::move(image));
+  }
+}
+
+}  // namespace fovea

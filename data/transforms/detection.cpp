@@ -1,0 +1,180 @@
+#include <numbers>
+
+#include <opencv2/imgproc.hpp>
+
+#include <fovea/data/transforms/detection.h>
+#include <fovea/data/transforms/geometry.h>
+
+namespace fovea {
+
+namespace {
+
+int whole_pixels(double length) { return std::max(static_cast<int>(std::lround(length)), 1); }
+
+/// A rectangle of `size` that lies in `bounds`, or around it along a side on which it is the larger.
+cv::Rect anywhere(cv::Size size, const cv::Rect& bounds, Random& random) {
+  const auto offset = [&](int slack) {
+    return static_cast<int>(random.integer(std::min(slack, 0), std::max(slack, 0)));
+  };
+  const int left = bounds.x + offset(bounds.width - size.width);
+  return {{left, bounds.y + offset(bounds.height - size.height)}, size};
+}
+
+/// SSD's crop: one that holds an object's centre, and has a randomly chosen least IoU with such an object.
+cv::Rect iou_crop(const cv::Rect& view, const std::vector<PlacedObject>& objects, Random& random) {
+  constexpr int attempts = 50;
+  const double least_iou = std::array{0.0, 0.1, 0.3, 0.5, 0.7, 0.9}[random.integer(0, 5)];
+  for (int attempt = 0; attempt < attempts; ++attempt) {
+    const std::array shares{random.uniform(0.3, 1), random.uniform(0.3, 1)};
+    if (shares[0] > 2 * shares[1] || shares[1] > 2 * shares[0]) continue;
+    const cv::Rect crop =
+        anywhere({whole_pixels(shares[0] * view.width), whole_pixels(shares[1] * view.height)}, view, random);
+    const auto suits = [&](const PlacedObject& object) {
+      const cv::Point2d centre((object.box.left + object.box.right) / 2, (object.box.top + object.box.bottom) / 2);
+      return object.role == Object::Role::wanted && cv::Rect2d(crop).contains(centre) &&
+             iou(object.box, box_of(crop)) >= least_iou;
+    };
+    if (std::ranges::any_of(objects, suits)) return crop;
+  }
+  return view;
+}
+
+/// Zoom-out, IoU crop and scale jitter only choose a view, so that the image is decoded and resampled once.
+Transform choose_view(const InputFormat& input, const DetectionAugmentOptions& options) {
+  return [=](Sample sample, Random& random) {
+    const cv::Rect image({}, sample.image.size());
+    cv::Rect view = image;
+    if (random.chance(options.zoom_out)) {
+      const double factor = random.uniform(1, options.max_zoom_out);
+      view = anywhere({whole_pixels(factor * image.width), whole_pixels(factor * image.height)}, image, random);
+    }
+    if (random.chance(options.iou_crop)) view = iou_crop(view, sample.objects, random);
+
+    const cv::Size2d zoomed = cv::Size2d(placement_for(input, view.size()).target.size()) *
+                              random.log_uniform(options.scale[0], options.scale[1]);
+    cv::Size canvas(input.width, input.height);
+    if (input.resize == ResizeRule::letterbox)
+      canvas = {std::min(canvas.width, whole_pixels(zoomed.width)),
+                std::min(canvas.height, whole_pixels(zoomed.height))};
+    view = anywhere({whole_pixels(view.width * canvas.width / zoomed.width),
+                     whole_pixels(view.height * canvas.height / zoomed.height)},
+                    view, random);
+    if ((view & image).empty()) view = anywhere(view.size(), image, random);
+
+    const cv::Rect region = view & image;
+    const auto on_canvas = [&](cv::Point point) {
+      return cv::Point(cv::Point2d(1.0 * (point.x - view.x) * canvas.width / view.width,
+                                   1.0 * (point.y - view.y) * canvas.height / view.height));
+    };
+    cv::Rect target(on_canvas(region.tl()), on_canvas(region.br()));
+    target = {std::min(target.x, canvas.width - 1), std::min(target.y, canvas.height - 1), std::max(target.width, 1),
+              std::max(target.height, 1)};
+    return place_region(std::move(sample), {region, target, canvas});
+  };
+}
+
+Transform random_affine(const AffineOptions& options) {
+  return [=](Sample sample, Random& random) {
+    if (options.rotation + options.shear + options.translation == 0) return sample;
+    const auto draw = [&](double most) { return random.uniform(-most, most); };
+    const cv::Size size = sample.image.size();
+    const double angle = draw(options.rotation) * std::numbers::pi / 180;
+    const double slant = std::tan(draw(options.shear) * std::numbers::pi / 180);
+    const cv::Matx22d linear =
+        cv::Matx22d(std::cos(angle), -std::sin(angle), std::sin(angle), std::cos(angle)) * cv::Matx22d(1, slant, 0, 1);
+    const cv::Vec2d shift{draw(options.translation) * size.width, draw(options.translation) * size.height};
+    const auto about = [&](const cv::Vec2d& centre) {
+      const cv::Vec2d offset = centre + shift - linear * centre;
+      return cv::Matx23d(linear(0, 0), linear(0, 1), offset[0], linear(1, 0), linear(1, 1), offset[1]);
+    };
+    cv::Mat warped;
+    // OpenCV counts from the centres of pixels, and boxes from their corners.
+    cv::warpAffine(sample.image.pixels(), warped, about({(size.width - 1) / 2.0, (size.height - 1) / 2.0}), size,
+                   cv::INTER_LINEAR, cv::BORDER_CONSTANT, padding_colour);
+    sample.image = Image(warped);
+    move_objects(sample.objects, about({size.width / 2.0, size.height / 2.0}), whole_image(size.width, size.height));
+    return sample;
+  };
+}
+
+void pad_to_one_size(std::vector<Sample>& samples, const InputFormat& input) {
+  cv::Rect largest;
+  for (const Sample& sample : samples) largest |= cv::Rect({}, sample.image.size());
+  const auto rounded_up = [](int needed, int full) {
+    constexpr int coarsest_stride = 32;
+    const int step = (full / 4 + coarsest_stride - 1) / coarsest_stride * coarsest_stride;
+    return std::min((needed + step - 1) / step * step, full);
+  };
+  const cv::Size size = input.trims_padding
+                            ? cv::Size(rounded_up(largest.width, input.width), rounded_up(largest.height, input.height))
+                            : cv::Size(input.width, input.height);
+  for (Sample& sample : samples) {
+    const cv::Rect own({}, sample.image.size());
+    if (own.size() != size) sample = place_region(std::move(sample), {own, own, size});
+  }
+}
+
+/// Four tiles that meet at a random point, each a random part of one of the batch's images at its own scale.
+Sample mosaic_of(std::vector<Sample>& samples, size_t first, Random& random) {
+  const cv::Rect whole({}, samples[first].image.size());
+  const cv::Point centre{whole_pixels(random.uniform(0.25, 0.75) * whole.width),
+                         whole_pixels(random.uniform(0.25, 0.75) * whole.height)};
+  Sample mosaic{Image(cv::Mat(whole.size(), CV_8UC3)), samples[first].info};
+  for (const cv::Point corner : {whole.tl(), cv::Point(whole.width, 0), cv::Point(0, whole.height), whole.br()}) {
+    Sample& source = samples[first++ % samples.size()];
+    const cv::Rect tile(corner, centre);
+    const cv::Rect part = anywhere(tile.size(), whole, random);
+    source.image.pixels()(part).copyTo(mosaic.image.pixels()(tile));
+    std::vector<PlacedObject> objects = source.objects;
+    move_objects(objects, cv::Matx23d(1, 0, tile.x - part.x, 0, 1, tile.y - part.y), box_of(tile));
+    mosaic.objects.insert(mosaic.objects.end(), objects.begin(), objects.end());
+  }
+  return mosaic;
+}
+
+}  // namespace
+
+void AffineOptions::declare(Fields& fields) {
+  fields.add("rotation", rotation, "The most, in degrees. A box becomes the box around its turned corners.",
+             between(0, 180));
+  fields.add("shear", shear, "The most, in degrees.", between(0, 60));
+  fields.add("translation", translation, "The most, as a share of each side.", between(0, 0.9));
+}
+
+void DetectionAugmentOptions::declare(Fields& fields) {
+  fields.add("zoom_out", zoom_out, "The probability of putting the image on a larger canvas.", probability);
+  fields.add("max_zoom_out", max_zoom_out, "The most that the canvas's sides are of the image's.", between(1, 16));
+  fields.add("iou_crop", iou_crop, "The probability of SSD's crop around an object.", probability);
+  fields.add("scale", scale, "The least and the most zoom, from the size that `model.resize` gives.",
+             between(0.01, 100));
+  fields.add("affine", affine, "");
+  fields.add("horizontal_flip", horizontal_flip, "Its probability.", probability);
+  fields.add("vertical_flip", vertical_flip, "Its probability.", probability);
+  fields.add("color", colour, "Photometric distortion.");
+  fields.add("mosaic", mosaic, "The probability of tiling an image from parts of four of its batch.", probability);
+  fields.add("min_visible", targets.min_visible,
+             "An object of which a smaller share is left becomes an ignored region.", probability);
+  fields.add("min_size", targets.min_size, "So does one with a side of fewer input pixels.", at_least(0.01));
+  fields.require("scale", [this] { return scale[0] <= scale[1]; }, "must be [least, most]");
+}
+
+Pipeline detection_training_pipeline(const InputFormat& input, const DetectionAugmentOptions& options) {
+  const auto collate = [=](std::vector<Sample> samples, Random& random) {
+    pad_to_one_size(samples, input);
+    std::vector<Sample> mixed;
+    for (size_t index = 0; index < samples.size(); ++index)
+      mixed.push_back(random.chance(options.mosaic) ? mosaic_of(samples, index, random) : samples[index]);
+    Batch batch = stack_images(mixed);
+    batch.targets = box_targets(mixed, options.targets);
+    return batch;
+  };
+  return {compose({choose_view(input, options), random_affine(options.affine),
+                   random_flip(options.horizontal_flip, options.vertical_flip), colour_jitter(options.colour)}),
+          collate, input.trims_padding && input.resize == ResizeRule::letterbox};
+}
+
+Pipeline detection_evaluation_pipeline(const InputFormat& input) {
+  return {resize_to_input(input), [](std::vector<Sample> samples, Random&) { return stack_images(samples); }};
+}
+
+}  // namespace fovea
