@@ -1,7 +1,8 @@
 find_package(CLI11 REQUIRED)
+find_package(OpenCV REQUIRED COMPONENTS videoio)
 
 fovea_layer(tools spec tasks report workflows cli)
-target_link_libraries(fovea_tools PUBLIC fovea::data fovea::models fovea::io PRIVATE CLI11::CLI11)
+target_link_libraries(fovea_tools PUBLIC fovea::data fovea::models fovea::io PRIVATE CLI11::CLI11 opencv_videoio)
 add_library(fovea::fovea ALIAS fovea_tools)
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -16,6 +16,7 @@
 #include <fovea/tools/workflows/export.h>
 #include <fovea/tools/workflows/infer.h>
 #include <fovea/tools/workflows/info.h>
+#include <fovea/tools/workflows/predictions.h>
 #include <fovea/tools/workflows/train.h>
 
 namespace fovea::cli {
@@ -89,6 +90,10 @@ int train(const Arguments& arguments) {
 int evaluate(const Arguments& arguments) {
   const Spec spec = spec_of(arguments).value();
   const Split split = Codec<Split>::read(arguments.split, "--split", {});
+  if (arguments.predictions) {
+    std::cout << metrics_table(evaluate_predictions(spec, path_of(*arguments.predictions, "--predictions"), split));
+    return 0;
+  }
   const Path path = model_path_of(arguments, spec);
   return run_on_all_ranks(spec, arguments.command_line, /*keeps_status=*/false, [&](Job& job) {
     log::info("device: {}", job.device.description);
@@ -128,7 +133,9 @@ int infer(const Arguments& arguments) {
                {.input = path_of(arguments.input, "-i"),
                 .output = path_of(arguments.output.value(), "-o"),
                 .overlays = !arguments.no_overlays,
-                .follow_file_links = spec->dataset.follow_file_links},
+                .follow_file_links = spec->dataset.follow_file_links,
+                .threshold = arguments.threshold.value_or(InferOptions().threshold),
+                .image_ids = coco_image_ids(*spec)},
                [](const std::string& image, const std::string& summary) {
                  std::cout << printable(image) << '\t' << summary << '\n';
                });

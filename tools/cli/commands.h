@@ -14,6 +14,8 @@ struct Arguments {
   std::vector<std::string> overrides;
   std::optional<std::string> model;
   std::optional<std::string> output;
+  std::optional<std::string> predictions;
+  std::optional<double> threshold;
   std::string input;
   std::string split = "val";
   std::string network = "classification";

@@ -51,6 +51,9 @@ constexpr std::array commands{
             [](CLI::App& app, Arguments& arguments) {
               add_spec_options(app, arguments, /*required=*/true);
               add_model_option(app, arguments, "A checkpoint or an ONNX file; by default the run's best checkpoint");
+              app.add_option("--predictions", arguments.predictions, "Score a COCO results file instead of a model")
+                  ->type_name("FILE")
+                  ->excludes("--model");
               app.add_option("--split", arguments.split, "val (the default), test or train")->type_name("SPLIT");
               add_gpu_options(app, arguments);
             }},
@@ -62,12 +65,15 @@ constexpr std::array commands{
                   ->type_name("FILE");
             }},
     Command{
-        "infer", "Predict on an image or a folder, and draw overlays", cli::infer,
+        "infer", "Predict on images and videos, and draw overlays", cli::infer,
         [](CLI::App& app, Arguments& arguments) {
           add_spec_options(app, arguments, /*required=*/false);
           add_model_option(app, arguments, "A checkpoint or an ONNX file; with -e, by default the run's best");
-          app.add_option("-i,--input", arguments.input, "An image or a folder")->type_name("PATH")->required();
+          app.add_option("-i,--input", arguments.input, "An image, a video or a folder")->type_name("PATH")->required();
           app.add_option("-o,--output", arguments.output, "The folder for the results")->type_name("DIR")->required();
+          app.add_option("-t,--threshold", arguments.threshold, "The least score of a detection; 0.3 by default")
+              ->type_name("SCORE")
+              ->check(CLI::NonNegativeNumber);
           app.add_flag("--no-overlays", arguments.no_overlays, "Do not draw the results");
         }},
     Command{"info", "Show versions and devices, or what a model file holds", cli::info,

@@ -12,6 +12,12 @@ namespace fovea {
 namespace {
 
 constexpr double seconds_between_lines = 15;
+constexpr size_t metrics_per_line = 4;
+
+/// The line's worth of values from `first` on.
+std::string describe_from(const Metrics& metrics, size_t first) {
+  return describe(std::span(metrics.values).subspan(first, std::min(metrics_per_line, metrics.values.size() - first)));
+}
 
 std::string figures_of(const StepReport& report) {
   return fmt::format("loss {:.4f}  {:.1f} img/s  data wait {:.0f}%  {} left", report.loss, report.images_per_second(),
@@ -47,12 +53,14 @@ void ConsoleObserver::on_steps(const StepReport& report) {
 }
 
 void ConsoleObserver::on_validation(const Progress& progress, const Metrics& metrics) {
-  log::info("validation at step {}: {}{}", progress.step, describe(metrics.values),
+  log::info("validation at step {}: {}{}", progress.step, describe_from(metrics, 0),
             progress.best_step == progress.step ? " (best so far)" : "");
 }
 
 std::string metrics_table(const Metrics& metrics) {
-  std::string table = fmt::format("{}: {}\n", counted(metrics.images, "image"), describe(metrics.values));
+  std::string table = fmt::format("{}: {}\n", counted(metrics.images, "image"), describe_from(metrics, 0));
+  for (size_t first = metrics_per_line; first < metrics.values.size(); first += metrics_per_line)
+    table += "  " + describe_from(metrics, first) + "\n";
   if (metrics.per_class.keys().empty()) return table;
   size_t width = 5;
   for (const std::string& name : metrics.per_class.keys()) width = std::max(width, name.size());
@@ -63,7 +71,7 @@ std::string metrics_table(const Metrics& metrics) {
     const Tree& row = metrics.per_class.at(name);
     for (const std::string& column : row.keys()) {
       const Tree& cell = row.at(column);
-      const bool is_count = column == "images" || column == "pixels";
+      const bool is_count = column == "images" || column == "pixels" || column == "objects";
       table += fmt::format(" {:>10}", cell.is_null() ? "-"
                                       : is_count     ? cell.text()
                                                      : fmt::format("{:.4f}", cell.number()));

@@ -62,10 +62,10 @@ void choose_format(const Tree& tree, Spec& spec) {
   const Tree* chosen = tree.find_path("dataset.format");
   if (chosen != nullptr) spec.dataset.format = detail::read_name(*chosen, "dataset.format", formats().names());
   spec.format = formats().make(spec.dataset.format);
-  if (chosen == nullptr || spec.format->task() == spec.network->task()) return;
+  if (chosen == nullptr || std::ranges::count(spec.format->tasks(), spec.network->task()) > 0) return;
   throw InputError(
       fmt::format("{}dataset.format is '{}', which is for {}, but model.type '{}' is for {}", chosen->place.prefix(),
-                  spec.dataset.format, spec.format->task(), spec.network->options.type, spec.network->task()),
+                  spec.dataset.format, spec.format->tasks().at(0), spec.network->options.type, spec.network->task()),
       fmt::format("its usual format is '{}'", spec.task->default_format()));
 }
 

@@ -17,10 +17,17 @@ class Task {
   virtual void declare(Fields& fields) = 0;
   virtual std::string default_format() const = 0;
 
+  /// Throws InputError, naming the split's `key`, where its records lack what the task needs.
+  virtual void check_truth(const std::vector<Record>&, const std::string& /*key*/) const {}
+
   virtual Pipeline training_pipeline(const InputFormat& input) const = 0;
   /// Without randomness. It must also take samples that have no truth, as `infer`'s are.
   virtual Pipeline evaluation_pipeline(const InputFormat& input) const = 0;
 
+  /// The result without what scores below `threshold`, for tasks that find any number of things.
+  virtual Result above(Result result, double /*threshold*/) const { return result; }
+  /// One image's list of COCO results, without their image, for tasks that have those.
+  virtual std::optional<Tree> coco_results(const Result&, const ClassTable&) const { return std::nullopt; }
   /// One image's entry in predictions.json.
   virtual Tree describe(const Result& result, const ClassTable& classes) const = 0;
   /// A few words for the terminal.

@@ -47,6 +47,80 @@ train:
   validate_every: 3
   optimizer: {lr: 0.001}
 )"},
+    DemoRecipe{"ssd", write_shape_objects, 400, "images", R"(model:
+  type: ssd
+  backbone: resnet10
+  input_size: [96, 128]
+  min_stride: 16
+  anchors: {scales: [0.3, 0.5, 0.7], ratios: [[2]]}
+dataset:
+  format: kitti
+  train: {images: train/images, labels: train/labels}
+  val: {images: val/images, labels: val/labels}
+  augment: {vertical_flip: 0.5}
+train:
+  epochs: 14
+  validate_every: 7
+  checkpoint_every: 7
+  optimizer: {lr: 0.001, groups: []}
+)"},
+    DemoRecipe{"detectnet", write_shape_objects, 400, "images", R"(model:
+  type: detectnet
+  backbone: resnet10
+  input_size: [96, 128]
+dataset:
+  format: kitti
+  train: {images: train/images, labels: train/labels}
+  val: {images: val/images, labels: val/labels}
+  augment: {vertical_flip: 0.5}
+train:
+  epochs: 10
+  batch_size: 8
+  validate_every: 5
+  checkpoint_every: 5
+  optimizer: {lr: 0.001, groups: []}
+)"},
+    DemoRecipe{"faster_rcnn", write_shape_objects, 400, "images", R"(model:
+  type: faster_rcnn
+  backbone: resnet10
+  input_size: [96, 128]
+  fpn: {width: 64, min_stride: 8}
+  rpn: {anchor_sizes: [32, 48, 64, 96], candidates: 200, proposals: 50}
+  box_head: {hidden: [256], samples: 32}
+dataset:
+  format: kitti
+  train: {images: train/images, labels: train/labels}
+  val: {images: val/images, labels: val/labels}
+  augment: {vertical_flip: 0.5}
+train:
+  epochs: 12
+  batch_size: 8
+  validate_every: 6
+  checkpoint_every: 6
+  optimizer: {lr: 0.001, groups: []}
+)"},
+    DemoRecipe{"mask_rcnn", write_shape_objects, 400, "images", R"(model:
+  type: mask_rcnn
+  backbone: resnet10
+  input_size: [96, 128]
+  fpn: {width: 32, min_stride: 4}
+  rpn: {anchor_sizes: [24, 32, 48, 64, 96], candidates: 200, proposals: 50}
+  box_head: {hidden: [256], samples: 32}
+  mask_head: {convolutions: [32, 32]}
+  nms: {max_detections: 20}
+dataset:
+  format: instance_masks
+  classes: [shape]
+  train: {images: train/images, labels: train/instances}
+  val: {images: val/images, labels: val/instances}
+  augment: {vertical_flip: 0.5}
+train:
+  epochs: 8
+  batch_size: 8
+  validate_every: 4
+  checkpoint_every: 4
+  optimizer: {lr: 0.001, groups: []}
+)"},
 };
 
 }  // namespace

@@ -21,13 +21,23 @@ Metrics score(Predictor& predictor, const Network& network, const ClassTable& cl
               std::shared_ptr<const Dataset> dataset, const Spec& spec, const Job& job) {
   const InputFormat input = network.options.input_format();
   const auto decoder = network.make_decoder(classes);
-  const auto evaluator = network.make_evaluator(classes);
+  const auto evaluator = spec.network->make_evaluator(classes);
   const BatchPlan plan = sequential_plan(dataset->size(), input.batch_size_for(spec.train.batch_size), job.shard());
   Loader loader(std::move(dataset), spec.task->evaluation_pipeline(input), plan,
                 job.loader_options(spec.dataset, spec.seed));
   while (const std::optional<Batch> batch = loader.next()) evaluator->add(decoder->run(predictor, *batch), *batch);
   evaluator->merge(*job.ranks);
   return evaluator->report();
+}
+
+void write_metrics(const Metrics& metrics, const Spec& spec, Split split, const std::string& key, const Path& scored) {
+  if (!metrics.remark.empty()) log::warn("{}", metrics.remark);
+  Tree report = metrics.to_tree();
+  report.add("split", name_of(split));
+  report.add(key, std::filesystem::absolute(scored).string());
+  const Path path = spec.results_dir / "evaluate" / "metrics.json";
+  write_file(path, to_pretty_json(report));
+  log::info("wrote {}", path.string());
 }
 
 Metrics evaluate(const Spec& spec, const LoadedModel& model, Split split, const Job& job) {
@@ -39,14 +49,7 @@ Metrics evaluate(const Spec& spec, const LoadedModel& model, Split split, const 
   if (split == Split::val && spec.dataset.val_fraction) warn_of_another_hold_out(spec, model);
   const ClassTable& classes = model.card.classes;
   Metrics metrics = score(*model.predictor, *model.network, classes, open_split(spec, split, classes), spec, job);
-  if (job.ranks->is_first()) {
-    Tree report = metrics.to_tree();
-    report.add("split", name_of(split));
-    report.add("model", std::filesystem::absolute(model.path).string());
-    const Path path = spec.results_dir / "evaluate" / "metrics.json";
-    write_file(path, to_pretty_json(report));
-    log::info("wrote {}", path.string());
-  }
+  if (job.ranks->is_first()) write_metrics(metrics, spec, split, "model", model.path);
   return metrics;
 }
 

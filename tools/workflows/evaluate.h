@@ -6,9 +6,12 @@
 namespace fovea {
 
 /// Scores `predictor` on `dataset`. The job's ranks share the images, each of which counts once, and all get the
-/// result.
+/// result. The rules of the evaluation are the spec's, and all else is `network`'s.
 Metrics score(Predictor& predictor, const Network& network, const ClassTable& classes,
               std::shared_ptr<const Dataset> dataset, const Spec& spec, const Job& job);
+
+/// Writes evaluate/metrics.json in the spec's results folder. `key` is what it calls the scored file.
+void write_metrics(const Metrics& metrics, const Spec& spec, Split split, const std::string& key, const Path& scored);
 
 /// Scores a model file on a split of the spec's data, and writes evaluate/metrics.json in its results folder.
 Metrics evaluate(const Spec& spec, const LoadedModel& model, Split split, const Job& job);

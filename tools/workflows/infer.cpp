@@ -1,81 +1,71 @@
-#include <algorithm>
-#include <map>
-
 #include <fmt/format.h>
 
 #include <fovea/core/base/host.h>
-#include <fovea/core/base/json.h>
 #include <fovea/core/base/log.h>
+#include <fovea/data/formats/object_format.h>
 #include <fovea/data/formats/source_images.h>
 #include <fovea/data/walk.h>
 #include <fovea/tools/workflows/infer.h>
+#include <fovea/tools/workflows/infer_results.h>
+#include <fovea/tools/workflows/video.h>
 
 namespace fovea {
+
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::array written_folders{"overlays", "masks"};
 
 bool lies_in(const Path& path, const Path& folder) {
   const Path relative = path.lexically_relative(folder);
   return !relative.empty() && *relative.begin() != "..";
 }
 
-Listing list_inputs(const InferOptions& options) {
+/// Names are below `root`.
+struct InferInputs {
+  Path root;
+  std::vector<std::string> images;
+  std::vector<std::string> videos;
+};
+
+InferInputs list_inputs(const InferOptions& options) {
   if (options.input.empty() || options.output.empty()) throw InputError("-i and -o must not be empty");
   const Path input = fs::weakly_canonical(fs::absolute(options.input));
   const Path output = fs::weakly_canonical(fs::absolute(options.output));
   const auto is_written = [&](const Path& path) {
-    return std::ranges::any_of(written_folders, [&](const char* name) { return lies_in(path, output / name); });
+    return std::ranges::any_of(InferResults::subfolders,
+                               [&](const char* name) { return lies_in(path, output / name); });
   };
   if (input == output || is_written(input)) {
     throw InputError(
         fmt::format("the results in {} could overwrite files of {}", options.output.string(), options.input.string()),
         "choose a folder of their own with -o");
   }
-  if (fs::is_regular_file(input)) return {options.input.parent_path(), {options.input.filename()}};
+  if (fs::is_regular_file(input)) {
+    InferInputs one{options.input.parent_path()};
+    (has_video_extension(options.input) ? one.videos : one.images).push_back(options.input.filename());
+    return one;
+  }
   if (!fs::exists(input)) throw InputError(fmt::format("-i is {}, which does not exist", options.input.string()));
   Listing listing = walk(options.input, "-i", options.follow_file_links);
+  std::ranges::copy_if(listing.other_files, std::back_inserter(listing.images), has_video_extension);
+  std::erase_if(listing.other_files, has_video_extension);
   std::erase_if(listing.images, [&](const std::string& name) { return is_written(input / name); });
   listing.require_images("-i");
-  return listing;
-}
-
-/// A dataset's own masks often lie in a folder called "masks", so only a folder that `infer` has marked is written
-/// over.
-void claim_output(const Path& output) {
-  const Path marker = output / ".fovea-infer";
-  if (fs::exists(marker)) return;
-  for (const char* name : {"overlays", "masks", "predictions.json"}) {
-    if (!fs::exists(output / name) || fs::is_empty(output / name)) continue;
-    throw InputError(fmt::format("{} exists, and 'fovea infer' did not write it", (output / name).string()),
-                     "choose a new folder with -o");
-  }
-  write_file(marker, "");
+  InferInputs all{listing.root};
+  for (const std::string& name : listing.images) (has_video_extension(name) ? all.videos : all.images).push_back(name);
+  return all;
 }
 
 /// Decodes each image whole, for its overlay and so that a damaged one fails here, where it can be set aside.
 class InputImages : public Dataset {
  public:
-  explicit InputImages(Listing listing) : listing_(std::move(listing)) {
-    for (const std::string& image : listing_.images) {
-      ++claims_[image];
-      ++claims_[without_extension(image)];
-    }
-  }
+  explicit InputImages(const InferInputs& inputs) : inputs_(inputs) {}
 
-  /// The name without its extension, unless another image's results could be called that too.
-  std::string stem(const std::string& image) const {
-    return claims_.at(without_extension(image)) == 1 ? without_extension(image) : image;
-  }
-
-  size_t size() const override { return listing_.images.size(); }
-  const std::string& name(size_t index) const { return listing_.images[index]; }
+  size_t size() const override { return inputs_.images.size(); }
 
   Sample get(size_t index) const override {
     try {
-      Sample sample = open_sample(listing_.root / name(index));
+      Sample sample = open_sample(inputs_.root / inputs_.images[index]);
       // A copy, so that the model's input is decoded exactly as it is in evaluation.
       Outcome outcome{Image(sample.image).pixels()};
       const std::scoped_lock lock(mutex_);
@@ -99,55 +89,123 @@ class InputImages : public Dataset {
   }
 
  private:
-  Listing listing_;
-  std::map<std::string, int> claims_;
+  const InferInputs& inputs_;
   mutable std::mutex mutex_;
   mutable std::map<size_t, Outcome> outcomes_;
+};
+
+class Inference {
+ public:
+  Inference(const LoadedModel& model, const InferOptions& options, const InferCallback& on_result)
+      : options_(options),
+        inputs_(list_inputs(options)),
+        results_(model, options, on_result),
+        predictor_(*model.predictor),
+        decoder_(model.network->make_decoder(model.card.classes)),
+        pipeline_(results_.task().evaluation_pipeline(model.network->options.input_format())),
+        batch_size_(model.network->options.input_format().batch_size_for(options.batch_size)) {
+    for (const auto* names : {&inputs_.images, &inputs_.videos}) {
+      for (const std::string& name : *names) {
+        ++claims_[name];
+        ++claims_[without_extension(name)];
+      }
+    }
+  }
+
+  void run() {
+    run_images();
+    for (const std::string& name : inputs_.videos) {
+      try {
+        run_video(name);
+      } catch (const InputError& error) {
+        results_.add_failure(name, error.what());
+      }
+    }
+    results_.finish(inputs_.images.size() + inputs_.videos.size());
+  }
+
+ private:
+  /// The name without its extension, unless another file's results could be called that too.
+  std::string stem(const std::string& name) const {
+    return claims_.at(without_extension(name)) == 1 ? without_extension(name) : name;
+  }
+
+  /// The known ones; where there are none, the names if all are numbers; and for the rest, new numbers.
+  std::vector<int64_t> image_ids() {
+    const bool by_name = options_.image_ids.empty() && std::ranges::all_of(inputs_.images, [](const std::string& name) {
+                           return id_in_name(name).has_value();
+                         });
+    for (const auto& entry : options_.image_ids) last_id_ = std::max(last_id_, entry.second);
+    std::vector<int64_t> ids;
+    for (const std::string& name : inputs_.images) {
+      const auto known = options_.image_ids.empty()
+                             ? options_.image_ids.end()
+                             : options_.image_ids.find(fs::weakly_canonical(fs::absolute(inputs_.root / name)));
+      ids.push_back(known != options_.image_ids.end() ? known->second
+                    : by_name                         ? id_in_name(name).value()
+                                                      : last_id_ + 1);
+      last_id_ = std::max(last_id_, ids.back());
+    }
+    return ids;
+  }
+
+  void run_images() {
+    const auto images = std::make_shared<InputImages>(inputs_);
+    const std::vector<int64_t> ids = image_ids();
+    Loader loader(images, pipeline_, sequential_plan(images->size(), batch_size_),
+                  {.workers = (available_cpus() + 1) / 2, .prefetch = 2});
+    for (size_t index = 0; const std::optional<Batch> batch = loader.next();) {
+      for (const Result& result : decoder_->run(predictor_, *batch)) {
+        const std::string& name = inputs_.images[index];
+        auto [original, problem] = images->take(index);
+        if (problem.empty()) {
+          results_.add({name, stem(name), ids[index]}, result, original);
+          if (options_.overlays) write_image(options_.output / "overlays" / (stem(name) + ".jpg"), original);
+        } else {
+          results_.add_failure(name, problem);
+        }
+        ++index;
+      }
+    }
+  }
+
+  void run_video(const std::string& name) {
+    VideoReader video(inputs_.root / name);
+    VideoWriter overlays(options_.output / "overlays" / (stem(name) + ".mp4"), video.frames_per_second());
+    Random unused(Stream::sample, {});
+    for (int64_t number = 0; true;) {
+      std::vector<cv::Mat> frames;
+      std::vector<Sample> samples;
+      for (std::optional<cv::Mat> frame; std::ssize(frames) < batch_size_ && (frame = video.next());) {
+        frames.push_back(*frame);
+        samples.push_back(
+            pipeline_.transform({Image(frame->clone()), {inputs_.root / name, frame->rows, frame->cols}}, unused));
+      }
+      if (frames.empty()) break;
+      const std::vector<Result> found = decoder_->run(predictor_, pipeline_.collate(std::move(samples), unused));
+      for (size_t index = 0; index < frames.size(); ++index, ++number) {
+        results_.add({name, fmt::format("{}/{:06}", name, number), ++last_id_, number}, found[index], frames[index]);
+        if (options_.overlays) overlays.write(frames[index]);
+      }
+    }
+    video.require_complete();
+  }
+
+  const InferOptions& options_;
+  InferInputs inputs_;
+  InferResults results_;
+  Predictor& predictor_;
+  std::unique_ptr<Decoder> decoder_;
+  Pipeline pipeline_;
+  int64_t batch_size_;
+  std::map<std::string, int> claims_;
+  int64_t last_id_ = 0;
 };
 
 }  // namespace
 
 void infer(const LoadedModel& model, const InferOptions& options, const InferCallback& on_result) {
-  const auto images = std::make_shared<InputImages>(list_inputs(options));
-  claim_output(options.output);
-  const ClassTable& classes = model.card.classes;
-  const auto task = tasks().make(model.network->task());
-  const auto decoder = model.network->make_decoder(classes);
-  const InputFormat input = model.network->options.input_format();
-  Loader loader(images, task->evaluation_pipeline(input),
-                sequential_plan(images->size(), input.batch_size_for(options.batch_size)),
-                {.workers = (available_cpus() + 1) / 2, .prefetch = 2});
-
-  Tree entries = Tree::list();
-  size_t unreadable = 0;
-  while (const std::optional<Batch> batch = loader.next()) {
-    for (const Result& result : decoder->run(*model.predictor, *batch)) {
-      const std::string& name = images->name(entries.items().size());
-      auto [original, problem] = images->take(entries.items().size());
-      Tree& entry = entries.items().emplace_back(Tree::map({{"image", name}}));
-      if (!problem.empty()) {
-        log::warn("{}", problem);
-        entry.add("error", problem);
-        ++unreadable;
-        continue;
-      }
-      for (const Tree& found :
-           {task->describe(result, classes), task->write_files(result, classes, options.output, images->stem(name))}) {
-        for (const std::string& key : found.keys()) entry.add(key, found.at(key));
-      }
-      if (options.overlays) {
-        task->draw(result, classes, original);
-        write_image(options.output / "overlays" / (images->stem(name) + ".jpg"), original);
-      }
-      if (on_result) on_result(name, task->summarize(result, classes));
-    }
-  }
-  write_file(options.output / "predictions.json", to_pretty_json(entries));
-  log::info("wrote the results of {} to {}", counted(images->size() - unreadable, "image"), options.output.string());
-  if (unreadable > 0) {
-    throw InputError(fmt::format("{} of {} could not be read", unreadable, counted(images->size(), "image")),
-                     "they are named above, and have an \"error\" in predictions.json");
-  }
+  Inference(model, options, on_result).run();
 }
 
 }  // namespace fovea

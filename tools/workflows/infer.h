@@ -7,18 +7,20 @@
 namespace fovea {
 
 struct InferOptions {
-  Path input;   ///< an image, or a folder of them at any depth
-  Path output;  ///< gets predictions.json, overlays/ and, from a segmenter, masks/
+  Path input;   ///< an image or a video, or a folder of them at any depth
+  Path output;  ///< gets predictions.json and overlays/, and masks/ or else labels/ and coco.json
   int64_t batch_size = 8;
   bool overlays = true;
   bool follow_file_links = false;
+  double threshold = 0.3;             ///< the least score of a detection
+  std::map<Path, int64_t> image_ids;  ///< for COCO results, by canonical path
 };
 
 /// Called in the images' order, with the image's name below the input and a few words on its result.
 using InferCallback = std::function<void(const std::string& image, const std::string& summary)>;
 
-/// Predicts on every image. Unreadable ones do not stop the rest: they are listed in predictions.json, and in an
-/// InputError at the end.
+/// Predicts on every image and frame. Unreadable files do not stop the rest: they are listed in predictions.json, and
+/// in an InputError at the end.
 void infer(const LoadedModel& model, const InferOptions& options, const InferCallback& on_result = {});
 
 }  // namespace fovea

@@ -25,7 +25,8 @@ LoadedModel load_export(const Path& path, at::Device device, const Overrides& ov
   loaded.network = network_of(loaded.card, overrides);
   const Tree exported = write_network(*network_of(loaded.card, {}));
   for (const Difference& difference : differences(exported, write_network(*loaded.network), "model")) {
-    if (std::ranges::count(loaded.network->keys_outside_graph(), difference.key) > 0) continue;
+    const auto covers = [&](const std::string& key) { return (difference.key + ".").starts_with(key + "."); };
+    if (std::ranges::any_of(loaded.network->keys_outside_graph(), covers)) continue;
     throw InputError(fmt::format("{} is fixed inside {}", difference.key, path.string()),
                      "export the checkpoint again with it");
   }
@@ -56,7 +57,9 @@ Path best_checkpoint(const Spec& spec) {
 void warn_of_model_differences(const Spec& spec, const LoadedModel& model) {
   for (const Difference& difference :
        differences(write_network(*spec.network), write_network(*model.network), "model")) {
-    if (difference.before == "null" || difference.key == "model.pretrained") continue;
+    if (difference.before == "null" || difference.key == "model.pretrained" ||
+        difference.key.starts_with("model.evaluation."))
+      continue;
     log::warn("{} is {} in the spec, but {} in {}, which counts", difference.key, difference.before, difference.after,
               model.path.string());
   }

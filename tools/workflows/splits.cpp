@@ -10,18 +10,15 @@ namespace fovea {
 namespace {
 
 Records read_records(const Spec& spec, Split split, const std::optional<ClassTable>& classes) {
-  const std::vector<Source> sources = spec.dataset.sources(split);
-  if (sources.empty()) {
-    throw InputError(fmt::format("dataset.{} is not set", name_of(split)),
-                     fmt::format("add {}: {{images: FOLDER}} under dataset{}", name_of(split),
-                                 split == Split::val ? ", or val_fraction: 0.2" : ""));
-  }
-  return spec.format->read(sources, spec.dataset, classes);
+  Records records = spec.format->read(required_sources(spec, split), spec.dataset, classes);
+  spec.task->check_truth(records.items, "dataset." + name_of(split));
+  return records;
 }
 
 std::vector<Record> hold_out_validation(const Spec& spec, std::vector<Record>& train, double fraction) {
   std::vector<Record> held = hold_out(train, fraction, spec.seed);
   if (held.empty()) throw InputError("dataset.val_fraction holds out nothing: no class has two images", "add images");
+  spec.task->check_truth(held, "dataset.val_fraction");
   return held;
 }
 
@@ -48,6 +45,14 @@ void warn_of_shared_images(const std::vector<Record>& train, const std::vector<R
 }
 
 }  // namespace
+
+std::vector<Source> required_sources(const Spec& spec, Split split) {
+  std::vector<Source> sources = spec.dataset.sources(split);
+  if (!sources.empty()) return sources;
+  throw InputError(fmt::format("dataset.{} is not set", name_of(split)),
+                   fmt::format("add {}: {{images: FOLDER}} under dataset{}", name_of(split),
+                               split == Split::val ? ", or val_fraction: 0.2" : ""));
+}
 
 TrainingData open_training_data(const Spec& spec) {
   const DatasetOptions& options = spec.dataset;

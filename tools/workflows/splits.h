@@ -14,6 +14,9 @@ struct TrainingData {
   int64_t val_digest = 0;              ///< of its images' names
 };
 
+/// Throws InputError where the spec does not have the split.
+std::vector<Source> required_sources(const Spec& spec, Split split);
+
 TrainingData open_training_data(const Spec& spec);
 
 /// One split, labelled by a trained model's `classes`. Throws InputError where the spec does not have it.

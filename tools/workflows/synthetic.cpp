@@ -4,7 +4,9 @@
 #include <fmt/format.h>
 #include <opencv2/imgproc.hpp>
 
+#include <fovea/data/formats/kitti.h>
 #include <fovea/data/image/image.h>
+#include <fovea/data/transforms/objects.h>
 #include <fovea/tools/workflows/synthetic.h>
 
 namespace fovea {
@@ -39,7 +41,7 @@ cv::Mat mottled_ground(cv::Size size, Random& random) {
 }  // namespace
 
 Scene draw_scene(cv::Size size, int shapes, Random& random) {
-  Scene scene{mottled_ground(size, random), cv::Mat::zeros(size, CV_8U)};
+  Scene scene{mottled_ground(size, random), cv::Mat::zeros(size, CV_8U), cv::Mat::zeros(size, CV_8U)};
   const double spread = shapes == 1 ? 0.1 : 0.35;
   for (int index = 0; index < shapes; ++index) {
     const int kind = scene.kinds.emplace_back(random.integer(0, shape_names.size() - 1));
@@ -54,6 +56,7 @@ Scene draw_scene(cv::Size size, int shapes, Random& random) {
     const cv::Scalar colour{random.uniform(110, 255), random.uniform(110, 255), random.uniform(110, 255)};
     cv::fillPoly(scene.rgb, std::vector{polygon}, colour, cv::LINE_AA);
     cv::fillPoly(scene.classes, std::vector{polygon}, kind + 1);
+    cv::fillPoly(scene.instances, std::vector{polygon}, index + 1);
   }
   return scene;
 }
@@ -70,6 +73,21 @@ void write_shape_masks(const Path& folder, int count, Random& random) {
     const Scene scene = draw_scene({192, 192}, 2, random);
     write_image(folder / "images" / fmt::format("{:04}.jpg", index), scene.rgb);
     write_image(folder / "masks" / fmt::format("{:04}.png", index), scene.classes);
+  }
+}
+
+void write_shape_objects(const Path& folder, int count, Random& random) {
+  const ClassTable classes({shape_names.begin(), shape_names.end()});
+  for (int index = 0; index < count; ++index) {
+    const Scene scene = draw_scene({256, 192}, static_cast<int>(random.integer(1, 4)), random);
+    std::vector<Detection> objects;
+    for (size_t shape = 0; shape < scene.kinds.size(); ++shape) {
+      const cv::Rect visible = cv::boundingRect(scene.instances == static_cast<double>(shape + 1));
+      if (!visible.empty()) objects.push_back({box_of(visible), 1, scene.kinds[shape]});
+    }
+    write_image(folder / "images" / fmt::format("{:04}.jpg", index), scene.rgb);
+    write_image(folder / "instances" / fmt::format("{:04}.png", index), scene.instances);
+    write_file(folder / "labels" / fmt::format("{:04}.txt", index), to_kitti(objects, classes));
   }
 }
 

@@ -16,6 +16,7 @@ inline constexpr std::array shape_names{"circle", "cross", "square", "triangle"}
 struct Scene {
   cv::Mat rgb;
   cv::Mat classes;         ///< 8-bit: 0 for the ground, otherwise 1 + an index into `shape_names`
+  cv::Mat instances;       ///< 8-bit: 0 for the ground, otherwise 1 + an index into `kinds`
   std::vector<int> kinds;  ///< of the shapes, bottom first
 };
 
@@ -27,5 +28,9 @@ void write_shape_folders(const Path& folder, int count, Random& random);
 
 /// Writes `count` pictures of several shapes each into `folder`/images/, and their masks into `folder`/masks/.
 void write_shape_masks(const Path& folder, int count, Random& random);
+
+/// Writes `count` pictures of one to four shapes each, which may overlap, into `folder`/images/, with KITTI files in
+/// `folder`/labels/ and instance masks in `folder`/instances/.
+void write_shape_objects(const Path& folder, int count, Random& random);
 
 }  // namespace fovea

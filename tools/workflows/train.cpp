@@ -121,9 +121,12 @@ class TrainingRun {
                                                                                  Random& random) {
       return pinned(collate(std::move(samples), random), device);
     };
+    std::vector<double> aspect_ratios(pipeline.groups_by_shape ? data_.train->size() : 0);
+    for (size_t index = 0; index < aspect_ratios.size(); ++index)
+      aspect_ratios[index] = data_.train->aspect_ratio(index).value_or(1);
     return {data_.train, pipeline,
             shuffled_plan(data_.train->size(), spec_.train.batch_size, spec_.train.accumulate, job_.shard(), spec_.seed,
-                          progress.step),
+                          progress.step, aspect_ratios),
             job_.loader_options(spec_.dataset, spec_.seed)};
   }
 

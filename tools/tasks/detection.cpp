@@ -1,0 +1,148 @@
+#include <ranges>
+
+#include <fmt/format.h>
+#include <opencv2/imgproc.hpp>
+
+#include <fovea/core/base/log.h>
+#include <fovea/data/formats/kitti.h>
+#include <fovea/tools/report/drawing.h>
+#include <fovea/tools/tasks/detection.h>
+
+namespace fovea {
+
+namespace {
+
+const std::vector<Detection>& detections_in(const Result& result) {
+  return std::any_cast<const Detections&>(result).items;
+}
+
+double rounded(double value, double parts) { return std::round(value * parts) / parts; }
+
+Tree pixels_of(std::array<double, 4> values) {
+  for (double& value : values) value = rounded(value, 1e3);
+  return Tree::list_of(values);
+}
+
+void add_mask(const Detection& detection, Tree& entry) {
+  if (const auto& mask = detection.mask)
+    entry.add("segmentation",
+              Tree::map({{"size", Tree::list({mask->height, mask->width})}, {"counts", mask->to_text()}}));
+}
+
+void tint(const RunMask& mask, const cv::Scalar& colour, cv::Mat& rgb) {
+  MaskPatch patch = mask.to_patch();
+  if (patch.pixels.empty()) return;
+  const cv::Mat inside(patch.height, patch.width, CV_8U, patch.pixels.data());
+  cv::Mat area = rgb({patch.left, patch.top, patch.width, patch.height});
+  cv::Mat(area * 0.55 + colour * 0.45).copyTo(area, inside);
+  std::vector<std::vector<cv::Point>> outlines;
+  cv::findContours(inside, outlines, cv::RETR_LIST, cv::CHAIN_APPROX_SIMPLE);
+  cv::drawContours(area, outlines, -1, cv::Scalar::all(255));
+}
+
+}  // namespace
+
+void DetectionTask::check_truth(const std::vector<Record>& records, const std::string& key) const {
+  size_t wanted = 0;
+  size_t shapeless = 0;
+  for (const Record& record : records) {
+    if (!record.truth) return;
+    for (const Object& object : record.truth->objects) {
+      wanted += object.role == Object::Role::wanted ? 1 : 0;
+      shapeless += object.role == Object::Role::wanted && !object.shape ? 1 : 0;
+    }
+  }
+  if (wanted == 0)
+    throw InputError(key + ": has no object that is not ignored",
+                     "check its labels, dataset.ignore_classes and dataset.difficult");
+  if (!needs_masks() || shapeless == 0) return;
+  if (shapeless == wanted)
+    throw InputError(key + ": has boxes but no masks", "label the objects' outlines, or use model.type faster_rcnn");
+  log::warn("{}: {} of {} have no mask, so they count for the box alone", key, shapeless, counted(wanted, "object"));
+}
+
+Pipeline DetectionTask::training_pipeline(const InputFormat& input) const {
+  return detection_training_pipeline(input, augment);
+}
+
+Pipeline DetectionTask::evaluation_pipeline(const InputFormat& input) const {
+  return detection_evaluation_pipeline(input);
+}
+
+Result DetectionTask::above(Result result, double threshold) const {
+  std::erase_if(std::any_cast<Detections&>(result).items,
+                [&](const Detection& detection) { return detection.score < threshold; });
+  return result;
+}
+
+Tree DetectionTask::describe(const Result& result, const ClassTable& classes) const {
+  Tree objects = Tree::list();
+  for (const auto& [box, score, label, mask] : detections_in(result)) {
+    objects.items().push_back(Tree::map({{"class", classes.name(label)},
+                                         {"score", rounded(score, 1e6)},
+                                         {"box", pixels_of({box.left, box.top, box.right, box.bottom})}}));
+  }
+  return Tree::map({{"objects", objects}});
+}
+
+std::optional<Tree> DetectionTask::coco_results(const Result& result, const ClassTable& classes) const {
+  Tree results = Tree::list();
+  for (const Detection& detection : detections_in(result)) {
+    const Box& box = detection.box;
+    add_mask(detection, results.items().emplace_back(
+                            Tree::map({{"category_id", classes.ids()[detection.label]},
+                                       {"category", classes.name(detection.label)},
+                                       {"score", rounded(detection.score, 1e8)},
+                                       {"bbox", pixels_of({box.left, box.top, box.width(), box.height()})}})));
+  }
+  return results;
+}
+
+std::string DetectionTask::summarize(const Result& result, const ClassTable& classes) const {
+  std::map<int64_t, int> counts;
+  for (const Detection& detection : detections_in(result)) ++counts[detection.label];
+  std::vector<std::string> parts;
+  for (const auto& [label, count] : counts) parts.push_back(fmt::format("{} {}", count, classes.name(label)));
+  return parts.empty() ? "nothing" : first_few(parts, 6);
+}
+
+// The best are drawn last, so that nothing covers them.
+void DetectionTask::draw(const Result& result, const ClassTable& classes, cv::Mat& rgb) const {
+  const auto worst_first = std::views::reverse(detections_in(result));
+  const auto rect_of = [](const Box& box) {
+    return cv::Rect(cv::Point2d(box.left, box.top), cv::Point2d(box.right, box.bottom));
+  };
+  for (const Detection& detection : worst_first) {
+    if (detection.mask) tint(*detection.mask, class_colour(detection.label), rgb);
+  }
+  for (const Detection& detection : worst_first)
+    cv::rectangle(rgb, rect_of(detection.box), class_colour(detection.label),
+                  std::max(1, std::min(rgb.rows, rgb.cols) / 240));
+  for (const Detection& detection : worst_first) {
+    const std::string text = fmt::format("{} {:.2f}", drawable_name(classes, detection.label), detection.score);
+    draw_caption(rgb, text, rect_of(detection.box).tl() - cv::Point(0, caption_size(rgb.size(), text).height),
+                 class_colour(detection.label));
+  }
+}
+
+Tree DetectionTask::write_files(const Result& result, const ClassTable& classes, const Path& folder,
+                                const std::string& stem) const {
+  const std::string name = "labels/" + stem + ".txt";
+  write_file(folder / name, to_kitti(detections_in(result), classes));
+  return Tree::map({{"labels", name}});
+}
+
+void InstanceTask::declare(Fields& fields) {
+  DetectionTask::declare(fields);
+  fields.add("mask_size", mask_size,
+             "The side of each object's mask in a batch. Objects up to 2 pixels smaller keep every pixel.",
+             between(8, 2048));
+}
+
+Pipeline InstanceTask::training_pipeline(const InputFormat& input) const {
+  DetectionAugmentOptions options = augment;
+  options.targets.mask_size = mask_size;
+  return detection_training_pipeline(input, options);
+}
+
+}  // namespace fovea

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <fovea/data/transforms/detection.h>
+#include <fovea/tools/tasks/task.h>
+
+namespace fovea {
+
+/// A box around each object. Results are Detections.
+class DetectionTask : public Task {
+ public:
+  DetectionAugmentOptions augment;
+
+  void declare(Fields& fields) override { fields.add("augment", augment, ""); }
+  std::string default_format() const override { return "coco"; }
+  void check_truth(const std::vector<Record>& records, const std::string& key) const override;
+  Pipeline training_pipeline(const InputFormat& input) const override;
+  Pipeline evaluation_pipeline(const InputFormat& input) const override;
+
+  Result above(Result result, double threshold) const override;
+  Tree describe(const Result& result, const ClassTable& classes) const override;
+  std::optional<Tree> coco_results(const Result& result, const ClassTable& classes) const override;
+  std::string summarize(const Result& result, const ClassTable& classes) const override;
+  void draw(const Result& result, const ClassTable& classes, cv::Mat& rgb) const override;
+  /// labels/<stem>.txt is a KITTI file.
+  Tree write_files(const Result& result, const ClassTable& classes, const Path& folder,
+                   const std::string& stem) const override;
+
+ protected:
+  virtual bool needs_masks() const { return false; }
+};
+
+/// A box and a mask for each object.
+class InstanceTask : public DetectionTask {
+ public:
+  int mask_size = 112;
+
+  void declare(Fields& fields) override;
+  Pipeline training_pipeline(const InputFormat& input) const override;
+
+ protected:
+  bool needs_masks() const override { return true; }
+};
+
+}  // namespace fovea

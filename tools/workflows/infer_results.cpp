@@ -1,0 +1,68 @@
+#include <fmt/format.h>
+
+#include <fovea/core/base/json.h>
+#include <fovea/core/base/log.h>
+#include <fovea/tools/workflows/infer_results.h>
+
+namespace fovea {
+
+// A dataset's own masks and labels often lie in folders of these names, so only a marked folder is written over.
+InferResults::InferResults(const LoadedModel& model, const InferOptions& options, InferCallback on_result)
+    : options_(options),
+      classes_(model.card.classes),
+      task_(tasks().make(model.network->task())),
+      on_result_(std::move(on_result)) {
+  const Path marker = options.output / ".fovea-infer";
+  if (std::filesystem::exists(marker)) return;
+  std::vector<const char*> names{"predictions.json", "coco.json"};
+  names.insert(names.end(), subfolders.begin(), subfolders.end());
+  for (const char* name : names) {
+    if (!std::filesystem::exists(options.output / name) || std::filesystem::is_empty(options.output / name)) continue;
+    throw InputError(fmt::format("{} exists, and 'fovea infer' did not write it", (options.output / name).string()),
+                     "choose a new folder with -o");
+  }
+  write_file(marker, "");
+}
+
+void InferResults::add(const Origin& origin, const Result& unfiltered, cv::Mat& rgb) {
+  const Result result = task_->above(unfiltered, options_.threshold);
+  Tree& entry = entries_.items().emplace_back(Tree::map({{"image", origin.name}}));
+  if (origin.frame) entry.add("frame", *origin.frame);
+  for (const Tree& found :
+       {task_->describe(result, classes_), task_->write_files(result, classes_, options_.output, origin.stem)}) {
+    for (const std::string& key : found.keys()) entry.add(key, found.at(key));
+  }
+  if (const auto rows = task_->coco_results(result, classes_)) {
+    std::string& text = coco_rows_ ? *coco_rows_ : coco_rows_.emplace();
+    for (const Tree& found : rows->items()) {
+      Tree row = Tree::map({{"image_id", origin.id}, {"file_name", origin.name}});
+      if (origin.frame) row.add("frame", *origin.frame);
+      for (const std::string& key : found.keys()) row.add(key, found.at(key));
+      text += (text.empty() ? "\n" : ",\n") + to_json(row);
+    }
+  }
+  if (options_.overlays) task_->draw(result, classes_, rgb);
+  if (on_result_)
+    on_result_(origin.frame ? fmt::format("{}:{}", origin.name, *origin.frame) : origin.name,
+               task_->summarize(result, classes_));
+}
+
+void InferResults::add_failure(const std::string& name, const std::string& problem) {
+  log::warn("{}", problem);
+  entries_.items().push_back(Tree::map({{"image", name}, {"error", problem}}));
+  ++failures_;
+}
+
+void InferResults::finish(size_t files) {
+  write_file(options_.output / "predictions.json", to_pretty_json(entries_));
+  if (coco_rows_) write_file(options_.output / "coco.json", "[" + *coco_rows_ + "\n]\n");
+  log::info("wrote the results of {}{} to {}", counted(entries_.items().size() - failures_, "image"),
+            coco_rows_ ? fmt::format(", from a --threshold of {} up,", options_.threshold) : "",
+            options_.output.string());
+  if (failures_ > 0) {
+    throw InputError(fmt::format("{} of {} could not be read", failures_, counted(files, "file")),
+                     "they are named above, and have an \"error\" in predictions.json");
+  }
+}
+
+}  // namespace fovea

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <fovea/tools/workflows/infer.h>
+
+namespace fovea {
+
+/// The folder that `infer` fills.
+class InferResults {
+ public:
+  /// The folders that it writes into.
+  static constexpr std::array subfolders{"overlays", "masks", "labels"};
+
+  /// Throws InputError where the folder has results that `infer` did not write.
+  InferResults(const LoadedModel& model, const InferOptions& options, InferCallback on_result);
+
+  struct Origin {
+    std::string name;  ///< of the file, below the input
+    std::string stem;  ///< for the files of this result alone
+    int64_t id = 0;    ///< in COCO results
+    std::optional<int64_t> frame;
+  };
+
+  /// Also draws the result on `rgb`, unless overlays are off.
+  void add(const Origin& origin, const Result& unfiltered, cv::Mat& rgb);
+  void add_failure(const std::string& name, const std::string& problem);
+  /// Writes the lists, and then throws InputError if there was a failure.
+  void finish(size_t files);
+
+  const Task& task() const { return *task_; }
+
+ private:
+  const InferOptions& options_;
+  ClassTable classes_;
+  std::shared_ptr<Task> task_;
+  InferCallback on_result_;
+  Tree entries_ = Tree::list();
+  std::optional<std::string> coco_rows_;
+  size_t failures_ = 0;
+};
+
+}  // namespace fovea

@@ -1,0 +1,74 @@
+#include <fmt/format.h>
+#include <opencv2/imgproc.hpp>
+#include <opencv2/videoio.hpp>
+
+#include <fovea/core/base/error.h>
+#include <fovea/core/base/text.h>
+#include <fovea/tools/workflows/video.h>
+
+namespace fovea {
+
+bool has_video_extension(const Path& path) {
+  constexpr std::array known{".mp4", ".m4v",  ".mov", ".avi", ".mkv",  ".webm",
+                             ".mpg", ".mpeg", ".wmv", ".mts", ".h264", ".h265"};
+  return std::ranges::count(known, lowercase(path.extension().string())) > 0;
+}
+
+struct VideoReader::Capture : cv::VideoCapture {};
+
+// An absolute path is never taken for an address.
+VideoReader::VideoReader(Path path) : path_(std::move(path)), capture_(std::make_unique<Capture>()) {
+  if (!capture_->open(std::filesystem::absolute(path_).string(), cv::CAP_FFMPEG)) {
+    throw InputError(path_.string() + ": is cut short, damaged, or not a video of a kind that FFmpeg reads",
+                     "replace the file, or remove it");
+  }
+}
+
+VideoReader::~VideoReader() = default;
+
+std::optional<cv::Mat> VideoReader::next() {
+  cv::Mat frame;
+  if (!capture_->read(frame)) return std::nullopt;
+  ++frames_;
+  cv::cvtColor(frame, frame, cv::COLOR_BGR2RGB);
+  return frame;
+}
+
+double VideoReader::frames_per_second() const {
+  const double rate = capture_->get(cv::CAP_PROP_FPS);
+  return rate > 0 && rate <= 1000 ? rate : 25;
+}
+
+// Many containers give only an estimate, from the duration.
+void VideoReader::require_complete() const {
+  const double announced = capture_->get(cv::CAP_PROP_FRAME_COUNT);
+  if (frames_ > 0 && static_cast<double>(frames_ + 2) >= 0.9 * announced) return;
+  throw InputError(fmt::format("{}: ends after {}, but announces {:.0f}; it is probably cut short or damaged",
+                               path_.string(), counted(frames_, "frame"), announced));
+}
+
+struct VideoWriter::Encoder : cv::VideoWriter {
+  cv::Size size;
+};
+
+VideoWriter::VideoWriter(Path path, double frames_per_second)
+    : path_(std::move(path)), frames_per_second_(frames_per_second), encoder_(std::make_unique<Encoder>()) {}
+
+VideoWriter::~VideoWriter() = default;
+
+void VideoWriter::write(const cv::Mat& rgb) {
+  if (!encoder_->isOpened()) {
+    make_folder(path_.parent_path());
+    encoder_->size = {rgb.cols + rgb.cols % 2, rgb.rows + rgb.rows % 2};  // the codec wants even sides
+    if (!encoder_->open(std::filesystem::absolute(path_).string(), cv::CAP_FFMPEG,
+                        cv::VideoWriter::fourcc('m', 'p', '4', 'v'), frames_per_second_, encoder_->size)) {
+      throw RunError(path_.string() + ": cannot be written as a video", "--no-overlays does without it");
+    }
+  }
+  cv::Mat frame;
+  cv::resize(rgb, frame, encoder_->size);
+  cv::cvtColor(frame, frame, cv::COLOR_RGB2BGR);
+  encoder_->write(frame);
+}
+
+}  // namespace fovea
