@@ -18,6 +18,7 @@ dataset:
   test: {images: JPEGImages, labels: Annotations, list: ImageSets/Main/test.txt}
   augment: {vertical_flip: 0.5}
 train:
-  epochs: 12
-  validate_every: 4
-  checkpoint_every: 4
+  epochs: 10
+  validate_every: 5
+  checkpoint_every: 5
+  optimizer: {lr: 0.001}

@@ -17,6 +17,7 @@ dataset:
   test: {images: JPEGImages, labels: Annotations, list: ImageSets/Main/test.txt}
   augment: {vertical_flip: 0.5}
 train:
-  epochs: 16
+  epochs: 12
   validate_every: 4
   checkpoint_every: 4
+  optimizer: {lr: 0.001}

@@ -21,3 +21,4 @@ train:
   batch_size: 4
   validate_every: 30
   checkpoint_every: 10
+  optimizer: {lr: 0.001}

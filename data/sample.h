@@ -14,7 +14,8 @@ namespace fovea {
 struct PlacedObject : Object {
   cv::Size original;  ///< of the image that the shape is for
   cv::Matx23d from_original = cv::Matx23d::eye();
-  double visible = 1;  ///< the share of its box that cropping has left
+  std::optional<Box> shown;  ///< of the original, once a rotation could bring back what was cropped
+  double visible = 1;        ///< the share of its box that cropping has left
 };
 
 /// One image and its truth, on the way from a dataset to a batch.

@@ -56,5 +56,5 @@ add_dependencies(tools_tests programs fake_cuda_driver)
 set_source_files_properties(tools/program.cpp PROPERTIES COMPILE_DEFINITIONS
                             "FOVEA_BUILD_DIR=\"${PROJECT_BINARY_DIR}\";FOVEA_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
 
-fovea_program(fovea-probe parity/probe.cpp)
+fovea_program(fovea-probe parity/probe.cpp parity/probe_detection.cpp)
 target_link_libraries(fovea-probe PRIVATE fovea::fovea)

@@ -56,7 +56,7 @@ TrainStep::~TrainStep() {
   for (BatchNorm* norm : batch_norms_of(model_)) norm->synchronize(nullptr);
 }
 
-void TrainStep::run(const std::function<Batch()>& next_batch, int64_t step, double rate_factor) {
+void TrainStep::run(const std::function<Batch()>& next_batch, int64_t step, double rate_factor, bool ends_epoch) {
   const c10::DeviceGuard on_device(device_);
   seed_device(device_, Random(Stream::model, {seed_, step, ranks_.rank()}));
   optimizer_.set_rate_factor(rate_factor);
@@ -67,6 +67,7 @@ void TrainStep::run(const std::function<Batch()>& next_batch, int64_t step, doub
     update();
   }
   summed_batches_ += options_.accumulate;
+  model_.after_step(ranks_, ends_epoch);
   if (average_) average_->update(step);
 }
 

@@ -26,8 +26,8 @@ class TrainStep {
   TrainStep& operator=(const TrainStep&) = delete;
 
   /// Takes `options.accumulate` batches, on the CPU, from `next_batch`. `step` counts from 0 and seeds the model's
-  /// randomness; `rate_factor` multiplies the learning rate.
-  void run(const std::function<Batch()>& next_batch, int64_t step, double rate_factor);
+  /// randomness; `rate_factor` multiplies the learning rate. It ends with the model's `after_step`.
+  void run(const std::function<Batch()>& next_batch, int64_t step, double rate_factor, bool ends_epoch = false);
 
   /// Each loss term's mean over all ranks and the steps since the last call. It is a collective, and waits.
   std::vector<NamedValue> take_losses();

@@ -35,9 +35,10 @@ Outcome Trainer::run() {
 
     const Stopwatch stopwatch;
     const double factor = rate_factor(options_.schedule, progress_.step, total_steps_);
-    step_.run([this] { return timed_batch(); }, progress_.step, factor);
+    step_.run([this] { return timed_batch(); }, progress_.step, factor,
+              /*ends_epoch=*/(progress_.step + 1) % progress_.steps_per_epoch == 0);
     ++progress_.step;
-    step_.model().after_step(step_.ranks(), progress_.step % progress_.steps_per_epoch == 0);
+
     ++pending_.steps;
     pending_.learning_rate = options_.optimizer.lr.value_or(0) * factor;
     pending_.seconds += stopwatch.seconds();

@@ -46,14 +46,22 @@ struct WindowSide {
 std::array<double, 4> draw_window(const PlacedObject& object, cv::Size input, cv::Mat& window) {
   MaskPatch patch = object.shape->mask(object.original.height, object.original.width).to_patch();
   if (patch.pixels.empty()) return {};
+  cv::Mat pixels(patch.height, patch.width, CV_8U, patch.pixels.data());
+  if (const auto& shown = object.shown) {
+    cv::Mat inside = cv::Mat::zeros(pixels.size(), CV_8U);
+    cv::rectangle(inside,
+                  cv::Rect(cv::Point2d(shown->left - patch.left, shown->top - patch.top),
+                           cv::Point2d(shown->right - patch.left, shown->bottom - patch.top)),
+                  UINT8_MAX, cv::FILLED);
+    pixels &= inside;
+  }
   const WindowSide x(object.box.left, object.box.right, window.cols, input.width);
   const WindowSide y(object.box.top, object.box.bottom, window.rows, input.height);
   // OpenCV counts from the centres of pixels, and boxes from their corners.
   const cv::Matx23d to_input = chained(chained(shift_by(patch.left + 0.5, patch.top + 0.5), object.from_original),
                                        shift_by(-0.5 - x.first, -0.5 - y.first));
   cv::Mat covered = window({1, 1, x.covered, y.covered});
-  cv::warpAffine(cv::Mat(patch.height, patch.width, CV_8U, patch.pixels.data()), covered,
-                 chained(to_input, {1 / x.step, 0, 0, 0, 1 / y.step, 0}), covered.size());
+  cv::warpAffine(pixels, covered, chained(to_input, {1 / x.step, 0, 0, 0, 1 / y.step, 0}), covered.size());
   // RoIAlign repeats the input's last pixels beyond their centres.
   if (x.at_far_edge) window.col(x.covered).copyTo(window.col(x.covered + 1));
   if (y.at_far_edge) window.row(y.covered).copyTo(window.row(y.covered + 1));
@@ -64,6 +72,12 @@ std::array<double, 4> draw_window(const PlacedObject& object, cv::Size input, cv
 
 void move_objects(std::vector<PlacedObject>& objects, const cv::Matx23d& change, const Box& bounds) {
   for (PlacedObject& object : objects) {
+    if (change(0, 1) != 0 || change(1, 0) != 0) {
+      cv::Matx23d to_original;
+      cv::invertAffineTransform(object.from_original, to_original);
+      const Box shown = box_around(object.box, to_original);
+      object.shown = shown.clipped_to(object.shown.value_or(shown));
+    }
     const Box moved = box_around(object.box, change);
     object.visible *= share_inside(moved, bounds);
     object.box = moved.clipped_to(bounds);

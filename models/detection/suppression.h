@@ -5,9 +5,6 @@
 
 namespace fovea {
 
-/// The most that TensorRT's TopK returns.
-inline constexpr int64_t tensorrt_top_k = 3839;
-
 struct NmsOptions {
   double score_threshold = 0.05;
   double iou = 0.5;

@@ -141,7 +141,7 @@ void DetectNetNetwork::declare(Fields& fields) {
 }
 
 TrainOptions DetectNetNetwork::train_defaults() const {
-  return {.batch_size = 4, .optimizer = {.groups = {{"backbone", 3}, {"head", 10}}}};
+  return {.batch_size = 4, .optimizer = {.groups = {{"head", 10}, {"*", 7}}}};
 }
 
 std::shared_ptr<Model> DetectNetNetwork::make_model(const ClassTable& classes) const {

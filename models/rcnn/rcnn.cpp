@@ -126,7 +126,7 @@ void FasterRcnnNetwork::declare(Fields& fields) {
 }
 
 TrainOptions FasterRcnnNetwork::train_defaults() const {
-  return {.batch_size = 4, .optimizer = {.groups = {{"backbone", 1}, {"*", 3}}}};
+  return {.batch_size = 4, .optimizer = {.groups = {{"fpn", 3}, {"rpn", 3}, {"*_head.*", 3}}}};
 }
 
 std::shared_ptr<Model> FasterRcnnNetwork::make_model(const ClassTable& classes) const {

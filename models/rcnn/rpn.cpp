@@ -62,8 +62,13 @@ Rpn::Scores Rpn::forward(const std::vector<at::Tensor>& levels) {
     const at::Tensor hidden = trunk_->forward(levels[level]);
     scores.logits.push_back(by_anchor(objectness_->forward(hidden), 1).squeeze(2));
     scores.codes.push_back(by_anchor(regression_->forward(hidden), 4));
-    const auto step = static_cast<double>(strides_[level]);
-    scores.anchors.push_back(grid_anchors(anchor_sizes_[level], {hidden.size(2), hidden.size(3), step, step, 0}));
+    // The last level's anchors share out the extent of the level before it, as torchvision's weights have learnt.
+    const int64_t measured = std::min(level, std::ssize(levels) - 2);
+    const auto step = [&](int64_t dim) {
+      const int64_t pixels = strides_[measured] * levels[measured].size(dim) / hidden.size(dim);
+      return static_cast<double>(pixels);
+    };
+    scores.anchors.push_back(grid_anchors(anchor_sizes_[level], {hidden.size(2), hidden.size(3), step(2), step(3), 0}));
   }
   return scores;
 }

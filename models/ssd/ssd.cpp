@@ -141,9 +141,7 @@ void SsdNetwork::declare(Fields& fields) {
   ssd.declare(fields);
 }
 
-TrainOptions SsdNetwork::train_defaults() const {
-  return {.batch_size = 8, .optimizer = {.groups = {{"backbone", 1}, {"*", 3}}}};
-}
+TrainOptions SsdNetwork::train_defaults() const { return {.batch_size = 8, .optimizer = {.groups = {{"head", 3}}}}; }
 
 std::vector<std::string> SsdNetwork::keys_outside_graph() const {
   std::vector<std::string> keys = DetectorNetwork::keys_outside_graph();

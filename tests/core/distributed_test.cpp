@@ -1,4 +1,5 @@
 #include <fovea/core/distributed/bucket_reducer.h>
+#include <fovea/core/model/box_targets.h>
 #include <fovea/core/train/train_step.h>
 #include <fovea/models/classification/classifier.h>
 #include <fovea/models/networks.h>
@@ -74,6 +75,25 @@ TEST(DataParallel, EveryNetworkStaysInStepOnTwoRanks) {
     const auto weights = train_on_ranks(*network, 2, options, at::kFloat, 4);
     EXPECT_EQ(distance(weights[0], weights[1]), 0) << type;
     EXPECT_GT(distance(weights[0], weights_of(*make_initial_model(*network, three_classes(), 0))), 0) << type;
+  }
+}
+
+TEST(DataParallel, ARankWithoutObjectsMakesTheSameCollectives) {
+  for (const std::string& type : detector_names()) {
+    const auto network = small_network(type);
+    const std::array models{network->make_model(three_classes()), network->make_model(three_classes())};
+    TrainOptions options = network->train_defaults();
+    options.sync_batch_norm = true;
+    const auto weights = on_ranks(2, [&](Communicator& ranks) {
+      TrainStep step(*models[ranks.rank()], options, at::kCPU, ranks, 0);
+      Random random(Stream::synthetic, {ranks.rank()});
+      const Batch batch = network->example_batch(2, three_classes(), random);
+      if (ranks.rank() == 1) batch.targets.as<BoxTargets>().labels.fill_(padded_row);
+      for (int index = 0; index < 2; ++index)
+        step.run([&] { return Batch(batch); }, index, 1, /*ends_epoch=*/index == 0);
+      return weights_of(step.model());
+    });
+    EXPECT_EQ(distance(weights[0], weights[1]), 0) << type;
   }
 }
 

@@ -1,6 +1,8 @@
 // Every network of the table, on a real GPU where there is one and on the pretend GPU otherwise.
 #include <iostream>
 
+#include <ATen/record_function.h>
+
 #include <fovea/core/base/host.h>
 #include <fovea/core/train/train_step.h>
 #include <fovea/core/weights/checkpoint.h>
@@ -35,7 +37,8 @@ struct Training {
   }
 
   void run(int64_t index, const Batch& on_host) {
-    step.run([&] { return pinned(on_host, step.device()); }, index, 1.0 / static_cast<double>(1 + index));
+    step.run([&] { return pinned(on_host, step.device()); }, index, 1.0 / static_cast<double>(1 + index),
+             /*ends_epoch=*/index % 2 == 1);
   }
 
   void run_steps(int64_t first, int64_t end) {
@@ -87,6 +90,31 @@ TEST_P(OnDevice, AStepNeverWaits) {
   }
 }
 
+thread_local int operator_calls = 0;
+
+// It counts what Fovea calls, and not what those operators call in turn.
+TEST_P(OnDevice, ALargerBatchTakesNoMoreOperators) {
+  Training training(GetParam(), full_options(Precision::fp32), gpu().device());
+  const auto calls_for = [&](int64_t size) {
+    thread_local int depth = 0;
+    const Batch batch = Uploader(gpu().device()).upload(training.batch(size, size));
+    const auto enter = [](const at::RecordFunction&) -> std::unique_ptr<at::ObserverContext> {
+      operator_calls += depth++ == 0 ? 1 : 0;
+      return nullptr;
+    };
+    const auto leave = [](const at::RecordFunction&, at::ObserverContext*) { --depth; };
+    const at::RecordFunctionGuard recording;
+    const auto handle = at::addThreadLocalCallback(at::RecordFunctionCallback(enter, leave));
+    training.model->losses(batch);
+    at::removeCallback(handle);
+    return std::exchange(operator_calls, 0);
+  };
+  const int for_two = calls_for(2);
+  std::cerr << GetParam() << ": " << for_two << " operators in the forward pass and the losses\n";
+  EXPECT_GT(for_two, 20);
+  EXPECT_EQ(calls_for(8), for_two);
+}
+
 TEST_P(OnDevice, EvaluatesAsTheCpuDoes) {
   Training training(GetParam(), full_options(Precision::fp32), gpu().device());
   training.run_steps(0, 2);
@@ -96,6 +124,7 @@ TEST_P(OnDevice, EvaluatesAsTheCpuDoes) {
   const Batch batch = training.batch(9);
   const auto loss_of = [&](Model& model, const Batch& input) {
     const EvaluationScope evaluating(model);
+
     return model.losses(input).at(0).tensor.item<double>();
   };
   const double expected = loss_of(*on_cpu, batch);

@@ -11,10 +11,9 @@
 #include <fovea/models/classification/classifier.h>
 #include <fovea/models/networks.h>
 #include <fovea/models/segformer/segformer.h>
+#include <fovea/tests/parity/probe.h>
 
 namespace fovea {
-namespace {
-
 std::shared_ptr<Model> model_of(const Tree& request) {
   std::vector<std::string> names;
   while (std::ssize(names) < request.at("classes").integer()) names.push_back(std::to_string(names.size()));
@@ -24,6 +23,8 @@ std::shared_ptr<Model> model_of(const Tree& request) {
       weights != nullptr ? std::optional(read_pretrained(weights->text(), "weights")) : std::nullopt;
   return make_initial_model(*network, ClassTable(names), 0, pretrained ? &*pretrained : nullptr);
 }
+
+namespace {
 
 Batch batch_of(const at::Tensor& images, const at::Tensor& labels) {
   return {images, labels.dim() == 1 ? Targets(ClassTargets{labels}) : Targets(MaskTargets{labels.to(at::kShort)})};
@@ -135,6 +136,8 @@ TensorMap colour(const Tree& request, const TensorMap& input) {
 
 TensorMap weights(const Tree& request, const TensorMap&) { return read_weight_file(request.at("path").text()).tensors; }
 
+TensorMap initial_weights(const Tree& request, const TensorMap&) { return weights_of(*model_of(request)); }
+
 TensorMap parameters(const Tree& request, const TensorMap&) {
   int64_t count = 0;
   for (const at::Tensor& parameter : model_of(request)->parameters()) count += parameter.numel();
@@ -142,9 +145,10 @@ TensorMap parameters(const Tree& request, const TensorMap&) {
 }
 
 void run_probe(const std::vector<std::string>& words) {
-  const std::map<std::string, TensorMap (*)(const Tree&, const TensorMap&)> probes{
-      {"network", network}, {"steps", steps},   {"scaler", scaler},   {"schedule", schedule},
-      {"decode", decode},   {"colour", colour}, {"weights", weights}, {"parameters", parameters}};
+  Probes probes{{"network", network},   {"steps", steps},           {"scaler", scaler},
+                {"schedule", schedule}, {"decode", decode},         {"colour", colour},
+                {"weights", weights},   {"parameters", parameters}, {"initial_weights", initial_weights}};
+  probes.merge(detection_probes());
   const Tree request = parse_json(read_file(words.at(1)), words.at(1));
   const TensorMap output = probes.at(request.at("probe").text())(request, read_safetensors(words.at(2)).tensors);
   if (output.empty()) return;

@@ -3,7 +3,9 @@
 
 #include <fovea/core/base/host.h>
 #include <fovea/models/networks.h>
+#include <fovea/models/rcnn/rcnn.h>
 #include <fovea/models/segformer/segformer.h>
+#include <fovea/models/ssd/ssd.h>
 #include <fovea/tests/support/support.h>
 
 namespace fovea::test {
@@ -54,6 +56,23 @@ std::shared_ptr<Network> small_network(const std::string& type) {
   if (auto* segmenter = dynamic_cast<SegFormerNetwork*>(network.get())) {
     segmenter->segformer.loss = {.dice = 0.1, .focal = 0.1, .class_weights = {{"bee", 2}}};
   }
+  if (auto* single_shot = dynamic_cast<SsdNetwork*>(network.get())) {
+    single_shot->ssd.anchors.scales = {0.2, 0.35, 0.5, 0.7, 0.9};
+    single_shot->ssd.nms.score_threshold = 0;
+  }
+  if (auto* two_stage = dynamic_cast<FasterRcnnNetwork*>(network.get())) {
+    RcnnOptions& rcnn = two_stage->rcnn;
+    rcnn.fpn.width = 16;
+    rcnn.rpn.anchor_sizes = {{16}, {24}, {32}, {48}, {64}};
+    rcnn.rpn.sampling = {0.7, 0.3, 2000, 1};  // all of them, so that its losses are the same on every device
+    rcnn.rpn.candidates = {40, 40};
+    rcnn.rpn.proposals = {24, 24};
+    rcnn.box_head = {.convolutions = {8}, .batch_norm = true, .hidden = {32}, .sampling = {0.5, 0.5, 32, 0.25}};
+    rcnn.pooling.canonical_size = 48;
+    rcnn.nms.max_detections = 20;
+  }
+  if (auto* masks = dynamic_cast<MaskRcnnNetwork*>(network.get()))
+    masks->mask_head = {.pooled_size = 7, .convolutions = {8}, .batch_norm = true};
   return network;
 }
 

@@ -80,7 +80,9 @@ inline constexpr const char* no_public_data = "FOVEA_TEST_DATA does not name the
 
 inline ClassTable three_classes() { return ClassTable({"ant", "bee", "cat"}); }
 
-/// A network of the table at its defaults, but with a small input, every term of its loss and the smallest ResNet.
+inline std::vector<std::string> detector_names() { return {"ssd", "detectnet", "faster_rcnn", "mask_rcnn"}; }
+
+/// A network of the table with a small input, small heads, every term of its loss and the smallest ResNet.
 std::shared_ptr<Network> small_network(const std::string& type);
 
 /// The largest relative L2 distance between tensors of the same name. Infinite if the names differ or one is NaN.

@@ -64,6 +64,15 @@ TEST(Spec, EveryNetworkHasOneInConfigs) {
   }
 }
 
+TEST(Spec, EveryOneInConfigsMakesItsModel) {
+  for (const auto& entry : std::filesystem::directory_iterator(source_folder() / "configs")) {
+    const Spec spec = read_spec(entry.path()).clone();
+    const auto model = spec.network->make_model(three_classes());
+    const OptimizerOptions options = spec.train.optimizer.resolved(1);
+    EXPECT_FALSE(Optimizer(trainable_parameters(*model), options).state().empty()) << entry.path();
+  }
+}
+
 TEST(Spec, TheReferencePageIsCurrent) {
   EXPECT_TRUE(read_file(source_folder() / "docs/spec-keys.md") == spec_reference_page()) << "run ./run docs";
 }

@@ -6,6 +6,7 @@
 #include <fmt/ranges.h>
 
 #include <fovea/core/base/error.h>
+#include <fovea/core/base/log.h>
 #include <fovea/core/graph/capture.h>
 #include <fovea/core/io/onnx/call.h>
 #include <fovea/core/io/onnx/comparison.h>
@@ -15,6 +16,23 @@
 
 namespace fovea {
 namespace {
+
+void warn_beyond_tensorrt(const std::vector<const Node*>& nodes, const Graph& graph) {
+  constexpr int64_t max_top_k = 3839;
+  constexpr int64_t max_nms_boxes = 5000;
+  for (const Node* node : nodes) {
+    const bool is_nms = node->op == "fovea::nms";
+    if (!is_nms && node->op != "aten::topk") continue;
+    const int64_t taken = std::get<Extent>(node->arguments.at(is_nms ? "count" : "k")).fixed;
+    const int64_t boxes = is_nms ? graph[std::get<ValueId>(node->arguments.at("boxes"))].shape[1].fixed : 0;
+    if (taken <= max_top_k && boxes <= max_nms_boxes) continue;
+    log::warn(
+        "the file works on {} candidates at once, but TensorRT takes the best {} and suppresses among {} at most; "
+        "lower model.nms.max_candidates or the RPN's counts for it",
+        std::max(taken, boxes), max_top_k, max_nms_boxes);
+    return;
+  }
+}
 
 /// The nodes that the file must compute. The rest gave constants, whose values are stored instead.
 std::vector<const Node*> nodes_to_lower(const Graph& graph) {
@@ -47,6 +65,7 @@ void require_lowerings(const std::vector<const Node*>& nodes) {
 std::string lower_to_onnx(const Graph& graph, const Metadata& metadata) {
   const std::vector<const Node*> nodes = nodes_to_lower(graph);
   require_lowerings(nodes);
+  warn_beyond_tensorrt(nodes, graph);
 
   onnx::Builder builder(graph[graph.input]);
   std::map<ValueId, onnx::Name> names{{graph.input, onnx::input_name}};

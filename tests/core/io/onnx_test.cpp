@@ -5,8 +5,11 @@
 
 #include <fovea/core/graph/capture.h>
 #include <fovea/core/io/onnx/call.h>
+#include <fovea/core/io/onnx/comparison.h>
 #include <fovea/core/io/onnx/export.h>
 #include <fovea/core/io/onnx/runtime.h>
+#include <fovea/core/ops/nms.h>
+#include <fovea/core/ops/roi_align.h>
 #include <fovea/models/networks.h>
 #include <fovea/tests/support/support.h>
 
@@ -74,6 +77,7 @@ std::vector<Expression::Function> arithmetic_cases() {
                 x.view({-1, 10}).mm(matrix),
                 x.flatten(0, 1).bmm(x.flatten(0, 1).transpose(1, 2)),
                 x.argmax(1) / 2,
+                at::div(x.argmax(3), 3, "trunc"),
                 x * x.size(0)};
       },
       [](const at::Tensor& x) -> Tensors {
@@ -169,12 +173,51 @@ std::vector<Expression::Function> layer_and_shape_cases() {
   };
 }
 
+Tensors detection_operators(const at::Tensor& x) {
+  const at::Tensor values = x.reshape({x.size(0), 40, 6});
+  const at::Tensor corners = values.narrow(2, 0, 2) * 2 + 5;
+  const at::Tensor boxes = at::cat({corners, corners + values.narrow(2, 2, 2).abs() * 6}, 2);
+  const at::Tensor scores =
+      at::where(values.select(2, 4) > -1, (values.select(2, 4) * 2 + 2).floor(), -1);  // many ties
+  const at::Tensor groups = (values.select(2, 5) > 0).to(at::kLong);
+  const at::Tensor images = at::arange(x.size(0)).unsqueeze(1).expand({-1, 40}).flatten();
+  const auto pool = [&](const at::Tensor& levels, int64_t samples) {
+    return roi_align({x, at::avg_pool2d(x, 2), x * 2}, boxes.flatten(0, 1), images, levels.flatten(),
+                     {{0.5, 0.25, 1}, 3, samples});
+  };
+  return {nms(boxes, scores, groups, 2, 0.3, 30), nms(boxes, scores * 0 - 1, groups, 2, 0.3, 5),
+          pool(at::where(scores < 0, -1, groups), 2), pool(groups * 2, 0), pool(groups * 0 - 1, 2)};
+}
+
+TEST(Export, DetectionsAreComparedAsSets) {
+  at::manual_seed(0);
+  const NamedTensors expected{{"boxes", at::rand({1, 40, 4}) * 100},
+                              {"scores", at::rand({1, 40})},
+                              {"classes", at::zeros({1, 40}, at::kInt)},
+                              {"count", at::full({1}, 40, at::kInt)},
+                              {"masks", at::rand({1, 40, 2, 2})}};
+  const auto compare_with = [&](size_t output, const at::Tensor& replacement) {
+    NamedTensors actual = expected;
+    actual[output].tensor = replacement;
+    for (NamedTensor& reordered : actual)
+      reordered.tensor = reordered.tensor.dim() > 1 ? reordered.tensor.flip(1) : reordered.tensor;
+    return onnx::compare_outputs(expected, actual, 1);
+  };
+  EXPECT_EQ(compare_with(3, expected[3].tensor - 1), 0);
+  EXPECT_FAILS(RunError, compare_with(3, expected[3].tensor - 5), "only 35 are the same");
+  EXPECT_FAILS(RunError, compare_with(0, expected[0].tensor + 0.1), "only 0 are the same");
+  EXPECT_FAILS(RunError, compare_with(2, expected[2].tensor + 1), "only 0 are the same");
+  EXPECT_FAILS(RunError, compare_with(1, expected[1].tensor * 1.01), "'scores' differs");
+  EXPECT_FAILS(RunError, compare_with(4, expected[4].tensor.flip(2)), "'masks' differs");
+}
+
 TEST(Export, EveryLoweringMatchesItsOperator) {
   at::manual_seed(0);
   const TempFolder folder;
   std::set<std::string> used;
   std::vector<Expression::Function> cases = arithmetic_cases();
   std::ranges::move(layer_and_shape_cases(), std::back_inserter(cases));
+  cases.emplace_back(detection_operators);
   for (const auto& function : cases) {
     export_expression(function, folder / "model.onnx");
     Expression model(function);
