@@ -13,5 +13,6 @@ dataset:
   train: {images: training/image_2, labels: training/label_2, list: train.txt}
   val: {images: training/image_2, labels: training/label_2, list: val.txt}
 train:
-  validate_every: 30
+  epochs: 20
+  validate_every: 20
   checkpoint_every: 10

@@ -17,8 +17,8 @@ dataset:
   val: {images: training/image_2, labels: training/label_2, list: val.txt}
   augment: {scale: [0.7, 1.5]}
 train:
-  epochs: 30
+  epochs: 20
   batch_size: 4
-  validate_every: 30
+  validate_every: 20
   checkpoint_every: 10
   optimizer: {lr: 0.001}

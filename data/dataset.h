@@ -21,7 +21,7 @@ class Dataset {
 /// What a label format knows of one image, without its pixels.
 struct Record {
   Path image;
-  int64_t label = -1;
+  int64_t label = -1;                       ///< the image's class, or its objects' rarest
   std::function<cv::Mat()> read_mask;       ///< gives Sample::mask
   std::shared_ptr<const Annotation> truth;  ///< gives Sample::objects
   std::any extra;

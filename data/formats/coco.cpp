@@ -26,6 +26,7 @@ std::vector<Path> locate_images(const CocoFile& file, const Source& source, cons
     listing.require_images(source.key + ".images");
     const ImageIndex index(listing.images);
     std::vector<std::string> missing;
+    std::unordered_map<std::string, std::string> written_as;
     for (std::string& name : names) {
       const std::vector<std::string> fitting = index.find_path(name);
       if (fitting.size() > 1)
@@ -33,6 +34,11 @@ std::vector<Path> locate_images(const CocoFile& file, const Source& source, cons
             fmt::format("{}: '{}' fits several images: {}", source.labels->string(), name, first_few(fitting, 3)),
             "give its folder in 'file_name'");
       if (fitting.empty()) missing.push_back("'" + name + "'");
+      if (!fitting.empty() && written_as.emplace(fitting[0], name).first->second != name) {
+        throw InputError(fmt::format("{}: '{}' and '{}' both fit only {}", source.labels->string(),
+                                     written_as[fitting[0]], name, (source.images / fitting[0]).string()),
+                         "one of the two images is probably missing");
+      }
       name = fitting.empty() ? "" : fitting[0];
     }
     if (!missing.empty() && (!source.list || names.size() == missing.size())) {
@@ -66,7 +72,13 @@ LabelledObject object_of(const CocoEntry& entry, uint32_t name, const LabelledIm
   const Box box = entry.box     ? *entry.box
                   : entry.shape ? entry.shape->mask(size().height, size().width).bounds()
                                 : Box();
-  return {.name = name, .box = box, .place = entry.id, .crowd = entry.crowd, .area = entry.area, .shape = entry.shape};
+  return {.name = name,
+          .box = box,
+          .place = entry.id,
+          .crowd = entry.crowd,
+          .rotation = entry.rotation,
+          .area = entry.area,
+          .shape = entry.shape};
 }
 
 }  // namespace

@@ -83,6 +83,10 @@ class CocoReader {
       entry.area = number(value);
     } else if (key == "score") {
       entry.score = number(value);
+    } else if (key == "attributes" && value.type() == json::json_type::object) {
+      for_each_field(value, [&](std::string_view name, json::value attribute) {
+        if (name == "rotation" && attribute.type() == json::json_type::number) entry.rotation = attribute.get_double();
+      });
     } else if (key == "iscrowd") {
       entry.crowd = value.type() == json::json_type::boolean ? value.get_bool().value() : integer(value) != 0;
     }
@@ -190,6 +194,7 @@ CocoImage read_coco_image(CocoReader& reader, json::value item) {
     if (key == "width") image.width = reader.side(value);
     if (key == "height") image.height = reader.side(value);
   });
+  std::ranges::replace(image.file_name, '\\', '/');
   if (!has_id) reader.fail("an image has no 'id'");
   return image;
 }
@@ -221,9 +226,12 @@ CocoFile read_coco_file(const Path& path) {
         file.categories.push_back(read_coco_category(reader, item));
       } else {
         CocoEntry& entry = file.annotations.emplace_back(CocoEntry{std::ssize(file.annotations) + 1});
-        reader.for_each_field(
-            item, [&](std::string_view key, json::value value) { reader.read_entry_field(key, value, entry); });
-        if (!entry.image_id || !entry.category_id || (!entry.box && !entry.shape && reader.short_rings == 0)) {
+        bool has_place = false;
+        reader.for_each_field(item, [&](std::string_view key, json::value value) {
+          has_place |= key == "bbox" || key == "segmentation";
+          reader.read_entry_field(key, value, entry);
+        });
+        if (!entry.image_id || !entry.category_id || !has_place) {
           reader.fail(fmt::format("annotation {} needs an 'image_id', a 'category_id' and a 'bbox' or a 'segmentation'",
                                   entry.id),
                       "the file must be one of instances, not of captions");

@@ -16,6 +16,7 @@ struct CocoEntry {
   std::optional<double> area;
   std::optional<double> score;
   bool crowd = false;
+  double rotation = 0;  ///< CVAT's attribute
   std::shared_ptr<const Shape> shape;
 };
 

@@ -1,3 +1,4 @@
+#include <charconv>
 #include <set>
 
 #include <fovea/core/base/text.h>
@@ -6,6 +7,24 @@
 #include <fovea/data/walk.h>
 
 namespace fovea {
+
+namespace {
+
+std::string percent_decoded(std::string_view text) {
+  std::string plain;
+  for (size_t index = 0; index < text.size(); ++index) {
+    const std::string_view digits = text.substr(index + 1, 2);
+    unsigned code = 0;
+    const bool escaped =
+        text[index] == '%' &&
+        std::from_chars(digits.data(), digits.data() + digits.size(), code, 16).ptr - digits.data() == 2;
+    plain += escaped ? static_cast<char>(code) : text[index];
+    index += escaped ? 2 : 0;
+  }
+  return plain;
+}
+
+}  // namespace
 
 ImageIndex::ImageIndex(const std::vector<std::string>& images) {
   for (const std::string& image : images) {
@@ -16,6 +35,9 @@ ImageIndex::ImageIndex(const std::vector<std::string>& images) {
 }
 
 std::vector<std::string> ImageIndex::find_path(std::string path) const {
+  // Label Studio names a local file by its address.
+  if (const size_t query = path.find("/?d="); query != std::string::npos)
+    path = percent_decoded(path.substr(query + 4));
   std::ranges::replace(path, '\\', '/');
   if (path.size() > 2 && path.starts_with('"') && path.ends_with('"')) path = path.substr(1, path.size() - 2);
   for (bool dropped = false; true; dropped = true) {

@@ -36,6 +36,11 @@ LabelledObject parse_kitti_line(const std::string& line, const std::string& plac
                        "write numbers as in 12.5, with no comma or quotes");
     numbers.push_back(*number);
   }
+  // With a name such as "type 2", what seems to be a height in metres is the bottom edge, and exceeds the top one.
+  if (count == 16 && first_number->find_first_not_of("0123456789") == std::string::npos && numbers[7] > numbers[5]) {
+    ++first_number;
+    numbers.erase(numbers.begin());
+  }
   const Box box{numbers[3], numbers[4], numbers[5], numbers[6]};
   require_ordered(box, place, kitti_columns);
   std::string name = fmt::format("{}", fmt::join(fields.begin(), first_number, " "));

@@ -15,7 +15,8 @@ std::vector<LabelledImage> pair_label_files(const Source& source, const DatasetO
                                             const ObjectOptions& options, const std::string& extension) {
   if (!source.labels)
     throw InputError(source.key + ".labels is not set", fmt::format("give the folder of the {} files", extension));
-  const std::vector<std::string> images = images_of(source, dataset);
+  std::map<std::string, int> images_named;
+  const std::vector<std::string> images = images_of(source, dataset, &images_named);
   const Listing listing = walk(*source.labels, source.key + ".labels", dataset.follow_file_links);
   std::map<std::string, std::string> by_path;
   std::map<std::string, std::vector<std::string>> by_name;
@@ -24,8 +25,6 @@ std::vector<LabelledImage> pair_label_files(const Source& source, const DatasetO
     by_path[without_extension(file)] = file;
     by_name[Path(file).stem()].push_back(file);
   }
-  std::map<std::string, int> images_named;
-  for (const std::string& image : images) ++images_named[Path(image).stem()];
 
   // At the same place below its folder, or else anywhere, as long as the name is unique on both sides.
   const auto file_for = [&](const std::string& image) -> std::optional<std::string> {

@@ -23,7 +23,8 @@ bool is_named_as_jpeg(const Path& path) { return lowercase(path.extension().stri
 class MaskPairing {
  public:
   MaskPairing(const Source& source, const DatasetOptions& dataset, const MaskOptions& options)
-      : source_(source), options_(options), images_(images_of(source, dataset)) {
+      : source_(source), options_(options) {
+    images_ = images_of(source, dataset, &images_named_);
     if (!source.labels) throw InputError(source.key + ".labels is not set", "give the folder of the masks");
     const Listing listing = walk(*source.labels, source.key + ".labels", dataset.follow_file_links);
     shares_folder_ = std::filesystem::equivalent(source.images, *source.labels);
@@ -34,7 +35,7 @@ class MaskPairing {
       by_path_[without_extension(mask)].push_back(mask);
       by_name_[Path(mask).stem()].push_back(mask);
     }
-    for (const std::string& image : images_) ++images_named_[Path(image).stem()];
+
     drop_images_in_the_masks_folder();
   }
 

@@ -1,3 +1,6 @@
+#include <numbers>
+#include <set>
+
 #include <fmt/format.h>
 
 #include <fovea/core/base/error.h>
@@ -19,6 +22,8 @@ class Findings {
     places_.push_back(image.id ? fmt::format("{}, annotation {}", image.labels.filename().string(), object.place)
                                : fmt::format("{}:{}", image.labels.filename().string(), object.place));
   }
+
+  size_t count() const { return count_; }
 
   void report(log::Level level, const std::string& key, std::string_view verb, std::string_view what) const {
     if (count_ == 0) return;
@@ -55,6 +60,31 @@ std::vector<cv::Size> checked_sizes(const std::vector<LabelledImage>& images, bo
       "boxes are never rescaled on a guess; they must be for the image as viewers show it, after any EXIF rotation");
 }
 
+Box around_turned(const Box& box, double degrees) {
+  const double along = std::abs(std::cos(degrees * std::numbers::pi / 180));
+  const double across = std::abs(std::sin(degrees * std::numbers::pi / 180));
+  const double wider = (box.width() * (along - 1) + box.height() * across) / 2;
+  const double taller = (box.height() * (along - 1) + box.width() * across) / 2;
+  return {box.left - wider, box.top - taller, box.right + wider, box.bottom + taller};
+}
+
+/// Gives each record the rarest of its classes as its label, by which `val_fraction` is stratified.
+void label_by_rarest_class(Records& records) {
+  std::vector<size_t> counts(records.classes.size());
+  const auto is_wanted = [](const Object& object) { return object.role == Object::Role::wanted; };
+  for (const Record& record : records.items) {
+    for (const Object& object : record.truth->objects) {
+      if (is_wanted(object)) ++counts[object.label];
+    }
+  }
+  for (Record& record : records.items) {
+    for (const Object& object : record.truth->objects) {
+      if (is_wanted(object) && (record.label < 0 || counts[object.label] < counts[record.label]))
+        record.label = object.label;
+    }
+  }
+}
+
 /// Turns parsed objects into annotations.
 class Annotator {
  public:
@@ -62,14 +92,18 @@ class Annotator {
 
   std::vector<Object> objects_of(const LabelledImage& image, cv::Size size) {
     std::vector<Object> objects;
-    for (const LabelledObject& given : image.objects) {
+    for (LabelledObject given : image.objects) {
       const std::optional<int64_t> label = classes_.labels[given.name];
       if (!label) continue;
+      if (given.rotation != 0) {
+        given.box = around_turned(given.box, given.rotation);
+        turned_.note(image, given);
+      }
       const Box inside = given.box.clipped_to(whole_image(size.width, size.height));
       ++boxes_;
       if (std::max(given.box.right, given.box.bottom) <= 1) ++within_one_pixel_;
       if (inside.is_empty()) {
-        (given.box.is_empty() ? empty_ : outside_).note(image, given);
+        (image.id ? unlearnable_ : given.box.is_empty() ? empty_ : outside_).note(image, given);
       } else if (given.box.area() - inside.area() > 1e-6) {
         past_edge_.note(image, given);
       }
@@ -77,9 +111,9 @@ class Annotator {
       if (inside.is_empty() && !image.id) continue;
       Object& object = objects.emplace_back(
           Object{image.id ? given.box : inside, *label, role_of(image, given, *label), 0, given.shape});
-      object.area = given.area    ? *given.area
-                    : given.shape ? static_cast<double>(given.shape->mask(size.height, size.width).area())
-                                  : object.box.area();
+      object.area = given.area > 0 ? *given.area
+                    : given.shape  ? static_cast<double>(given.shape->mask(size.height, size.width).area())
+                                   : object.box.area();
     }
     return objects;
   }
@@ -92,17 +126,22 @@ class Annotator {
     }
     empty_.report(log::Level::warning, key, "dropped", "of zero size");
     outside_.report(log::Level::warning, key, "dropped", "outside the image");
+    unlearnable_.report(log::Level::warning, key, "training drops, and scoring counts as COCO's own tools do,",
+                        "with no area inside the image");
+    turned_.report(log::Level::warning, key, "took the upright box around", "with a rotation");
     past_edge_.report(log::Level::info, key, "clipped", "at the image's edge");
     regions_.report(log::Level::info, key, "ignoring", "of dataset.ignore_classes");
-    crowds_.report(log::Level::info, key, "ignoring", "around crowds");
+    // CVAT marks every mask that was painted with its brush as a crowd.
+    crowds_.report(crowds_.count() > boxes_ / 10 ? log::Level::warning : log::Level::info, key, "ignoring",
+                   "marked as crowds, by dataset.crowds");
     difficult_.report(log::Level::info, key, "ignoring", "marked as difficult, by dataset.difficult");
     hidden_.report(log::Level::info, key, "ignoring", "above dataset.max_occlusion or dataset.max_truncation");
   }
 
  private:
   Object::Role role_of(const LabelledImage& image, const LabelledObject& given, int64_t label) {
-    if (label == any_class || given.crowd) {
-      (given.crowd ? crowds_ : regions_).note(image, given);
+    if (label == any_class || (given.crowd && options_.crowds == HardObjects::ignore)) {
+      (label == any_class ? regions_ : crowds_).note(image, given);
       return Object::Role::crowd;
     }
     const bool difficult = given.difficult && options_.difficult == HardObjects::ignore;
@@ -116,7 +155,7 @@ class Annotator {
   const ClassMatching& classes_;
   size_t boxes_ = 0;
   size_t within_one_pixel_ = 0;
-  Findings empty_, outside_, past_edge_, regions_, crowds_, difficult_, hidden_;
+  Findings empty_, unlearnable_, turned_, outside_, past_edge_, regions_, crowds_, difficult_, hidden_;
 };
 
 }  // namespace
@@ -144,8 +183,9 @@ Records ObjectFormat::read_records(const std::vector<Source>& sources, const Dat
   const std::string key = sources.at(0).key.substr(0, sources[0].key.find('['));
   const ClassMatching matching = match_classes(found, key, options, objects, classes);
   const std::vector<cv::Size> sizes = checked_sizes(found.images, needs_images);
-  const bool names_are_ids =
-      std::ranges::all_of(found.images, [](const LabelledImage& image) { return id_in_name(image.image).has_value(); });
+  std::vector<Path> paths;
+  for (const LabelledImage& image : found.images) paths.push_back(image.image);
+  const bool names_are_ids = are_named_by_id(paths);
 
   Annotator annotator(objects, matching);
   Records records{.classes = matching.table};
@@ -157,6 +197,7 @@ Records ObjectFormat::read_records(const std::vector<Source>& sources, const Dat
     image = {};
   }
   annotator.report(key);
+  label_by_rarest_class(records);
   return records;
 }
 
@@ -178,6 +219,11 @@ void require_ordered(const Box& box, const std::string& place, const std::string
   throw InputError(fmt::format("{}: the box ({}, {}, {}, {}) is no place in an image", place, box.left, box.top,
                                box.right, box.bottom),
                    columns);
+}
+
+bool are_named_by_id(const std::vector<Path>& images) {
+  std::set<std::optional<int64_t>> seen{std::nullopt};
+  return std::ranges::all_of(images, [&](const Path& image) { return seen.insert(id_in_name(image)).second; });
 }
 
 std::optional<int64_t> id_in_name(const Path& image) {

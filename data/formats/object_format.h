@@ -12,6 +12,7 @@ struct LabelledObject {
   int64_t place = 0;  ///< its line, or its id in a COCO file
   bool difficult = false;
   bool crowd = false;
+  double rotation = 0;  ///< of the box about its centre, in degrees, as CVAT notes it
   double occlusion = 0;
   double truncation = 0;
   std::optional<double> area;
@@ -67,5 +68,7 @@ void require_ordered(const Box& box, const std::string& place, const std::string
 
 /// A COCO image id for an image that has none: its name where that is a number, as in COCO's own files.
 std::optional<int64_t> id_in_name(const Path& image);
+/// Whether all have such a number, and no two the same.
+bool are_named_by_id(const std::vector<Path>& images);
 
 }  // namespace fovea

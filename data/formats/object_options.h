@@ -12,6 +12,7 @@ inline std::vector<std::string> choice_names(HardObjects) { return {"ignore", "k
 struct ObjectOptions {
   std::vector<std::string> ignore_classes{"DontCare"};
   HardObjects difficult = HardObjects::ignore;
+  HardObjects crowds = HardObjects::ignore;
   int max_occlusion = 3;
   double max_truncation = 1;
   bool allow_missing_labels = false;
@@ -19,6 +20,7 @@ struct ObjectOptions {
   void declare(Fields& fields) {
     fields.add("ignore_classes", ignore_classes, "Their boxes are regions in which nothing is learnt or scored.");
     fields.add("difficult", difficult, "For VOC's `difficult` objects.");
+    fields.add("crowds", crowds, "For COCO's `iscrowd` objects. `keep` takes each as one object.");
     fields.add("max_occlusion", max_occlusion,
                "Objects above it are ignored. KITTI has 0 to 3, and VOC's `occluded` is 1.", between(0, 3));
     fields.add("max_truncation", max_truncation, "Likewise. KITTI has a share, and VOC's `truncated` is 1.",

@@ -48,9 +48,13 @@ std::vector<std::string> listed_images(const Path& list, const Listing& listing)
 
 std::string without_extension(const std::string& name) { return Path(name).replace_extension(); }
 
-std::vector<std::string> images_of(const Source& source, const DatasetOptions& options) {
+std::vector<std::string> images_of(const Source& source, const DatasetOptions& options,
+                                   std::map<std::string, int>* stems) {
   Listing listing = walk(source.images, source.key + ".images", options.follow_file_links);
   listing.require_images(source.key + ".images");
+  if (stems != nullptr) {
+    for (const std::string& image : listing.images) ++(*stems)[Path(image).stem()];
+  }
   return source.list ? listed_images(*source.list, listing) : std::move(listing.images);
 }
 

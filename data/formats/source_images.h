@@ -8,7 +8,9 @@ namespace fovea {
 /// The images of `source`, relative to its folder and sorted: all of them, or those that its list names. A line of
 /// the list is a path or a name, with or without its extension. Throws InputError where there is no image, and for a
 /// line that fits none or several.
-std::vector<std::string> images_of(const Source& source, const DatasetOptions& options);
+/// `stems`, if given, gets how many of the folder's images have each stem, listed or not.
+std::vector<std::string> images_of(const Source& source, const DatasetOptions& options,
+                                   std::map<std::string, int>* stems = nullptr);
 
 /// Those of the listing's images that the file `list` names, sorted.
 std::vector<std::string> listed_images(const Path& list, const Listing& listing);

@@ -66,10 +66,17 @@ class VocFile {
     require_ordered(box, place, "xmin and ymin are the left and top edges, xmax and ymax the right and bottom ones");
     // Equal edges are what a stray click leaves, and stay empty.
     if (!box.is_empty()) box = {box.left - 1, box.top - 1, box.right, box.bottom};
+    // CVAT writes a turned box as an upright one with an attribute.
+    double rotation = 0;
+    for (const pugi::xml_node attribute : object.child("attributes").children("attribute")) {
+      if (trim(attribute.child("name").text().get()) == "rotation")
+        rotation = attribute.child("value").text().as_double();
+    }
     return {.name = found.name_index(name),
             .box = box,
             .place = line_at(object.offset_debug()),
             .difficult = number_in(object, "difficult").value_or(0) != 0,
+            .rotation = rotation,
             .occlusion = number_in(object, "occluded").value_or(0),
             .truncation = number_in(object, "truncated").value_or(0)};
   }

@@ -43,6 +43,11 @@ at::Tensor clip_boxes(const at::Tensor& boxes, int64_t height, int64_t width) {
       boxes, [&](const at::Tensor& edge, size_t index) { return edge.clamp(0, index % 2 == 0 ? width : height); });
 }
 
+at::Tensor scale_boxes(const at::Tensor& boxes, double along_y, double along_x) {
+  return for_each_column(
+      boxes, [&](const at::Tensor& edge, size_t index) { return edge * (index % 2 == 0 ? along_x : along_y); });
+}
+
 at::Tensor is_at_least(const at::Tensor& boxes, double size) { return sides_of(boxes).amin(-1) >= size; }
 
 at::Tensor BoxCoder::encode(const at::Tensor& boxes, const at::Tensor& anchors) const {
@@ -62,11 +67,9 @@ at::Tensor BoxCoder::decode(const at::Tensor& codes, const at::Tensor& anchors) 
   return at::cat({centres - halves, centres + halves}, -1);
 }
 
-at::Tensor grid_anchors(const at::Tensor& sizes, const AnchorGrid& grid) {
-  const at::Tensor x = (at::arange(grid.columns, sizes.options()) + grid.offset) * grid.step_x;
-  const at::Tensor y = (at::arange(grid.rows, sizes.options()) + grid.offset) * grid.step_y;
+at::Tensor grid_anchors(const at::Tensor& sizes, const at::Tensor& y, const at::Tensor& x) {
   const at::Tensor centres =
-      at::stack({x.expand({grid.rows, -1}), y.unsqueeze(1).expand({-1, grid.columns})}, 2).view({-1, 1, 2});
+      at::stack({x.expand({y.size(0), -1}), y.unsqueeze(1).expand({-1, x.size(0)})}, 2).view({-1, 1, 2});
   return at::cat({centres - sizes / 2, centres + sizes / 2}, 2).view({-1, 4});
 }
 

@@ -13,6 +13,9 @@ at::Tensor shared_areas(const at::Tensor& first, const at::Tensor& second);
 
 at::Tensor clip_boxes(const at::Tensor& boxes, int64_t height, int64_t width);
 
+/// It also takes widths and heights, [..., 2].
+at::Tensor scale_boxes(const at::Tensor& boxes, double along_y, double along_x);
+
 /// Whether both sides are at least `size`.
 at::Tensor is_at_least(const at::Tensor& boxes, double size);
 
@@ -24,17 +27,9 @@ struct BoxCoder {
   at::Tensor decode(const at::Tensor& codes, const at::Tensor& anchors) const;
 };
 
-/// Where a feature map's anchors lie, in input pixels.
-struct AnchorGrid {
-  int64_t rows;
-  int64_t columns;
-  double step_y;
-  double step_x;
-  double offset;  ///< of the first centre, in steps
-};
-
-/// [rows * columns * anchors, 4], from `sizes`, [anchors, 2]: each cell's widths and heights.
-at::Tensor grid_anchors(const at::Tensor& sizes, const AnchorGrid& grid);
+/// [rows * columns * anchors, 4], from the widths and heights of a cell's anchors, [anchors, 2], and the centres of the
+/// rows and the columns.
+at::Tensor grid_anchors(const at::Tensor& sizes, const at::Tensor& y, const at::Tensor& x);
 
 /// From a head's [batch, anchors * width, rows, columns] to [batch, rows * columns * anchors, width], in at least FP32.
 at::Tensor by_anchor(const at::Tensor& map, int64_t width);

@@ -4,27 +4,41 @@
 
 namespace fovea {
 
+namespace {
+
+/// Rows are compared with the anchors this many at a time, so that one crowded image cannot exhaust a GPU's memory.
+constexpr int64_t rows_at_once = 64;
+
+}  // namespace
+
 Matches Matcher::operator()(const at::Tensor& anchors, const BoxTargets& targets) const {
   const at::NoGradGuard no_grad;
   const at::Tensor boxes = targets.safe_boxes(anchors.scalar_type());
-  const at::Tensor shared = shared_areas(boxes, anchors);  // [batch, rows, anchors]
   const at::Tensor anchor_areas = box_areas(anchors).unsqueeze(-2);
-  const at::Tensor is_object = targets.is_object().unsqueeze(2);
-  const at::Tensor ious =
-      (shared / (box_areas(boxes).unsqueeze(2) + anchor_areas).sub_(shared)).masked_fill_(~is_object, -1);
-
-  auto [best_ious, rows] = ious.max(1);
-  at::Tensor positive = best_ious >= positive_iou;
-  if (rescue == Rescue::keep_best) {
-    positive |= (ious == ious.amax(2, true).clamp_min(1e-9)).any(1);
-  } else if (rescue == Rescue::take_best) {
+  // All are [batch, anchors].
+  at::Tensor rows = at::zeros({boxes.size(0), anchors.size(-2)}, targets.labels.options());
+  at::Tensor best_ious = at::full_like(rows, -1, boxes.options());
+  at::Tensor rescued = at::zeros_like(rows, at::kBool);
+  at::Tensor in_region = at::zeros_like(rescued);
+  const at::Tensor claimed_by = at::full_like(rows, -1);
+  for (int64_t first = 0; first < boxes.size(1); first += rows_at_once) {
+    const at::Tensor own = boxes.slice(1, first, first + rows_at_once);
+    const at::Tensor labels = targets.labels.slice(1, first, first + rows_at_once);
+    const at::Tensor shared = shared_areas(own, anchors);  // [batch, rows, anchors]
+    const at::Tensor ious = (shared / (box_areas(own).unsqueeze(2) + anchor_areas).sub_(shared))
+                                .masked_fill_((labels < 0).unsqueeze(2), -1);
+    const auto [own_ious, own_rows] = ious.max(1);
+    rows = at::where(own_ious > best_ious, own_rows + first, rows);
+    best_ious = at::maximum(best_ious, own_ious);
+    in_region |= ((shared >= 0.5 * anchor_areas) & (labels == ignored_row).unsqueeze(2)).any(1);
+    if (rescue == Rescue::keep_best) rescued |= (ious == ious.amax(2, true).clamp_min(1e-9)).any(1);
+    if (rescue != Rescue::take_best) continue;
     // Of several objects with one best anchor, the last gets it.
-    const at::Tensor claims = at::where(targets.is_object(), at::arange(boxes.size(1), rows.options()), -1);
-    const at::Tensor claimed = at::full_like(rows, -1).scatter_reduce_(1, ious.argmax(2), claims, "amax");
-    positive |= claimed >= 0;
-    rows = at::where(claimed >= 0, claimed, rows);
+    claimed_by.scatter_reduce_(
+        1, ious.argmax(2), at::where(labels >= 0, at::arange(first, first + own.size(1), rows.options()), -1), "amax");
   }
-  const at::Tensor in_region = ((shared >= 0.5 * anchor_areas) & (targets.labels == ignored_row).unsqueeze(2)).any(1);
+  const at::Tensor positive = (best_ious >= positive_iou) | rescued | (claimed_by >= 0);
+  rows = at::where(claimed_by >= 0, claimed_by, rows);
   const at::Tensor otherwise =
       at::zeros_like(rows).masked_fill_(in_region | (best_ious >= negative_iou), unused_anchor);
   return {at::where(positive, take_rows(targets.labels, rows) + 1, otherwise), rows, take_rows(boxes, rows)};

@@ -64,11 +64,11 @@ Rpn::Scores Rpn::forward(const std::vector<at::Tensor>& levels) {
     scores.codes.push_back(by_anchor(regression_->forward(hidden), 4));
     // The last level's anchors share out the extent of the level before it, as torchvision's weights have learnt.
     const int64_t measured = std::min(level, std::ssize(levels) - 2);
-    const auto step = [&](int64_t dim) {
-      const int64_t pixels = strides_[measured] * levels[measured].size(dim) / hidden.size(dim);
-      return static_cast<double>(pixels);
+    const auto centres = [&](int64_t dim) {
+      return at::arange(hidden.size(dim), anchor_sizes_.options()) *
+             (strides_[measured] * levels[measured].size(dim) / hidden.size(dim));
     };
-    scores.anchors.push_back(grid_anchors(anchor_sizes_[level], {hidden.size(2), hidden.size(3), step(2), step(3), 0}));
+    scores.anchors.push_back(grid_anchors(anchor_sizes_[level], centres(2), centres(3)));
   }
   return scores;
 }

@@ -80,13 +80,19 @@ Ssd::Predictions Ssd::run(const at::Tensor& images) {
     const at::Tensor& map = maps[index];
     logits.push_back(by_anchor(levels_[index].classify->forward(map), columns_));
     codes.push_back(by_anchor(levels_[index].regress->forward(map), 4));
-    AnchorGrid grid{map.size(2), map.size(3), height / static_cast<double>(map.size(2)),
-                    width / static_cast<double>(map.size(3)), 0.5};
-    if (!options_.anchors.steps.empty()) grid.step_y = grid.step_x = options_.anchors.steps[index];
-    anchors.push_back(grid_anchors(
-        clip_boxes(levels_[index].anchor_sizes * std::min(height, width), images.size(2), images.size(3)), grid));
+    // In shares of the input, and so rounded as torchvision's are: a small object has the same IoU with many anchors,
+    // and rounding picks its best.
+    const at::Tensor& sizes = levels_[index].anchor_sizes;
+    const auto centres = [&](int64_t cells, double pixels) {
+      const std::vector<double>& steps = options_.anchors.steps;
+      return (at::arange(cells, sizes.options()) + 0.5) /
+             (steps.empty() ? static_cast<double>(cells) : pixels / steps[index]);
+    };
+    const at::Tensor shares =
+        scale_boxes(sizes, std::min(height, width) / height, std::min(height, width) / width).clamp_max(1);
+    anchors.push_back(grid_anchors(shares, centres(map.size(2), height), centres(map.size(3), width)));
   }
-  return {at::cat(logits, 1), at::cat(codes, 1), at::cat(anchors)};
+  return {at::cat(logits, 1), at::cat(codes, 1), scale_boxes(at::cat(anchors), height, width)};
 }
 
 NamedTensors Ssd::losses(const Batch& batch) {

@@ -113,6 +113,46 @@ TEST_F(ObjectFiles, KittiTakesEverySpellingOfALine) {
             "a: traffic light 1 2 3 4; traffic light 5 6 7 8;b:");
 }
 
+TEST_F(ObjectFiles, AKittiNameMayEndInANumber) {
+  EXPECT_EQ(kitti(kitti_line("type 1", "10 20 60 70") + "type 1 0 0 10 20 60 70 1.5 1.6 4 0 0 0 0 0.9"),
+            "a: type 1 10 20 60 70; type 10 20 60 70;b:");
+}
+
+TEST_F(ObjectFiles, NoImageGetsAnothersLabels) {
+  for (const char* name : {"images/day/1.jpg", "images/night/1.jpg"}) folder_.write(name, encoded(picture({100, 80})));
+  folder_.write("labels/day/1.txt", kitti_line("Car", "1 2 3 4"));
+  list_ = folder_.write("list.txt", "a\nnight/1.jpg");
+  EXPECT_FAILS(InputError, kitti(kitti_line("Car", "1 2 3 4")), "night/1.jpg");
+  EXPECT_FAILS(InputError,
+               coco_text(R"({"images": [{"id": 1, "file_name": "a.jpg"}, {"id": 2, "file_name": "other/a.jpg"}]})"),
+               "'a.jpg' and 'other/a.jpg' both fit only");
+}
+
+TEST_F(ObjectFiles, WhatCvatAndLabelStudioAddIsReadAsMeant) {
+  EXPECT_EQ(voc(voc_object("Car", {21, 31, 60, 40},
+                           "<attributes><attribute><name>rotation</name><value>90.0</value></attribute></attributes>")),
+            "a: Car 35 15 45 55;b:");
+  objects_.crowds = HardObjects::keep;
+  EXPECT_EQ(
+      coco(
+          {R"("category_id": 0, "bbox": [20, 30, 40, 10], "iscrowd": 1, "area": 0, "attributes": {"occluded": false, "rotation": 90})",
+           R"("category_id": 0, "bbox": [], "segmentation": [])"}),
+      "a: Car 35 15 45 55; Car 0 0 0 0;b:");
+  EXPECT_EQ(records_.items[0].truth->objects[0].area, 400);
+  EXPECT_MENTIONS(log_.text(), "took the upright box around 1 box with a rotation");
+  EXPECT_MENTIONS(log_.text(), "1 box with no area inside the image");
+  EXPECT_EQ(
+      coco_text(
+          R"({"images": [{"id": 1, "file_name": "/data/local-files/?d=images/%61.jpg"}], "categories": [{"id": 3, "name": "Car"}], "annotations": [{"image_id": 1, "category_id": 3, "bbox": [1, 2, 3, 4]}]})"),
+      "a: Car 1 2 4 6;");
+}
+
+TEST_F(ObjectFiles, AnImageIsStratifiedByItsRarestClass) {
+  folder_.write("labels/b.txt", kitti_line("Car", "1 2 3 4"));
+  kitti(kitti_line("Car", "1 2 3 4") + kitti_line("Van", "1 2 3 4") + kitti_line("Car", "1 2 3 4"));
+  EXPECT_TRUE(records_.items[0].label == 1 && records_.items[1].label == 0);
+}
+
 TEST_F(ObjectFiles, BadLinesAreNamedWithTheirPlace) {
   EXPECT_FAILS(InputError, kitti("\n" + kitti_line("Car", "240 2 118 40")),
                "a.txt:2: the box's right edge (118) is left of its left edge (240)");

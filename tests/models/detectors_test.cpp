@@ -128,6 +128,25 @@ TEST_P(Detectors, ClassRowsCarryOverByName) {
 INSTANTIATE_TEST_SUITE_P(Networks, Detectors, testing::ValuesIn(detector_names()),
                          [](const auto& entry) { return entry.param; });
 
+TEST(Matching, DoesNotDependOnWhichRowsHoldTheObjects) {
+  at::manual_seed(0);
+  const auto draw = [](int64_t count) {
+    const at::Tensor corners = at::rand({1, count, 2}) * 200;
+    return at::cat({corners, corners + 5 + at::rand({1, count, 2}) * 60}, 2);
+  };
+  const at::Tensor anchors = draw(900)[0];
+  const BoxTargets dense{draw(40), at::randint(ignored_row, 3, {1, 40}, at::kLong)};
+  const BoxTargets spread{at::zeros({1, 200, 4}), at::full({1, 200}, padded_row, at::kLong)};
+  spread.boxes.slice(1, 0, 200, 5).copy_(dense.boxes);
+  spread.labels.slice(1, 0, 200, 5).copy_(dense.labels);
+  for (const auto rescue : {Matcher::Rescue::none, Matcher::Rescue::keep_best, Matcher::Rescue::take_best}) {
+    const Matches expected = Matcher{0.6, 0.3, rescue}(anchors, dense);
+    const Matches actual = Matcher{0.6, 0.3, rescue}(anchors, spread);
+    EXPECT_GT((expected.labels > 0).sum().item<int64_t>(), 0);
+    EXPECT_TRUE(actual.labels.equal(expected.labels) && actual.rows.equal(expected.rows * 5));
+  }
+}
+
 TEST(Sampling, KeepsToItsQuotasAndPutsPositivesFirst) {
   const at::Tensor labels = at::full({3, 300}, unused_anchor, at::kLong);
   labels[0].slice(0, 0, 200).fill_(0).slice(0, 0, 50).fill_(2);

@@ -137,20 +137,25 @@ TEST_F(DetectionRun, InferTakesVideosAndWritesKittiFilesThatAreLabels) {
   EXPECT_GT(evaluated({"dataset.val={images: images, labels: out/labels}"}).at("box_ap").number(), 0.999);
   EXPECT_MENTIONS(fovea({"infer", "-e", "spec.yaml", "-i", "images", "-o", "."}).err,
                   "labels exists, and 'fovea infer' did not write it");
+  succeeded({"infer", "-e", "spec.yaml", "-i", "images", "-o", "out"});
+  std::filesystem::last_write_time(
+      folder_ / "out/labels/0003.txt",
+      std::filesystem::last_write_time(folder_ / "out/predictions.json") + std::chrono::seconds(9));
+  EXPECT_MENTIONS(fovea({"infer", "-e", "spec.yaml", "-i", "images", "-o", "out"}).err, "0003.txt has changed since");
 }
 
 TEST_F(DetectionRun, CocoResultsCarryTheOriginalIds) {
   write_project("ssd");
   folder_.write(
       "coco.json",
-      R"({"images": [{"id": 70, "file_name": "0001.jpg"}, {"id": 40, "file_name": "0002.jpg"}], "categories": [{"id": 90, "name": "shape"}],
+      R"({"images": [{"id": 70, "file_name": "images\\0001.jpg"}, {"id": 40, "file_name": "0002.jpg"}], "categories": [{"id": 90, "name": "shape"}, {"id": 91, "name": "blob"}],
     "annotations": [{"image_id": 70, "category_id": 90, "bbox": [9, 9, 90, 90]}]})");
   const Words coco{"-e", "spec.yaml", "dataset.format=coco", "dataset.train.labels=coco.json"};
   const auto with_coco = [&](Words words) {
     words.insert(words.end(), coco.begin(), coco.end());
     return fovea(words);
   };
-  ASSERT_EQ(with_coco({"train", "train.epochs=1"}).status, 0);
+  ASSERT_EQ(with_coco({"train", "train.epochs=1", "dataset.classes=[shape]"}).status, 0);
   ASSERT_EQ(with_coco({"infer", "-i", "images/0001.jpg", "-o", "out", "-t", "0", "model.nms.score_threshold=0"}).status,
             0);
   const Tree first = json("out/coco.json").items().at(0);
@@ -159,6 +164,9 @@ TEST_F(DetectionRun, CocoResultsCarryTheOriginalIds) {
   folder_.write("other.json", R"([{"image_id": 1, "category_id": 90, "bbox": [9, 9, 90, 90], "score": 1}])");
   EXPECT_MENTIONS(with_coco({"evaluate", "--predictions", "other.json"}).err,
                   "has results for images that are not of the split: 1");
+  folder_.write("merged.json", R"([{"image_id": 70, "category_id": 91, "bbox": [9, 9, 90, 90], "score": 1}])");
+  EXPECT_MENTIONS(with_coco({"evaluate", "--predictions", "merged.json", "dataset.class_map={blob: shape}"}).out,
+                  "box_ap 1.0000");
   folder_.write("none.json", "[]");
   EXPECT_MENTIONS(with_coco({"evaluate", "--predictions", "none.json"}).out, "box_ap 0.0000");
   EXPECT_MENTIONS(with_coco({"train", "-r", "masks", "model={type: mask_rcnn}"}).err, "has boxes but no masks");

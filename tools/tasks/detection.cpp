@@ -54,7 +54,7 @@ void DetectionTask::check_truth(const std::vector<Record>& records, const std::s
   }
   if (wanted == 0)
     throw InputError(key + ": has no object that is not ignored",
-                     "check its labels, dataset.ignore_classes and dataset.difficult");
+                     "check its labels, dataset.ignore_classes, dataset.crowds and dataset.difficult");
   if (!needs_masks() || shapeless == 0) return;
   if (shapeless == wanted)
     throw InputError(key + ": has boxes but no masks", "label the objects' outlines, or use model.type faster_rcnn");

@@ -132,9 +132,8 @@ class Inference {
 
   /// The known ones; where there are none, the names if all are numbers; and for the rest, new numbers.
   std::vector<int64_t> image_ids() {
-    const bool by_name = options_.image_ids.empty() && std::ranges::all_of(inputs_.images, [](const std::string& name) {
-                           return id_in_name(name).has_value();
-                         });
+    const bool by_name = options_.image_ids.empty() && are_named_by_id({inputs_.images.begin(), inputs_.images.end()});
+    size_t unknown = 0;
     for (const auto& entry : options_.image_ids) last_id_ = std::max(last_id_, entry.second);
     std::vector<int64_t> ids;
     for (const std::string& name : inputs_.images) {
@@ -144,8 +143,11 @@ class Inference {
       ids.push_back(known != options_.image_ids.end() ? known->second
                     : by_name                         ? id_in_name(name).value()
                                                       : last_id_ + 1);
+      unknown += known == options_.image_ids.end() ? 1 : 0;
       last_id_ = std::max(last_id_, ids.back());
     }
+    if (unknown > 0 && !options_.image_ids.empty())
+      log::info("the spec's COCO files lack {}, so coco.json gives new ids", counted(unknown, "image"));
     return ids;
   }
 

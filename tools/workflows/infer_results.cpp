@@ -6,6 +6,26 @@
 
 namespace fovea {
 
+namespace {
+
+/// People correct predicted labels in place. predictions.json is written last, so what is newer has been edited.
+void refuse_to_lose_edits(const Path& output) {
+  namespace fs = std::filesystem;
+  if (!fs::exists(output / "predictions.json")) return;
+  const auto finished = fs::last_write_time(output / "predictions.json");
+  for (const char* folder : {"labels", "masks"}) {
+    if (!fs::is_directory(output / folder)) continue;
+    for (const auto& entry : fs::recursive_directory_iterator(output / folder)) {
+      if (!entry.is_regular_file() || entry.last_write_time() <= finished) continue;
+      throw InputError(
+          entry.path().string() + " has changed since 'fovea infer' wrote this folder, and could be overwritten",
+          "choose a new folder with -o");
+    }
+  }
+}
+
+}  // namespace
+
 // A dataset's own masks and labels often lie in folders of these names, so only a marked folder is written over.
 InferResults::InferResults(const LoadedModel& model, const InferOptions& options, InferCallback on_result)
     : options_(options),
@@ -13,7 +33,12 @@ InferResults::InferResults(const LoadedModel& model, const InferOptions& options
       task_(tasks().make(model.network->task())),
       on_result_(std::move(on_result)) {
   const Path marker = options.output / ".fovea-infer";
-  if (std::filesystem::exists(marker)) return;
+  if (std::filesystem::exists(marker)) {
+    refuse_to_lose_edits(options.output);
+    std::filesystem::remove(options.output /
+                            "predictions.json");  // so that a killed run's files are not taken for edits
+    return;
+  }
   std::vector<const char*> names{"predictions.json", "coco.json"};
   names.insert(names.end(), subfolders.begin(), subfolders.end());
   for (const char* name : names) {

@@ -5,6 +5,7 @@
 #include <fovea/data/formats/coco_file.h>
 #include <fovea/data/formats/image_index.h>
 #include <fovea/data/formats/object_format.h>
+#include <fovea/data/walk.h>
 #include <fovea/models/detection/detector_network.h>
 #include <fovea/tools/workflows/evaluate.h>
 #include <fovea/tools/workflows/predictions.h>
@@ -45,6 +46,10 @@ class ResultMatcher {
       by_id_.emplace(record.truth->id, names.size() - 1);
     }
     index_.emplace(names);
+    if (spec.dataset.format != "coco") return;
+    for (const Source& source : sources) {
+      for (const auto& [name, id] : read_coco_file(source.labels.value()).categories) categories_.emplace(id, name);
+    }
   }
 
   std::optional<size_t> image_of(const CocoResult& result, const std::string& place) const {
@@ -65,6 +70,8 @@ class ResultMatcher {
 
   std::optional<int64_t> label_of(const CocoResult& result) const {
     if (!result.category.empty()) return truth_.classes.find(spec_.dataset.mapped_class(result.category));
+    if (const auto declared = categories_.find(result.category_id.value()); declared != categories_.end())
+      return truth_.classes.find(spec_.dataset.mapped_class(declared->second));
     const auto found = std::ranges::find(truth_.classes.ids(), result.category_id.value());
     return found == truth_.classes.ids().end() ? std::nullopt : std::optional(found - truth_.classes.ids().begin());
   }
@@ -75,6 +82,7 @@ class ResultMatcher {
   std::optional<ImageIndex> index_;
   std::multimap<std::string, size_t> by_name_;
   std::multimap<int64_t, size_t> by_id_;
+  std::map<int64_t, std::string> categories_;
 };
 
 Detection detection_of(const CocoResult& result, int64_t label, const Annotation& image, const std::string& place) {
@@ -139,7 +147,7 @@ Metrics evaluate_predictions(const Spec& spec, const Path& results, Split split)
   DetectionEvaluator evaluator(truth.classes, network->evaluation, scores_masks);
   Batch all;
   for (const Record& record : truth.items) all.info.push_back({.path = record.image, .truth = record.truth});
-  evaluator.add({std::make_move_iterator(found.begin()), std::make_move_iterator(found.end())}, all);
+  evaluator.add(std::vector<Result>(std::make_move_iterator(found.begin()), std::make_move_iterator(found.end())), all);
   Metrics metrics = evaluator.report();
   write_metrics(metrics, spec, split, "predictions", results);
   return metrics;
@@ -150,9 +158,14 @@ std::map<Path, int64_t> coco_image_ids(const Spec& spec) {
   if (spec.dataset.format != "coco") return ids;
   for (const Split split : {Split::train, Split::val, Split::test}) {
     for (const Source& source : spec.dataset.sources(split)) {
-      if (!source.labels || !std::filesystem::is_regular_file(*source.labels)) continue;
-      for (const CocoImage& image : read_coco_file(*source.labels).images)
-        ids[std::filesystem::weakly_canonical(std::filesystem::absolute(source.images / image.file_name))] = image.id;
+      if (!source.labels || !std::filesystem::is_regular_file(*source.labels) ||
+          !std::filesystem::is_directory(source.images))
+        continue;
+      const ImageIndex index(walk(source.images, source.key + ".images", spec.dataset.follow_file_links).images);
+      for (const CocoImage& image : read_coco_file(*source.labels).images) {
+        const std::vector<std::string> fitting = index.find_path(image.file_name);
+        if (fitting.size() == 1) ids[std::filesystem::canonical(source.images / fitting[0])] = image.id;
+      }
     }
   }
   return ids;

@@ -25,7 +25,7 @@ std::vector<Record> hold_out_validation(const Spec& spec, std::vector<Record>& t
 void warn_of_empty_classes(const Records& train) {
   std::vector<bool> present(train.classes.size());
   for (const Record& record : train.items) {
-    if (record.label < 0) return;
+    if (record.label < 0 || record.truth) return;
     present[record.label] = true;
   }
   std::vector<std::string> absent;

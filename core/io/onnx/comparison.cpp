@@ -31,12 +31,6 @@ double compare_output(const NamedTensor& expected, const at::Tensor& actual, int
   return difference;
 }
 
-bool are_detections(const NamedTensors& outputs) {
-  return std::ranges::all_of(std::array{"boxes", "scores", "classes", "count"}, [&](const char* name) {
-    return std::ranges::count(outputs, name, &NamedTensor::name) > 0;
-  });
-}
-
 /// Leaves in both only the detections that have a twin in the other, in the same order.
 void keep_twins(NamedTensors& expected, NamedTensors& actual, int64_t batch) {
   constexpr double max_pixels = 0.05;
@@ -75,6 +69,12 @@ void keep_twins(NamedTensors& expected, NamedTensors& actual, int64_t batch) {
 }
 
 }  // namespace
+
+bool are_detections(const NamedTensors& outputs) {
+  return std::ranges::all_of(std::array{"boxes", "scores", "classes", "count"}, [&](const char* name) {
+    return std::ranges::count(outputs, name, &NamedTensor::name) > 0;
+  });
+}
 
 double compare_outputs(NamedTensors expected, NamedTensors actual, int64_t batch) {
   for (const auto& [name, tensor] : expected) {

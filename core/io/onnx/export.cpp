@@ -97,8 +97,14 @@ double export_onnx(Model& model, const at::Tensor& images, const Metadata& metad
   double largest_difference = 0;
   for (const int64_t size : {int64_t{1}, images.size(0)}) {
     const at::Tensor batch = images.slice(0, 0, size).to(at::kFloat);
-    largest_difference =
-        std::max(largest_difference, onnx::compare_outputs(model.predict(batch), exported->predict(batch), size));
+    const NamedTensors expected = model.predict(batch);
+    largest_difference = std::max(largest_difference, onnx::compare_outputs(expected, exported->predict(batch), size));
+    if (size == images.size(0) && onnx::are_detections(expected) &&
+        tensor_named(expected, "count").sum().item<int64_t>() == 0) {
+      log::warn(
+          "the model finds nothing in the images that the export is proved on, so no box was compared; export with -e "
+          "SPEC, or score the file with 'fovea evaluate'");
+    }
   }
   file.commit();
   return largest_difference;
