@@ -109,7 +109,10 @@ void CocoFormat::parse(const Source& source, const DatasetOptions& options, bool
 
   // In the order of their ids, which is how COCO's own tools break ties between scores.
   std::ranges::stable_sort(file.images, {}, &CocoImage::id);
-  const std::vector<Path> paths = locate_images(file, source, options, needs_images);
+  const std::vector<Path> paths =
+      locate_images(file, source, options, needs_images || std::ranges::any_of(file.images, [](const CocoImage& image) {
+                                             return image.width == 0 || image.height == 0;
+                                           }));
   std::unordered_map<int64_t, std::optional<size_t>> places;
   for (size_t index = 0; index < paths.size(); ++index) {
     const CocoImage& image = file.images[index];

@@ -105,6 +105,7 @@ int evaluate(const Arguments& arguments) {
 }
 
 int export_model(const Arguments& arguments) {
+  return_freed_memory();
   const std::optional<Spec> spec = spec_of(arguments);
   const LoadedModel model = load_model(model_path_of(arguments, spec), at::kCPU, arguments.overrides);
   if (!spec) spec_for(model, arguments);

@@ -54,6 +54,13 @@ void prepare_process() {
   use_threads(std::min(available_cpus(), at::get_num_threads()));
 }
 
+void return_freed_memory() {
+  constexpr int large_block = 1 << 20;
+  mallopt(M_MMAP_MAX, 65536);
+  mallopt(M_MMAP_THRESHOLD, large_block);
+  mallopt(M_TRIM_THRESHOLD, large_block);
+}
+
 bool stop_signal_arrived() {
   if (!std::exchange(handlers_installed, true)) handle_stop_signals(note_signal);
   return received_signal != 0;

@@ -9,6 +9,9 @@ namespace fovea::cli {
 /// makes malloc keep freed memory.
 void prepare_process();
 
+/// Undoes its keeping of freed memory, for work whose peak matters more than its speed.
+void return_freed_memory();
+
 /// Gives LibTorch `count` threads, unless OMP_NUM_THREADS says otherwise.
 void use_threads(int count);
 
