@@ -114,7 +114,7 @@ class CocoReader {
 
   std::optional<Box> box(json::value value) {
     numbers_.clear();
-    for (const json::value item : value.get_array()) numbers_.push_back(number(item));
+    for (json::value item : value.get_array()) numbers_.push_back(number(item));
     if (numbers_.empty()) return std::nullopt;
     constexpr const char* columns = "a COCO box is [left, top, width, height]";
     if (numbers_.size() != 4) fail(fmt::format("'bbox' has {}", counted(numbers_.size(), "number")), columns);
@@ -144,12 +144,12 @@ class CocoReader {
     std::optional<RunMask> mask;
     for_each_field(value, [&](std::string_view key, json::value field) {
       if (key == "size") {
-        for (const json::value item : field.get_array()) size.push_back(side(item));
+        for (json::value item : field.get_array()) size.push_back(side(item));
       } else if (key == "counts" && field.type() == json::json_type::string) {
         mask = RunMask::from_text(field.get_string(), 0, 0);
       } else if (key == "counts") {
         mask.emplace();
-        for (const json::value item : field.get_array()) mask->runs.push_back(side(item));
+        for (json::value item : field.get_array()) mask->runs.push_back(side(item));
       }
     });
     if (!mask || size.size() != 2) fail("a run-length mask needs a valid 'counts' and a 'size' of [height, width]");
@@ -170,7 +170,7 @@ class CocoReader {
         add_coordinate(item);
         continue;
       }
-      for (const json::value coordinate : item.get_array()) add_coordinate(coordinate);
+      for (json::value coordinate : item.get_array()) add_coordinate(coordinate);
       end_ring(found);
     }
     end_ring(found);
@@ -219,7 +219,7 @@ CocoFile read_coco_file(const Path& path) {
   CocoFile file;
   const auto read_section = [&](std::string_view section, json::value items) {
     if (section != "images" && section != "categories" && section != "annotations") return;
-    for (const json::value item : items.get_array()) {
+    for (json::value item : items.get_array()) {
       if (section == "images") {
         file.images.push_back(read_coco_image(reader, item));
       } else if (section == "categories") {
@@ -250,7 +250,7 @@ std::vector<CocoResult> read_coco_results(const Path& path) {
   CocoReader reader(path);
   std::vector<CocoResult> results;
   reader.read(json::json_type::array, "is no JSON list of detections, as COCO's results are", [&](json::value root) {
-    for (const json::value item : root.get_array()) {
+    for (json::value item : root.get_array()) {
       CocoResult& result = results.emplace_back();
       reader.for_each_field(item, [&](std::string_view key, json::value value) {
         if (key == "file_name") result.file_name = value.get_string().value();

@@ -63,7 +63,7 @@ struct PerClass : Options {
   std::vector<Options> resolved(const ClassTable& table, const std::string& key) const {
     std::vector<Options> all(table.size(), *this);
     for (const auto& [name, own] : classes)
-      all[table.index_of(name, key + ".classes")] = read(own, key + ".classes." + name);
+      all[table.index_of(name, key + ".classes")] = read(own, child_key(key + ".classes", name));
     return all;
   }
 

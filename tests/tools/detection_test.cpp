@@ -2,6 +2,7 @@
 #include <fovea/core/io/onnx/runtime.h>
 #include <fovea/data/image/image.h>
 #include <fovea/tests/tools/program.h>
+#include <fovea/tools/workflows/demo.h>
 #include <fovea/tools/workflows/synthetic.h>
 #include <fovea/tools/workflows/video.h>
 
@@ -94,6 +95,13 @@ TEST_P(EveryDetector, ResumesBitForBitOnTwoRanksUnderAmp) {
     return state;
   };
   EXPECT_EQ(distance(learnt("resumed"), learnt("straight")), 0);
+}
+
+TEST_P(EveryDetector, ItsDemoStartsWithoutAWarning) {
+  const Demo demo = prepare_demo(GetParam(), folder_ / "demo");
+  const Finished finished = succeeded({"train", "-e", demo.spec, "train.epochs=null", "train.steps=1"});
+  EXPECT_FALSE(mentions(finished.err, "warning")) << finished.err;
+  EXPECT_MENTIONS(finished.err, "400 images to train on, 100 to validate on");
 }
 
 INSTANTIATE_TEST_SUITE_P(Networks, EveryDetector, testing::ValuesIn(detector_names()),

@@ -46,7 +46,8 @@ class ResultMatcher {
       by_id_.emplace(record.truth->id, names.size() - 1);
     }
     index_.emplace(names);
-    if (spec.dataset.format != "coco") return;
+    // Only a merged category has no class of its own id.
+    if (spec.dataset.format != "coco" || spec.dataset.class_map.empty()) return;
     for (const Source& source : sources) {
       for (const auto& [name, id] : read_coco_file(source.labels.value()).categories) categories_.emplace(id, name);
     }
