@@ -13,6 +13,7 @@ dataset:
   train: {images: training/image_2, labels: training/label_2, list: train.txt}
   val: {images: training/image_2, labels: training/label_2, list: val.txt}
 train:
-  epochs: 20
-  validate_every: 20
-  checkpoint_every: 10
+  epochs: 32
+  batch_size: 2
+  validate_every: 32
+  checkpoint_every: 8
