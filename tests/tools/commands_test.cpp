@@ -105,7 +105,7 @@ TEST_F(Commands, ADamagedImageStopsTrainingButNotTheRestOfAnInference) {
 
   const Finished inferred = fovea({"infer", "-e", "spec.yaml", "-i", "data/val", "-o", "out"});
   EXPECT_EQ(inferred.status, 2);
-  EXPECT_MENTIONS(inferred.err, "1 of 6 images could not be read");
+  EXPECT_MENTIONS(inferred.err, "1 of 6 files could not be read");
   EXPECT_EQ(lines_of(inferred.out).size(), 5U);
   EXPECT_MENTIONS(fovea({"infer", "-e", "spec.yaml", "-i", "out/overlays", "-o", "out"}).err, "could overwrite");
 }
