@@ -3,6 +3,7 @@ import onnxruntime
 import pytest
 import torch
 from classifiers import CLASSES, TIMM_NAMES, learned, make_reference, train_reference
+from detectors import options_of
 from reference import (
     DOUBLE_TOLERANCE,
     FP32_TOLERANCE,
@@ -24,7 +25,8 @@ def marked(backbone, *more):
 def test_every_backbone_is_compared(fovea):
     row = next(line for line in fovea("info", "--spec-keys").stdout.splitlines() if "`model.backbone`" in line)
     offered = row.split("|")[2].replace(" or ", ", ").strip().split(", ")
-    assert {name for name in offered if not name.startswith("mit_")} == {*QUICK, *SLOW}
+    inside_ssdlite = options_of("ssdlite")["backbone"]  # test_detectors.py compares it
+    assert {name for name in offered if not name.startswith("mit_")} == {*QUICK, *SLOW, inside_ssdlite}
 
 
 @pytest.mark.parametrize(
