@@ -89,12 +89,7 @@ TEST_P(EveryDetector, ResumesBitForBitOnTwoRanksUnderAmp) {
   run("straight", "train.steps=5");
   run("resumed", "train.steps=3");
   run("resumed", "train.steps=5");
-  const auto learnt = [&](const char* folder) {
-    TensorMap state = last_state(folder);
-    std::erase_if(state, [](const auto& entry) { return mentions(entry.first, "running_"); });
-    return state;
-  };
-  EXPECT_EQ(distance(learnt("resumed"), learnt("straight")), 0);
+  EXPECT_EQ(distance(last_state("resumed"), last_state("straight")), 0);
 }
 
 TEST_P(EveryDetector, ItsDemoStartsWithoutAWarning) {
