@@ -3,6 +3,8 @@ target_link_libraries(fovea_core PRIVATE ${CMAKE_DL_LIBS})
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS FOVEA_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(distributed/gloo_backend.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/third_party)
 
+# LibTorch's CRC header defines functions and macros, so it stays in a unit of its own.
+set_source_files_properties(weights/checksum.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(ops/roi_align.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 
 # A target of its own, so that CI can compile it without the rest.

@@ -40,6 +40,10 @@ void DatasetOptions::declare(Fields& fields) {
              {.low = 0, .high = 1, .includes_low = false, .includes_high = false});
   fields.add("follow_file_links", follow_file_links,
              "Admits symbolic links to regular files, as DVC and git-annex make.");
+  fields.add("skip_unreadable", skip_unreadable,
+             "The share of each split's samples that may be left out as unreadable. Above 0, every image is decoded "
+             "before the first step.",
+             fraction_below_one);
   fields.add("workers", workers, "Loader threads per process. Unset, it follows the CPU allocation.", between(0, 1024));
   fields.add("prefetch", prefetch, "Batches that the loader works ahead.", between(1, 1024));
   fields.add("cache_gb", cache_gb, "Memory per process for decoded images, in GB.", between(0, 1e6));

@@ -43,6 +43,7 @@ struct DatasetOptions {
   std::vector<Source> test;
   std::optional<double> val_fraction;
   bool follow_file_links = false;
+  double skip_unreadable = 0;
   std::optional<int> workers;
   int prefetch = 4;
   double cache_gb = 0;

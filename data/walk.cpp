@@ -20,6 +20,25 @@ bool is_clutter(const std::string& name) {
   return name.starts_with('.') || name.ends_with(":Zone.Identifier") || std::ranges::count(known, lowercase(name)) > 0;
 }
 
+/// Files that their owner takes for images.
+void warn_of_photos_among(const std::vector<std::string>& other_files, const std::vector<std::string>& clutter,
+                          const Path& root) {
+  constexpr std::array undecoded{".heic", ".heif", ".jxl", ".dng", ".cr2", ".cr3",
+                                 ".nef",  ".arw",  ".dcm", ".psd", ".exr"};
+  std::vector<std::string> photos;
+  std::ranges::copy_if(other_files, std::back_inserter(photos), [&](const std::string& name) {
+    return std::ranges::count(undecoded, lowercase(Path(name).extension().string())) > 0;
+  });
+  if (!photos.empty())
+    log::warn("{}: left out {} of a kind that Fovea does not decode ({}); convert them to JPEG or PNG", root.string(),
+              counted(photos.size(), "image"), first_few(photos, 3));
+  const auto placeholders =
+      std::ranges::count_if(clutter, [](const std::string& name) { return name.ends_with(".icloud"); });
+  if (placeholders > 0)
+    log::warn("{}: has {}; download them before copying the folder", root.string(),
+              counted(placeholders, "iCloud placeholder instead of a file", "iCloud placeholders instead of files"));
+}
+
 void require_folder(const Path& root, const std::string& key) {
   if (root.empty()) throw InputError(key + " is not set", "give the folder's path");
   std::error_code error;
@@ -92,6 +111,7 @@ void Listing::require_images(const std::string& key) const {
               counted(other_links.size(), "link to a folder or to nothing", "links to folders or to nothing"),
               first_few(other_links, 3));
   }
+  warn_of_photos_among(other_files, clutter, root);
   if (!other_files.empty()) {
     log::info("{}: skipped {} ({})", root.string(),
               counted(other_files.size(), "file that is no image", "files that are no images"),

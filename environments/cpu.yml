@@ -14,8 +14,10 @@ dependencies:
   - libpng=1.6
   - libcrc32c=1.1
   - libcurl=8
+  - libsodium=1.0
   - cli11=2.7
-  - gtest=1.18
+  - gtest=1.17
+  - rapidcheck=2023.4
   - clangxx=22.1
   - clang-tools=22.1
   - lld=22.1

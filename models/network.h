@@ -25,7 +25,7 @@ class Network {
   /// A subclass with keys of its own calls this one first.
   virtual void declare(Fields& fields) { options.declare(fields); }
 
-  /// The name of the task whose data it trains on.
+  /// The name of the task whose data it trains on. Like `train_defaults`, it is asked before the options are read.
   virtual std::string task() const = 0;
   /// The defaults of the `train` section.
   virtual TrainOptions train_defaults() const { return {}; }

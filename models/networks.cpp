@@ -21,7 +21,7 @@ Registry<Network>& networks() {
   return table;
 }
 
-std::shared_ptr<Network> read_network(const Tree& model_section) {
+std::shared_ptr<Network> network_named_in(const Tree& model_section) {
   if (!model_section.is_map() && !model_section.is_null()) reject_value(model_section, "model", "a map of keys");
   const Tree* type = model_section.find("type");
   if (type == nullptr) {
@@ -33,7 +33,11 @@ std::shared_ptr<Network> read_network(const Tree& model_section) {
     throw InputError(model_section.place.prefix() + "model.type is missing",
                      "set it to " + detail::name_choices(networks().names()));
   }
-  std::shared_ptr<Network> network = networks().make(detail::read_name(*type, "model.type", networks().names()));
+  return networks().make(detail::read_name(*type, "model.type", networks().names()));
+}
+
+std::shared_ptr<Network> read_network(const Tree& model_section) {
+  std::shared_ptr<Network> network = network_named_in(model_section);
   fields_of(*network).read(model_section, "model");
   return network;
 }

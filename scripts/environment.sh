@@ -27,9 +27,10 @@ environment() {
       rm -rf "$prefix"
       mapfile -t packages < <(sed -n '/^dependencies:/,$s/^  - //p' "$file")
       # Lets CUDA packages install on a machine without a driver, such as a cluster's login node.
-      CONDA_OVERRIDE_CUDA=$(sed -n 's/^  - cuda-version=//p' "$file") "$installer" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
-        "${packages[@]}" >&2 && touch "$prefix/.complete"
-    ) 9>"$prefix.lock" || fail "$installer could not install $file; its message is above"
+      CONDA_OVERRIDE_CUDA=$(sed -n 's/^  - cuda-version=//p' "$file") "$installer" create --yes --prefix "$prefix" --override-channels --channel conda-forge \
+        "${packages[@]}" >"$prefix.log" 2>&1 && touch "$prefix/.complete"
+    ) 9>"$prefix.lock" || fail "$installer could not install $file; $prefix.log ends with:
+$(tail -n 20 "$prefix.log")"
   fi
   echo "$prefix"
 }

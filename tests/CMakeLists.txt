@@ -48,11 +48,29 @@ endif()
 fovea_tests(io FOLDERS core/io LIBRARIES fovea::io)
 fovea_tests(data FOLDERS data LIBRARIES fovea::data)
 fovea_tests(tools FOLDERS tools LIBRARIES fovea::fovea)
+find_package(rapidcheck CONFIG REQUIRED)
+fovea_tests(property FOLDERS properties LIBRARIES fovea::fovea rapidcheck fovea_fuzz_targets)
+
+add_library(fovea_fuzz_targets STATIC fuzz/targets.cpp fuzz/seeds.cpp)
+fovea_configure(fovea_fuzz_targets)
+target_link_libraries(fovea_fuzz_targets PUBLIC fovea::fovea)
+if(CMAKE_CXX_FLAGS_RELEASE MATCHES fuzzer-no-link)
+  fovea_program(fovea-fuzz fuzz/main.cpp)
+  target_link_libraries(fovea-fuzz PRIVATE fovea_fuzz_targets -fsanitize=fuzzer)
+else()
+  # So that it is compiled and linted all the same.
+  add_library(fovea_fuzz_main OBJECT fuzz/main.cpp)
+  fovea_configure(fovea_fuzz_main)
+endif()
+
+fovea_program(fovea-faulty support/faulty_program.cpp)
+target_link_libraries(fovea-faulty PRIVATE fovea::fovea)
+set_target_properties(fovea-faulty PROPERTIES ENABLE_EXPORTS ON)
 
 add_library(fake_cuda_driver MODULE support/fake_cuda_driver.cpp)
 set_target_properties(fake_cuda_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
                                                   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fake_driver)
-add_dependencies(tools_tests programs fake_cuda_driver)
+add_dependencies(tools_tests programs fake_cuda_driver fovea-faulty)
 set_source_files_properties(tools/program.cpp PROPERTIES COMPILE_DEFINITIONS
                             "FOVEA_BUILD_DIR=\"${PROJECT_BINARY_DIR}\";FOVEA_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
 

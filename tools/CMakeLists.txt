@@ -5,6 +5,7 @@ fovea_layer(tools spec tasks report workflows cli)
 target_link_libraries(fovea_tools PUBLIC fovea::data fovea::models fovea::io PRIVATE CLI11::CLI11 opencv_videoio)
 add_library(fovea::fovea ALIAS fovea_tools)
 
+set(CMAKE_ENABLE_EXPORTS ON)  # so that a backtrace has names
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 fovea_program(fovea programs/fovea.cpp)
 target_link_libraries(fovea PRIVATE fovea::fovea)

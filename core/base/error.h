@@ -3,6 +3,7 @@
 #include <exception>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 namespace fovea {
 
@@ -23,6 +24,19 @@ class InputError : public Error {
   using Error::Error;
 };
 
+/// Several that were found in one pass.
+class InputErrors : public InputError {
+ public:
+  explicit InputErrors(std::vector<InputError> errors);
+  const std::vector<InputError>& all() const { return all_; }
+
+ private:
+  std::vector<InputError> all_;
+};
+
+/// The errors that `error` stands for: itself, unless it is an InputErrors.
+std::vector<InputError> each_of(const InputError& error);
+
 /// The work itself failed. The executables exit with status 1.
 class RunError : public Error {
  public:
@@ -31,6 +45,12 @@ class RunError : public Error {
 
 /// The message of any exception, without LibTorch's backtrace.
 std::string message_of(const std::exception& error);
+
+/// The mend for any exception, where one is known.
+std::string hint_of(const std::exception& error);
+
+inline constexpr const char* host_memory_hint =
+    "lower train.batch_size, model.input_size, dataset.prefetch or dataset.cache_gb, or give the job more memory";
 
 /// "error: ...", and "  hint: ..." on a second line where there is one.
 std::string describe(const std::exception& error);

@@ -1,5 +1,6 @@
 #include <cerrno>
 #include <random>
+#include <thread>
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -19,6 +20,9 @@ constexpr std::string_view unfinished_suffix = ".unfinished";
 
 [[noreturn]] void fail_to_write(const Path& path, int code) {
   const bool full = code == ENOSPC || code == EDQUOT;
+  if (code == EFBIG)
+    throw RunError(fmt::format("{}: cannot be written: {}", path.string(), system_message(code)),
+                   "raise 'ulimit -f', or write to a file system that takes larger files");
   throw RunError(fmt::format("{}: cannot be written: {}", path.string(), system_message(code)),
                  full ? "free some space, or write to another disk" : "choose a folder that you can write to");
 }
@@ -85,6 +89,18 @@ std::string read_file(const Path& path) {
   return file.head(file.size());
 }
 
+void InputFile::require_at_most(size_t max_bytes, std::string_view what) const {
+  if (size_ <= max_bytes) return;
+  throw InputError(fmt::format("{}: has {} bytes, and {} has at most {}", path_.string(), size_, what, max_bytes),
+                   "check that it is the right file");
+}
+
+std::string read_file(const Path& path, size_t max_bytes, std::string_view what) {
+  const InputFile file(path);
+  file.require_at_most(max_bytes, what);
+  return file.head(file.size());
+}
+
 AtomicFile::AtomicFile(Path path) : path_(std::move(path)) {
   std::error_code ignored;
   const auto status = std::filesystem::status(path_, ignored);
@@ -127,8 +143,12 @@ void write_file(const Path& path, std::string_view bytes) {
   file.commit();
 }
 
-void append_to_file(const Path& path, std::string_view bytes) {
-  write_all(open_to_write(path, O_APPEND, path), bytes, path);
+void append_to_file(const Path& path, std::string_view bytes, size_t reserve) {
+  const Descriptor file = open_to_write(path, O_APPEND, path);
+  write_all(file, bytes, path);
+  // Not every file system can, and then the next write takes its chance.
+  if (reserve > 0)
+    fallocate(file.get(), FALLOC_FL_KEEP_SIZE, lseek(file.get(), 0, SEEK_END), static_cast<off_t>(reserve));
 }
 
 void make_folder(const Path& path) {
@@ -152,11 +172,29 @@ Path resolve_path(std::string_view written, const Path& base) {
   return path.has_filename() ? path : path.parent_path();
 }
 
+ScratchFolder::ScratchFolder() {
+  std::string name = Path(environment_variable("TMPDIR").value_or("/tmp")) / "fovea-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr)
+    throw RunError(fmt::format("{}: cannot be made: {}", name, system_message(errno)),
+                   "set TMPDIR to a folder that you can write to");
+  path_ = std::filesystem::absolute(name);
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
 FolderLock::FolderLock(const Path& folder) {
   make_folder(folder);
   descriptor_ = open_to_write(folder / ".lock", 0, folder);
-  if (flock(descriptor_.get(), LOCK_EX | LOCK_NB) == 0) return;
-  const int code = errno;
+  // A run that was just killed holds the lock until the system has taken its memory back.
+  int code = EWOULDBLOCK;
+  for (int tries = 0; tries < 100 && code == EWOULDBLOCK; ++tries) {
+    if (flock(descriptor_.get(), LOCK_EX | LOCK_NB) == 0) return;
+    code = errno;
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
   if (code == EWOULDBLOCK) {
     throw InputError(fmt::format("{}: another run is using this folder", folder.string()),
                      "wait for it to end, or choose another folder with -r");

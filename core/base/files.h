@@ -30,6 +30,8 @@ class InputFile {
   explicit InputFile(Path path);
 
   size_t size() const { return size_; }
+  /// As `read_file` does.
+  void require_at_most(size_t max_bytes, std::string_view what) const;
   void read(size_t offset, void* destination, size_t bytes) const;
   /// Up to `bytes` bytes from the start.
   std::string head(size_t bytes) const;
@@ -41,6 +43,8 @@ class InputFile {
 };
 
 std::string read_file(const Path& path);
+/// Throws InputError, before reading it, for a file of over `max_bytes`; `what` is "an image" or the like.
+std::string read_file(const Path& path, size_t max_bytes, std::string_view what);
 
 /// A file that is written under a hidden name and gets its own only from `commit`. Dropped uncommitted, it leaves
 /// nothing behind.
@@ -68,11 +72,27 @@ class AtomicFile {
 
 /// Replaces `path` atomically, making its folder if need be.
 void write_file(const Path& path, std::string_view bytes);
-void append_to_file(const Path& path, std::string_view bytes);
+/// With `reserve`, the file system is asked to keep room for that many further bytes, which a full disk then cannot
+/// refuse.
+void append_to_file(const Path& path, std::string_view bytes, size_t reserve = 0);
 void make_folder(const Path& path);
 
 /// Expands a leading `~`, and joins a relative path to `base`.
 Path resolve_path(std::string_view written, const Path& base);
+
+/// A new folder among the system's temporary files, removed with all that is in it.
+class ScratchFolder {
+ public:
+  ScratchFolder();
+  ~ScratchFolder();
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+
+  const Path& path() const { return path_; }
+
+ private:
+  Path path_;
+};
 
 /// Keeps other processes out of a folder. The system releases it when the process ends, however that happens.
 class FolderLock {

@@ -16,6 +16,9 @@
 namespace fovea {
 namespace {
 
+/// Taken when the program starts, so that a worker that is forked later still knows its launcher.
+const pid_t starting_parent = getppid();
+
 int cpus_in_affinity(pid_t process) {
   cpu_set_t set;
   if (sched_getaffinity(process, sizeof(set), &set) == 0) return CPU_COUNT(&set);
@@ -59,7 +62,7 @@ int available_cpus() {
 int cpus_per_rank(int local_ranks) {
   const bool slurm_task_per_rank = environment_variable("SLURM_CPUS_PER_TASK") && !environment_variable("LOCAL_RANK") &&
                                    !environment_variable("OMPI_COMM_WORLD_RANK");
-  const bool bound_by_launcher = cpus_in_affinity(0) < cpus_in_affinity(getppid());
+  const bool bound_by_launcher = cpus_in_affinity(0) < cpus_in_affinity(starting_parent);
   return slurm_task_per_rank || bound_by_launcher ? available_cpus() : std::max(1, available_cpus() / local_ranks);
 }
 

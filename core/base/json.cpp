@@ -5,6 +5,7 @@
 
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/json.h>
+#include <fovea/core/base/limits.h>
 #include <fovea/core/base/text.h>
 
 namespace fovea {
@@ -22,8 +23,6 @@ class JsonParser {
   }
 
  private:
-  static constexpr int max_depth = 64;
-
   [[noreturn]] void fail(std::string_view expected) const {
     throw InputError(fmt::format("{}: its JSON is damaged: expected {} at byte {}", source_, expected, position_));
   }
@@ -47,7 +46,7 @@ class JsonParser {
   }
 
   Tree value(int depth) {
-    if (depth > max_depth) fail(fmt::format("at most {} levels of nesting", max_depth));
+    if (depth > limits::json_depth) fail(fmt::format("at most {} levels of nesting", limits::json_depth));
     Tree tree = take('{') ? object(depth) : take('[') ? array(depth) : take('"') ? Tree(string()) : literal();
     tree.place.source = source_;
     return tree;
@@ -112,11 +111,9 @@ class JsonParser {
     uint32_t code = code_unit();
     if (code >= 0xD800 && code < 0xDC00) {
       if (next() != '\\' || next() != 'u') fail("the second half of a surrogate pair");
-      code = 0x10000 + ((code & 0x3FF) << 10) + (code_unit() & 0x3FF);
+      code = joined_surrogates(code, code_unit());
     }
-    const int tail = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    result += static_cast<char>(tail == 0 ? code : (0xFF80U >> tail | code >> (6 * tail)) & 0xFF);
-    for (int left = tail - 1; left >= 0; --left) result += static_cast<char>(0x80 | (code >> (6 * left) & 0x3F));
+    append_utf8(code, result);
   }
 
   std::string_view text_;

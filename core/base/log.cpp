@@ -1,3 +1,4 @@
+#include <atomic>
 #include <iostream>
 #include <mutex>
 #include <utility>
@@ -20,6 +21,7 @@ struct Logger {
   Sink sink = print_message;
   std::vector<const Listener*> listeners;
   std::string status_line;
+  std::atomic<bool> draws_bars = false;
 };
 
 Logger& logger() {
@@ -42,6 +44,10 @@ void write(Level level, std::string_view message) {
   std::cerr << state.status_line;
   for (const Listener* listener : state.listeners) (*listener)(level, message);
 }
+
+void set_draws_bars(bool draws) { logger().draws_bars = draws; }
+
+bool draws_bars() { return logger().draws_bars; }
 
 void set_status_line(std::string line) {
   Logger& state = logger();

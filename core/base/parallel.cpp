@@ -1,19 +1,24 @@
-#include <algorithm>
 #include <atomic>
+#include <condition_variable>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
 #include <fovea/core/base/host.h>
 #include <fovea/core/base/parallel.h>
+#include <fovea/core/base/progress_bar.h>
 
 namespace fovea {
 
-void for_each_on_threads(size_t count, const std::function<void(size_t)>& work) {
+void for_each_on_threads(size_t count, const std::function<void(size_t)>& work, const std::string& label) {
+  if (count == 1) return work(0);
   std::map<size_t, std::exception_ptr> failures;
   std::mutex mutex;
+  std::condition_variable thread_ended;
   std::atomic<size_t> next = 0;
+  size_t running = std::min<size_t>({count, static_cast<size_t>(available_cpus()), 32});
   const auto take_turns = [&] {
     for (size_t index = next++; index < count; index = next++) {
       try {
@@ -24,10 +29,18 @@ void for_each_on_threads(size_t count, const std::function<void(size_t)>& work) 
         next = count;
       }
     }
+    const std::scoped_lock lock(mutex);
+    --running;
+    thread_ended.notify_one();
   };
   {
-    std::vector<std::jthread> threads(std::min(available_cpus(), 32));
+    std::vector<std::jthread> threads(running);
     for (std::jthread& thread : threads) thread = std::jthread(take_turns);
+    std::optional<ProgressBar> bar;
+    if (!label.empty()) bar.emplace(label, count);
+    std::unique_lock lock(mutex);
+    while (bar && !thread_ended.wait_for(lock, std::chrono::milliseconds(100), [&] { return running == 0; }))
+      bar->show(std::min(next.load(), count));
   }
   if (!failures.empty()) std::rethrow_exception(failures.begin()->second);
 }

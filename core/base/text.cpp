@@ -103,7 +103,7 @@ std::optional<int64_t> parse_integer(std::string_view text) {
 }
 
 std::string suggest(std::string_view word, const std::vector<std::string>& candidates, std::string_view noun) {
-  const std::string lower = lowercase(word);
+  const std::string lower = lowercase(word.substr(0, 200));
   const auto distance = [&](const std::string& candidate) { return edit_distance(lower, lowercase(candidate)); };
   const auto nearest = std::ranges::min_element(candidates, {}, distance);
   if (nearest != candidates.end() && distance(*nearest) <= std::min(word.size() - 1, (word.size() + 4) / 3)) {
@@ -128,6 +128,12 @@ std::string format_duration(double seconds) {
   return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
 }
 
+void append_utf8(uint32_t code_point, std::string& text) {
+  const int tail = code_point < 0x80 ? 0 : code_point < 0x800 ? 1 : code_point < 0x10000 ? 2 : 3;
+  text += static_cast<char>(tail == 0 ? code_point : (0xFF80U >> tail | code_point >> (6 * tail)) & 0xFF);
+  for (int left = tail - 1; left >= 0; --left) text += static_cast<char>(0x80 | (code_point >> (6 * left) & 0x3F));
+}
+
 std::string valid_utf8(std::string_view text) {
   std::string valid;
   while (!text.empty()) {
@@ -142,13 +148,20 @@ std::string printable(std::string_view text) {
   std::string safe;
   for (const char letter : valid_utf8(text)) {
     const auto code = static_cast<unsigned char>(letter);
-    if ((code < 0x20 && letter != '\n') || code == 0x7F) {
+    // U+0080 to U+009F are controls too: U+009B starts an escape sequence.
+    const bool is_high_control = code >= 0x80 && code < 0xA0 && safe.ends_with('\xC2');
+    if (is_high_control) safe.pop_back();
+    if ((code < 0x20 && letter != '\n') || code == 0x7F || is_high_control) {
       safe += fmt::format("\\x{:02x}", code);
     } else {
       safe += letter;
     }
   }
   return safe;
+}
+
+std::string printable_line(std::string_view text) {
+  return fmt::format("{}", fmt::join(split(printable(text), '\n'), "\\x0a"));
 }
 
 }  // namespace fovea

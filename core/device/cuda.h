@@ -22,6 +22,9 @@ std::optional<CudaBuild> build();
 /// The current device's cudaStream_t.
 void* current_stream();
 
+/// The most memory that LibTorch has held on the GPU so far, in bytes.
+int64_t peak_memory(at::Device device);
+
 /// Records CUDA graphs that share one memory pool.
 std::unique_ptr<DeviceRecorder> make_graph_recorder(at::Device device);
 

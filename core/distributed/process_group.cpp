@@ -63,12 +63,15 @@ class ProcessGroup : public Communicator {
     store_ = connect_store(member, rank_ == 0 && !member.launcher_hosts_store, patience);
     watchdog_.emplace(connect_store(member, /*hosts=*/false, patience), rank_, size_, options.timeout_seconds,
                       options.on_stuck);
+    // Host tensors go through Gloo beside NCCL too, so that agreeing on a flag never waits for the GPU.
+    host_backend_ = make_gloo_backend(c10::make_intrusive<c10d::PrefixStore>("host", store_), rank_, size_,
+                                      own_address(member, *store_), as_duration(patience));
     const c10::DeviceGuard on_device(device_);
     if (device_.is_cuda()) {
       if (member.one_machine) setenv("NCCL_SOCKET_IFNAME", "lo", /*replace=*/0);  // NCCL takes it no other way
       backend_ = cuda::make_nccl_backend(store_, rank_, size_, as_duration(patience));
     } else {
-      backend_ = make_gloo_backend(store_, rank_, size_, own_address(member, *store_), as_duration(patience));
+      backend_ = host_backend_;
     }
   }
 
@@ -76,11 +79,11 @@ class ProcessGroup : public Communicator {
   int size() const override { return size_; }
 
   void sum(const at::Tensor& tensor) override {
-    staged(tensor, [this](std::vector<at::Tensor>& tensors) { return backend_->allreduce(tensors); });
+    staged(tensor, [](c10d::Backend& backend, std::vector<at::Tensor>& tensors) { return backend.allreduce(tensors); });
   }
 
   void broadcast_from_first(const at::Tensor& tensor) override {
-    staged(tensor, [this](std::vector<at::Tensor>& tensors) { return backend_->broadcast(tensors); });
+    staged(tensor, [](c10d::Backend& backend, std::vector<at::Tensor>& tensors) { return backend.broadcast(tensors); });
   }
 
   std::unique_ptr<GradientReducer> make_reducer(const torch::nn::Module& module) override {
@@ -103,8 +106,9 @@ class ProcessGroup : public Communicator {
       const auto* own = dynamic_cast<const Error*>(&error);
       const bool bad_input = dynamic_cast<const InputError*>(&error) != nullptr;
       const Verdict verdict{rank_, bad_input ? Verdict::Cause::bad_input : Verdict::Cause::failed,
-                            fmt::format("rank {}: {}", rank_, message_of(error)), own != nullptr ? own->hint() : ""};
-      return std::make_exception_ptr(RankFailure(watchdog_->settle(verdict, /*may_be_echo=*/own == nullptr)));
+                            fmt::format("rank {}: {}", rank_, message_of(error)), hint_of(error)};
+      return std::make_exception_ptr(
+          RankFailure(watchdog_->settle(verdict, /*may_be_echo=*/own == nullptr && verdict.hint.empty())));
     }
   }
 
@@ -128,8 +132,8 @@ class ProcessGroup : public Communicator {
   void staged(const at::Tensor& tensor, Start start) {
     enter_collective();
     const at::NoGradGuard no_grad;
-    std::vector tensors{tensor.to(device_).contiguous()};
-    start(tensors)->wait();
+    std::vector tensors{(tensor.is_cpu() ? tensor : tensor.to(device_)).contiguous()};
+    start(tensor.is_cpu() ? *host_backend_ : *backend_, tensors)->wait();
     if (!tensors[0].is_same(tensor)) tensor.copy_(tensors[0]);
   }
 
@@ -137,6 +141,7 @@ class ProcessGroup : public Communicator {
   int size_;
   at::Device device_;
   StorePointer store_;
+  c10::intrusive_ptr<c10d::Backend> host_backend_;
   c10::intrusive_ptr<c10d::Backend> backend_;
   std::optional<Watchdog> watchdog_;
 };

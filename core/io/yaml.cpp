@@ -1,11 +1,14 @@
 #include <algorithm>
 #include <cctype>
+#include <unordered_set>
 
 #include <fmt/format.h>
 #include <yaml-cpp/yaml.h>
 
 #include <fovea/core/base/error.h>
+#include <fovea/core/base/limits.h>
 #include <fovea/core/base/text.h>
+#include <fovea/core/base/text_file.h>
 #include <fovea/core/io/yaml.h>
 
 namespace fovea {
@@ -23,9 +26,11 @@ class YamlConverter {
 
   Tree convert(const YAML::Node& node, int depth) {
     const Place place = place_of(node.Mark());
-    if (depth > max_depth || ++values_ > max_values) {
-      throw InputError(fmt::format("{}the document has over {} levels or {} values once its aliases are expanded",
-                                   place.prefix(), max_depth, max_values));
+    if (node.IsScalar()) bytes_ += node.Scalar().size();
+    if (depth > limits::spec_depth || ++values_ > limits::spec_values || bytes_ > limits::spec_bytes) {
+      throw InputError(
+          fmt::format("{}the document has over {} levels, {} values or {} bytes once its aliases are expanded",
+                      place.prefix(), limits::spec_depth, limits::spec_values, limits::spec_bytes));
     }
     Tree tree;
     if (node.IsScalar()) {
@@ -41,31 +46,30 @@ class YamlConverter {
   }
 
  private:
-  static constexpr int max_depth = 32;
-  static constexpr int max_values = 200'000;
-
   Tree convert_map(const YAML::Node& node, int depth) {
     Tree tree = Tree::map();
     std::vector<Tree> merged;
+    std::unordered_set<std::string> keys;
     for (const auto& entry : node) {
       const Place place = place_of(entry.first.Mark());
       if (!entry.first.IsScalar()) throw InputError(place.prefix() + "a key must be plain text");
       const std::string& key = entry.first.Scalar();
+      bytes_ += key.size();
       Tree value = convert(entry.second, depth + 1);
       value.place = place;
       if (key == "<<") {
         for (const Tree& source : value.is_list() ? value.items() : std::vector{value}) merged.push_back(source);
-      } else if (const Tree* earlier = tree.find(key)) {
+      } else if (!keys.insert(key).second) {
         throw InputError(fmt::format("{}the key '{}' is repeated", place.prefix(), key),
-                         fmt::format("it is also on line {}; keep one", earlier->place.line));
+                         fmt::format("it is also on line {}; keep one", tree.at(key).place.line));
       } else {
         tree.add(key, std::move(value));
       }
     }
     for (const Tree& source : merged) {
       if (!source.is_map()) throw InputError(source.place.prefix() + "'<<' must merge a map or a list of maps");
-      for (const std::string& key : source.keys()) {
-        if (tree.find(key) == nullptr) tree.add(key, source.at(key));
+      for (size_t index = 0; index < source.keys().size(); ++index) {
+        if (keys.insert(source.keys()[index]).second) tree.add(source.keys()[index], source.items()[index]);
       }
     }
     return tree;
@@ -73,6 +77,7 @@ class YamlConverter {
 
   Place origin_;
   int values_ = 0;
+  size_t bytes_ = 0;
 };
 
 /// Whether text stays the same text without quotes, for any YAML reader.
@@ -138,13 +143,8 @@ Tree parse_yaml(const std::string& text, const Place& origin) {
 }
 
 Tree read_yaml(const Path& path) {
-  constexpr size_t max_bytes = 16 << 20;
-  const InputFile file(path);
-  if (file.size() > max_bytes) {
-    throw InputError(fmt::format("{}: has {} bytes, and a spec has at most {}", path.string(), file.size(), max_bytes),
-                     "is it really the YAML spec?");
-  }
-  return parse_yaml(file.head(file.size()), {path.string(), 1, std::filesystem::absolute(path).parent_path()});
+  return parse_yaml(read_text_file(path, limits::spec_bytes, "a spec"),
+                    {path.string(), 1, std::filesystem::absolute(path).parent_path()});
 }
 
 std::string to_yaml(const Tree& tree) {

@@ -25,6 +25,7 @@ struct Metrics {
   Tree per_class;      ///< class name to a map of numbers; null where one is undefined
   Tree details;        ///< further keys of metrics.json, such as a confusion matrix
   std::string remark;  ///< what whoever reads the scores should be warned of
+  double seconds = 0;  ///< that the scoring took
 
   /// Throws RunError where there is no such metric.
   double value(std::string_view name) const;

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+#include <string>
+
 #include <ATen/ATen.h>
 
 namespace fovea {
@@ -26,6 +29,13 @@ struct BoxTargets {
   at::Tensor safe_boxes(at::ScalarType type) const {
     return at::where((labels == padded_row).unsqueeze(2), at::arange(4, boxes.options()), boxes).to(type);
   }
+};
+
+/// Which objects a detector's fixed anchors or cells can stand for.
+struct BoxReach {
+  std::function<at::Tensor(const BoxTargets&)> matches;  ///< gives [batch, rows], bool
+  std::string failure;                                   ///< completes "boxes that ..."
+  std::string hint;
 };
 
 /// The rows for at most `objects` objects an image. Few different sizes mean few recorded CUDA graphs.

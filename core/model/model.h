@@ -4,6 +4,7 @@
 
 #include <fovea/core/distributed/communicator.h>
 #include <fovea/core/model/batch.h>
+#include <fovea/core/model/box_targets.h>
 #include <fovea/core/model/tensors.h>
 #include <fovea/core/weights/layout.h>
 
@@ -21,6 +22,9 @@ class Model : public torch::nn::Module {
   /// Called on every rank after each optimiser step, for state that follows the training, such as adaptive loss
   /// weights. Like `losses`, it must not wait for the device.
   virtual void after_step(Communicator& /*ranks*/, bool /*ends_epoch*/) {}
+
+  /// For inputs of this size. `check` asks a detector that is on the CPU and in evaluation mode.
+  virtual std::optional<BoxReach> box_reach(int64_t /*height*/, int64_t /*width*/) { return std::nullopt; }
 
   /// How other libraries name this network's weights, and which of them have a row per class.
   virtual WeightLayout weight_layout() const { return {}; }

@@ -62,20 +62,33 @@ void Fields::reject_unknown(const std::string& key, const Tree& value, const std
 
 void Fields::read(const Tree& tree, const std::string& path) const {
   if (!tree.is_map() && !tree.is_null()) reject_value(tree, path.empty() ? "the spec" : path, "a map of keys");
+  std::vector<InputError> errors;
+  const auto attempt = [&](const std::function<void()>& action) {
+    constexpr size_t max_errors = 50;
+    try {
+      if (errors.size() < max_errors) action();
+    } catch (const InputError& error) {
+      std::ranges::copy(each_of(error), std::back_inserter(errors));
+    }
+  };
   for (size_t index = 0; index < tree.keys().size(); ++index) {
     const std::string& key = tree.keys()[index];
-    if (std::ranges::find(fields_, key, &Field::key) == fields_.end()) reject_unknown(key, tree.items()[index], path);
+    if (std::ranges::find(fields_, key, &Field::key) == fields_.end())
+      attempt([&] { reject_unknown(key, tree.items()[index], path); });
   }
   Tree absent;
   absent.place = tree.place;
   for (const Field& field : fields_) {
     const Tree* value = tree.find(field.key);
     if (field.section) {
-      declared_by(field.section).read(value != nullptr ? *value : absent, child_key(path, field.key));
+      attempt([&] { declared_by(field.section).read(value != nullptr ? *value : absent, child_key(path, field.key)); });
     } else if (value != nullptr) {
-      field.read(*value, child_key(path, field.key));
+      attempt([&] { field.read(*value, child_key(path, field.key)); });
     }
   }
+  // A rule between fields says nothing useful while one of them is wrong.
+  if (errors.size() == 1) throw InputError(errors[0]);
+  if (!errors.empty()) throw InputErrors(errors);
   for (const Rule& rule : rules_) {
     if (rule.holds()) continue;
     const Tree* value = tree.find_path(rule.key);

@@ -73,7 +73,8 @@ class Fields {
   /// A rule between fields, checked once all are read. Its error reads "<key> <problem>".
   void require(std::string key, std::function<bool()> holds, std::string problem, std::string hint = {});
 
-  /// `path` is the dotted key of `tree` in its spec. Throws InputError for anything unknown or out of range.
+  /// `path` is the dotted key of `tree` in its spec. It reads all that it can, and then throws InputError for
+  /// whatever is unknown or out of range.
   void read(const Tree& tree, const std::string& path) const;
   Tree write() const;
   std::vector<KeyDescription> describe(const std::string& path) const;

@@ -17,6 +17,7 @@ struct Progress {
   int64_t best_step = 0;
   std::optional<double> score_to_beat;  ///< the last one that early stopping counted as an improvement
   int64_t stale_validations = 0;
+  bool validation_due = false;  ///< a stop cut this step's validation short
 
   void declare(Fields& fields) {
     fields.add("step", step, "", at_least(0));
@@ -28,6 +29,7 @@ struct Progress {
     fields.add("best_step", best_step, "");
     fields.add("score_to_beat", score_to_beat, "");
     fields.add("stale_validations", stale_validations, "");
+    fields.add("validation_due", validation_due, "");
   }
 
   /// The epoch, from 1, that the latest step belongs to.

@@ -30,6 +30,8 @@ void TrainOptions::declare(Fields& fields) {
   fields.add("checkpoint_every", checkpoint_every, "In epochs, or a fraction of one.", interval);
   fields.add("keep_checkpoints", keep_checkpoints, "Resumable checkpoints to keep, the last one included.",
              at_least(1));
+  fields.add("max_restarts", max_restarts, "How often the executables resume by themselves after a crash or a kill.",
+             between(0, 1e6));
   fields.add("log_every", log_every, "Steps between readings of the loss. Unset, 1 on a CPU and 20 on a GPU.",
              at_least(1));
 

@@ -31,6 +31,7 @@ struct TrainOptions {
   EarlyStoppingOptions early_stopping;
   double checkpoint_every = 1;
   int64_t keep_checkpoints = 3;
+  int max_restarts = 0;
   std::optional<int64_t> log_every;
 
   Precision precision = Precision::automatic;

@@ -101,11 +101,15 @@ void TrainStep::add_to_sums(const NamedTensors& losses, const at::Tensor& values
   if (!loss_sums_.defined()) {
     for (const NamedTensor& loss : losses) loss_names_.push_back(loss.name);
     loss_sums_ = at::zeros_like(values);
+    until_bad_ = at::zeros({1 + values.size(0)}, values.options());
   }
   if (!std::ranges::equal(losses, loss_names_, {}, &NamedTensor::name)) {
     throw RunError("the model's loss terms changed between steps", "return every term in every step, as 0 if need be");
   }
   loss_sums_.add_(values);
+  const at::Tensor kept = until_bad_.slice(0, 1);
+  kept.copy_(at::where(kept.sum().isfinite(), values, kept));
+  until_bad_.slice(0, 0, 1).add_(kept.sum().isfinite());
 }
 
 void TrainStep::update() {
@@ -121,10 +125,23 @@ std::vector<NamedValue> TrainStep::take_losses() {
   ranks_.sum(loss_sums_);
   const at::Tensor means = loss_sums_.cpu().to(at::kDouble) / (summed_batches_ * ranks_.size());
   loss_sums_.zero_();
+  taken_until_bad_ = until_bad_.clone();
+  until_bad_.zero_();
   summed_batches_ = 0;
   std::vector<NamedValue> losses;
   for (const std::string& name : loss_names_) losses.push_back({name, means.data_ptr<double>()[losses.size()]});
   return losses;
+}
+
+std::optional<TrainStep::BadBatch> TrainStep::first_bad_batch() const {
+  if (!taken_until_bad_.defined()) return std::nullopt;
+  const at::Tensor copy = taken_until_bad_.cpu().to(at::kDouble);
+  const double* values = copy.data_ptr<double>();
+  for (size_t term = 0; term < loss_names_.size(); ++term) {
+    if (!std::isfinite(values[1 + term]))
+      return BadBatch{std::llround(values[0]), {loss_names_[term], values[1 + term]}};
+  }
+  return std::nullopt;
 }
 
 std::optional<double> TrainStep::loss_scale() const { return scaler_ ? std::optional(scaler_->scale()) : std::nullopt; }

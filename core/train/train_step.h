@@ -32,6 +32,13 @@ class TrainStep {
   /// Each loss term's mean over all ranks and the steps since the last call. It is a collective, and waits.
   std::vector<NamedValue> take_losses();
 
+  struct BadBatch {
+    int64_t index = 0;  ///< among the batches that the last `take_losses` averaged
+    NamedValue term;
+  };
+  /// The first of this rank's batches that had a loss term that is not finite. It waits.
+  std::optional<BadBatch> first_bad_batch() const;
+
   /// Under fp16 only. It waits.
   std::optional<double> loss_scale() const;
 
@@ -68,6 +75,9 @@ class TrainStep {
   std::vector<std::string> loss_names_;
   at::Tensor loss_sums_;  ///< [terms], on the device
   int64_t summed_batches_ = 0;
+  /// Each is [1 + terms], on the device: the count of batches before the first bad one, then that one's terms.
+  at::Tensor until_bad_;
+  at::Tensor taken_until_bad_;
 };
 
 }  // namespace fovea

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include <fovea/core/base/text.h>
 #include <fovea/core/train/trainer.h>
 
 namespace fovea {
@@ -11,9 +12,21 @@ namespace {
 constexpr const char* divergence_hint =
     "lower train.optimizer.lr or set train.clip_grad_norm; the checkpoints so far are untouched";
 
+/// On the CPU.
+TensorMap finite_copies(TensorMap tensors, int64_t step) {
+  for (auto& [name, tensor] : tensors) {
+    tensor = tensor.detach().cpu();
+    // The sum is one fast pass, and only its own overflow makes it lie.
+    if (std::isfinite(tensor.sum().item<double>()) || tensor.isfinite().all().item<bool>()) continue;
+    throw RunError(fmt::format("the tensor '{}' is no longer finite at step {}", name, step), divergence_hint);
+  }
+  return tensors;
+}
+
 }  // namespace
 
 std::optional<Outcome> outcome_at(const Progress& progress, const TrainOptions& options) {
+  if (progress.validation_due) return std::nullopt;
   if (progress.step >= options.total_steps(progress.steps_per_epoch)) return Outcome::finished;
   const auto& patience = options.early_stopping.patience;
   return patience && progress.stale_validations >= *patience ? std::optional(Outcome::stopped_early) : std::nullopt;
@@ -30,6 +43,11 @@ Trainer::Trainer(TrainStep& step, CheckpointStore& store, TrainingJob job, const
 
 Outcome Trainer::run() {
   const int64_t log_every = options_.log_every.value_or(step_.device().is_cpu() ? 1 : 20);
+  if (std::exchange(progress_.validation_due, false)) {
+    if (job_.validate) validate();
+    save();
+    if (progress_.validation_due) return Outcome::interrupted;
+  }
   while (true) {
     if (const auto outcome = outcome_at(progress_, options_)) return *outcome;
 
@@ -46,9 +64,11 @@ Outcome Trainer::run() {
     const bool validates = job_.validate && is_due(options_.validate_every);
     const bool saves = is_due(options_.checkpoint_every);
     const bool reports = validates || saves || is_due(1) || progress_.step % log_every == 0;
-    const bool stops = agree_to_stop(reports);
+    bool stops = agree_to_stop();
     if (reports || stops) report();
-    if (validates) validate();
+    progress_.validation_due = validates && stops;
+    if (validates && !stops) validate();
+    stops |= progress_.validation_due;
     const bool ended = outcome_at(progress_, options_).has_value();
     if (saves || stops || ended) save();
     if (stops && !ended) return Outcome::interrupted;
@@ -64,17 +84,36 @@ Batch Trainer::timed_batch() {
   const Stopwatch stopwatch;
   Batch batch = job_.next_batch();
   pending_.wait_seconds += stopwatch.seconds();
+  std::ranges::transform(batch.info, std::back_inserter(pending_files_.emplace_back()), &ImageInfo::path);
   return batch;
 }
 
-// Agreeing makes a GPU's host wait, so several ranks do it only in steps that read the loss anyway.
-bool Trainer::agree_to_stop(bool ranks_in_touch) {
+bool Trainer::agree_to_stop() {
   const bool wanted = job_.stop_requested && job_.stop_requested();
   if (step_.ranks().size() == 1) return wanted;
   const Stopwatch stopwatch;
-  const bool agreed = ranks_in_touch && step_.ranks().total(wanted ? 1 : 0) > 0;
+  const bool agreed = step_.ranks().total(wanted ? 1 : 0) > 0;
   pending_.seconds += stopwatch.seconds();
   return agreed;
+}
+
+// The rank that met it first speaks for all; the others wait for its verdict.
+void Trainer::fail_for_loss(const NamedValue& term) const {
+  Communicator& ranks = step_.ranks();
+  const std::optional<TrainStep::BadBatch> own = step_.first_bad_batch();
+  const at::Tensor firsts = at::zeros({ranks.size()}, at::kLong);
+  firsts[ranks.rank()] = own ? own->index : INT64_MAX;
+  ranks.sum(firsts);
+  if (firsts.argmin().item<int64_t>() != ranks.rank()) ranks.barrier();
+  if (!own)
+    throw RunError(fmt::format("the loss '{}' became {} by step {}", term.name, term.value, progress_.step),
+                   divergence_hint);
+
+  const std::vector<Path>& files = pending_files_.at(own->index);
+  const int64_t step = progress_.step - (std::ssize(pending_files_) - 1 - own->index) / options_.accumulate;
+  throw RunError(fmt::format("the loss '{}' became {} in step {}, on the batch of {}", own->term.name, own->term.value,
+                             step, first_few({files.begin(), files.end()}, 256)),
+                 fmt::format("if those files' labels are right, {}", divergence_hint));
 }
 
 void Trainer::report() {
@@ -83,12 +122,12 @@ void Trainer::report() {
   report.terms = step_.take_losses();
   report.loss_scale = step_.loss_scale();
   report.seconds += stopwatch.seconds();  // a GPU finishes the steps here
-  for (const auto& [name, value] : report.terms) {
-    report.loss += value;
+  for (const NamedValue& term : report.terms) {
+    report.loss += term.value;
     // Under fp16 the scaler skips a stray overflow; one that no scale cures drives the scale below 1.
-    if (std::isfinite(value) || report.loss_scale >= 1.0) continue;
-    throw RunError(fmt::format("the loss '{}' became {} by step {}", name, value, progress_.step), divergence_hint);
+    if (!std::isfinite(term.value) && !(report.loss_scale >= 1.0)) fail_for_loss(term);
   }
+  pending_files_.clear();
   report.progress = progress_;
   report.total_steps = total_steps_;
   report.seconds_left = since_start_.seconds() * static_cast<double>(total_steps_ - progress_.step) /
@@ -98,7 +137,10 @@ void Trainer::report() {
 
 void Trainer::validate() {
   step_.with_inference_weights([this] {
-    const Metrics metrics = job_.validate();
+    const std::optional<Metrics> whole = job_.validate();
+    progress_.validation_due = !whole;
+    if (!whole) return;
+    const Metrics& metrics = *whole;
     const double score = metrics.value(job_.best_metric.name);
     if (std::isnan(score))
       throw InputError(
@@ -126,7 +168,7 @@ void Trainer::validate() {
 void Trainer::save() {
   if (!step_.ranks().is_first()) return;
   Checkpoint checkpoint = snapshot();
-  checkpoint.training_state = step_.state();
+  checkpoint.training_state = finite_copies(step_.state(), progress_.step);
   if (!job_.validate) store_.save_best({checkpoint.card, checkpoint.inference_weights()});
   store_.save_last(checkpoint, options_.keep_checkpoints);
 }
@@ -134,12 +176,7 @@ void Trainer::save() {
 Checkpoint Trainer::snapshot() const {
   Checkpoint checkpoint{job_.card};
   checkpoint.card.progress = write_options(progress_);
-  for (const auto& [name, tensor] : weights_of(step_.model())) {
-    const at::Tensor& saved = checkpoint.weights[name] = tensor.detach().cpu();
-    if (saved.isfinite().all().item<bool>()) continue;
-    throw RunError(fmt::format("the weight '{}' is no longer finite at step {}", name, progress_.step),
-                   divergence_hint);
-  }
+  checkpoint.weights = finite_copies(weights_of(step_.model()), progress_.step);
   return checkpoint;
 }
 

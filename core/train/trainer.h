@@ -14,8 +14,9 @@ namespace fovea {
 struct TrainingJob {
   /// The batches from the starting step on.
   std::function<Batch()> next_batch;
-  /// Scores the model as it stands, on all ranks. Without it, the best checkpoint is the latest.
-  std::function<Metrics()> validate;
+  /// Scores the model as it stands, on all ranks. Without it, the best checkpoint is the latest. It may return nothing,
+  /// on all ranks, once a stop is requested.
+  std::function<std::optional<Metrics>()> validate;
   MetricName best_metric;
   ModelCard card;
   std::vector<Observer*> observers;
@@ -40,7 +41,8 @@ class Trainer {
  private:
   bool is_due(double every_epochs) const;
   Batch timed_batch();
-  bool agree_to_stop(bool ranks_in_touch);
+  bool agree_to_stop();
+  [[noreturn]] void fail_for_loss(const NamedValue& term) const;
   void report();
   void validate();
   void save();
@@ -55,6 +57,7 @@ class Trainer {
   int64_t total_steps_;
   Stopwatch since_start_;
   StepReport pending_;
+  std::vector<std::vector<Path>> pending_files_;  ///< of each batch since the last report
 };
 
 }  // namespace fovea

@@ -6,6 +6,7 @@
 #include <fovea/core/base/version.h>
 #include <fovea/core/spec/codecs.h>
 #include <fovea/core/weights/checkpoint.h>
+#include <fovea/core/weights/checksum.h>
 #include <fovea/core/weights/safetensors.h>
 
 namespace fovea {
@@ -52,6 +53,7 @@ TensorMap Checkpoint::inference_weights() const {
 
 Checkpoint Checkpoint::from_file(WeightFile file, const Path& path) {
   Checkpoint checkpoint{ModelCard::from_metadata(file.metadata, path)};
+  verify_checksum(file, path);
   for (auto& [name, tensor] : file.tensors) {
     (name.find('/') == std::string::npos ? checkpoint.weights : checkpoint.training_state)[name] = std::move(tensor);
   }
@@ -64,6 +66,9 @@ void write_checkpoint(const Checkpoint& checkpoint, AtomicFile& file) {
   WeightFile content{checkpoint.weights, checkpoint.card.to_metadata()};
   content.tensors.insert(checkpoint.training_state.begin(), checkpoint.training_state.end());
   content.metadata["format"] = "pt";  // Hugging Face's libraries look for it
+  // Made dense once, for the checksum and the file alike.
+  for (auto& entry : content.tensors) entry.second = entry.second.detach().cpu().contiguous();
+  content.metadata[checksum_key] = checksum_of(content);
   write_safetensors(content, file);
 }
 

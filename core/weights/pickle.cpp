@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <fovea/core/base/error.h>
+#include <fovea/core/base/limits.h>
 #include <fovea/core/weights/pickle.h>
 
 namespace fovea {
@@ -94,6 +95,9 @@ std::string PickleReader::take_line() {
 }
 
 PickleValue& PickleReader::push(PickleValue value) {
+  // Calls copy their names and arguments, so a few bytes can ask for many.
+  size_ += 1 + value.items.size() / 16 + (value.kind == Kind::text ? 0 : value.text.size() / 128);
+  if (size_ > limits::pickle_values) fail(fmt::format("it has over {} values", limits::pickle_values));
   return *stack_.emplace_back(&values_.emplace_back(std::move(value)));
 }
 

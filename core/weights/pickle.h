@@ -49,6 +49,7 @@ class PickleReader {
   std::string_view bytes_;
   std::string source_;
   size_t position_ = 0;
+  size_t size_ = 0;  ///< of all values, with their items and text
   std::deque<PickleValue> values_;
   std::vector<PickleValue*> stack_;
   std::vector<size_t> marks_;

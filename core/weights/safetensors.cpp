@@ -5,6 +5,7 @@
 
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/json.h>
+#include <fovea/core/base/limits.h>
 #include <fovea/core/weights/element_types.h>
 #include <fovea/core/weights/safetensors.h>
 
@@ -13,7 +14,6 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "weight files are little-endian");
 
-constexpr uint64_t max_header_bytes = 100'000'000;
 constexpr std::string_view metadata_key = "__metadata__";
 
 InputError cut_short(const Path& path, size_t size, uint64_t needed) {
@@ -32,9 +32,13 @@ at::Tensor read_entry(const InputFile& file, const Path& path, size_t data_start
 
   std::vector<int64_t> shape;
   auto bytes = static_cast<int64_t>(at::elementSize(type->type));
+  int64_t span = bytes;  // an empty tensor's strides must not overflow either
   for (const Tree& size : entry.at("shape").items()) {
     shape.push_back(size.integer());
-    if (shape.back() < 0 || __builtin_mul_overflow(bytes, shape.back(), &bytes)) throw damaged("has no valid shape");
+    if (shape.back() < 0 || shape.size() > limits::tensor_dimensions ||
+        __builtin_mul_overflow(bytes, shape.back(), &bytes) ||
+        __builtin_mul_overflow(span, std::max<int64_t>(shape.back(), 1), &span))
+      throw damaged("has no valid shape");
   }
   const auto& offsets = entry.at("data_offsets").items();
   if (offsets.size() != 2 || offsets[0].integer() < 0 || offsets[1].integer() < offsets[0].integer() ||
@@ -55,19 +59,23 @@ WeightFile read_safetensors(const Path& path) {
   const InputFile file(path);
   uint64_t header_bytes = 0;
   file.read(0, &header_bytes, sizeof(header_bytes));
-  if (header_bytes > max_header_bytes) throw InputError(fmt::format("{}: is not a safetensors file", path.string()));
+  if (header_bytes > limits::weight_header_bytes)
+    throw InputError(fmt::format("{}: is not a safetensors file", path.string()));
   const size_t data_start = sizeof(header_bytes) + header_bytes;
   if (data_start > file.size()) throw cut_short(path, file.size(), data_start);
   const Tree header = parse_json(file.head(data_start).substr(sizeof(header_bytes)), path.string());
 
   WeightFile content;
+  size_t bytes_read = 0;
   for (size_t index = 0; index < header.keys().size(); ++index) {
     const std::string& name = header.keys()[index];
     const Tree& entry = header.items()[index];
     if (name == metadata_key) {
-      for (const std::string& key : entry.keys()) content.metadata[key] = entry.at(key).text();
+      for (size_t item = 0; item < entry.keys().size(); ++item)
+        content.metadata[entry.keys()[item]] = entry.items()[item].text();
     } else {
-      content.tensors[name] = read_entry(file, path, data_start, name, entry);
+      bytes_read += (content.tensors[name] = read_entry(file, path, data_start, name, entry)).nbytes();
+      if (bytes_read > file.size()) throw InputError(fmt::format("{}: is damaged: its tensors overlap", path.string()));
     }
   }
   return content;

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include <fovea/core/base/error.h>
+#include <fovea/core/base/limits.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/text.h>
 #include <fovea/core/weights/element_types.h>
@@ -20,6 +21,14 @@ using PickleKind = PickleValue::Kind;
 
 /// The bytes of the storage with a given key.
 using StorageReader = std::function<at::Tensor(const std::string& key)>;
+
+size_t most_bytes_in(const Path& path) { return limits::weight_expansion * InputFile(path).size(); }
+
+InputError expands_too_far(const Path& path) {
+  return InputError(fmt::format("{}: expands to over {} times its size, which no weights do", path.string(),
+                                limits::weight_expansion),
+                    "save them with safetensors");
+}
 
 at::Tensor copy_of_bytes(std::string_view bytes) {
   at::Tensor tensor = at::empty({static_cast<int64_t>(bytes.size())}, at::kByte);
@@ -39,7 +48,8 @@ at::ScalarType storage_type(const PickleValue& storage, const Path& path) {
 
 class StateDictCollector {
  public:
-  StateDictCollector(Path path, StorageReader read) : path_(std::move(path)), read_storage_(std::move(read)) {}
+  StateDictCollector(Path path, StorageReader read)
+      : path_(std::move(path)), read_storage_(std::move(read)), bytes_left_(most_bytes_in(path_)) {}
 
   TensorMap collect(const PickleValue& root, const PickleReader& pickle) {
     visit(root, "", 0);
@@ -63,12 +73,19 @@ class StateDictCollector {
  private:
   static constexpr int max_depth = 16;
 
+  /// Strides of 0 and shared keys make much out of few bytes.
+  void spend(size_t bytes) {
+    if (bytes > bytes_left_) throw expands_too_far(path_);
+    bytes_left_ -= bytes;
+  }
+
   void visit(const PickleValue& value, const std::string& name, int depth) {
     if (depth > max_depth) return;
+    spend(1 + name.size() / 8);
     if (value.kind == PickleKind::call && value.text.starts_with("torch._utils._rebuild_parameter")) {
       if (!value.items.empty()) visit(*value.items[0], name, depth + 1);
     } else if (value.kind == PickleKind::call && value.text.starts_with("torch._utils._rebuild_tensor")) {
-      if (!name.empty()) tensors_[name] = rebuild(value.items, name);
+      if (!name.empty()) spend((tensors_[name] = rebuild(value.items, name)).numel());
     } else if (visited_.insert(&value).second) {
       visit_entries(value.key_values, name, depth);
       // Python 2 pickles an OrderedDict as a call on a list of pairs.
@@ -92,10 +109,12 @@ class StateDictCollector {
     const auto damaged = [&] {
       return InputError(fmt::format("{}: is damaged: the tensor '{}' does not fit its data", path_.string(), name));
     };
-    if (arguments.size() < 4 || arguments[0]->kind != PickleKind::persistent_id) throw damaged();
+    if (arguments.size() < 4 || arguments[0]->kind != PickleKind::persistent_id ||
+        arguments[2]->items.size() > limits::tensor_dimensions)
+      throw damaged();
     const at::ScalarType type = storage_type(*arguments[0], path_);
     const std::string& key = arguments[0]->items[2]->text;
-    if (!storages_.contains(key)) storages_[key] = read_storage_(key);
+    if (!storages_.contains(key)) spend((storages_[key] = read_storage_(key)).nbytes());
     const auto integers = [](const PickleValue& sequence) {
       std::vector<int64_t> values;
       for (const PickleValue* item : sequence.items) values.push_back(item->integer);
@@ -111,6 +130,7 @@ class StateDictCollector {
 
   Path path_;
   StorageReader read_storage_;
+  size_t bytes_left_;
   TensorMap storages_;
   TensorMap tensors_;
   std::set<const PickleValue*> visited_;
@@ -144,6 +164,7 @@ TensorMap read_torch_zip(const Path& path) {
                        "save its weights with torch.save(torch.jit.load(path).state_dict(), new_path)");
     }
     const auto record = [&](const std::string& name) {
+      if (archive.getRecordSize(name) > most_bytes_in(path)) throw expands_too_far(path);
       const auto [data, size] = archive.getRecord(name);
       return std::string(static_cast<const char*>(data.get()), size);
     };

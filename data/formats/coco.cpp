@@ -10,6 +10,7 @@
 #include <fovea/data/formats/coco_file.h>
 #include <fovea/data/formats/image_index.h>
 #include <fovea/data/formats/source_images.h>
+#include <fovea/data/image/header.h>
 #include <fovea/data/walk.h>
 
 namespace fovea {
@@ -18,34 +19,43 @@ namespace {
 
 /// The path of each of the file's images; empty for those that the source's list leaves out.
 std::vector<Path> locate_images(const CocoFile& file, const Source& source, const DatasetOptions& options,
-                                bool needs_images) {
+                                bool needs_images, Problems& problems) {
   std::vector<std::string> names;
-  for (const CocoImage& image : file.images) names.push_back(image.file_name);
+  for (const CocoImage& image : file.images)
+    names.push_back(image.file_name.empty() ? std::to_string(image.id) : image.file_name);
   if (needs_images) {
     const Listing listing = walk(source.images, source.key + ".images", options.follow_file_links);
     listing.require_images(source.key + ".images");
     const ImageIndex index(listing.images);
-    std::vector<std::string> missing;
+    std::vector<std::pair<std::string, InputError>> missing;
     std::unordered_map<std::string, std::string> written_as;
     for (std::string& name : names) {
       const std::vector<std::string> fitting = index.find_path(name);
-      if (fitting.size() > 1)
-        throw InputError(
-            fmt::format("{}: '{}' fits several images: {}", source.labels->string(), name, first_few(fitting, 3)),
-            "give its folder in 'file_name'");
-      if (fitting.empty()) missing.push_back("'" + name + "'");
-      if (!fitting.empty() && written_as.emplace(fitting[0], name).first->second != name) {
-        throw InputError(fmt::format("{}: '{}' and '{}' both fit only {}", source.labels->string(),
-                                     written_as[fitting[0]], name, (source.images / fitting[0]).string()),
+      const auto reject = [&](const std::string& problem, const std::string& hint) {
+        missing.emplace_back(std::exchange(name, {}),
+                             InputError(fmt::format("{}: {}", source.labels->string(), problem), hint));
+      };
+      if (fitting.empty()) {
+        reject(fmt::format("{} lacks its image '{}'", source.images.string(), name),
+               fmt::format("check {}.images; to use only some of a file's images, name them in a list", source.key));
+      } else if (fitting.size() > 1) {
+        reject(fmt::format("'{}' fits several images: {}", name, first_few(fitting, 3)),
+               "give its folder in 'file_name'");
+      } else if (const std::string& other = written_as.emplace(fitting[0], name).first->second; other != name) {
+        throw InputError(fmt::format("{}: '{}' and '{}' both fit only {}", source.labels->string(), other, name,
+                                     (source.images / fitting[0]).string()),
                          "one of the two images is probably missing");
+      } else {
+        name = fitting[0];
       }
-      name = fitting.empty() ? "" : fitting[0];
     }
-    if (!missing.empty() && (!source.list || names.size() == missing.size())) {
-      throw InputError(
-          fmt::format("{}: {} lacks {} of it: {}", source.labels->string(), source.images.string(),
-                      counted(missing.size(), "image"), first_few(missing, 3)),
-          fmt::format("check {}.images; to use only some of a file's images, name them in a list", source.key));
+    if (missing.size() == names.size()) {
+      const InputError& first = missing[0].second;
+      throw InputError(fmt::format("{}{}", first.what(), missing.size() > 1 ? ", and all the others too" : ""),
+                       first.hint());
+    }
+    for (const auto& [name, error] : missing) {
+      if (!source.list) problems.add(kinds::missing_image, source.images / name, error);
     }
     if (listing.images.size() > names.size() && !source.list) {
       log::info("{}: skipped {} that {} does not have", source.images.string(),
@@ -53,15 +63,20 @@ std::vector<Path> locate_images(const CocoFile& file, const Source& source, cons
     }
   }
   const std::vector<std::string> listed =
-      source.list ? listed_images(*source.list, {source.images, names}) : std::vector<std::string>();
+      source.list ? listed_images(*source.list, {source.images, names}, problems) : std::vector<std::string>();
   std::vector<Path> paths;
   for (const std::string& name : names)
-    paths.push_back(!source.list || std::ranges::binary_search(listed, name) ? source.images / name : Path());
+    paths.push_back(!name.empty() && (!source.list || std::ranges::binary_search(listed, name)) ? source.images / name
+                                                                                                : Path());
   return paths;
 }
 
 LabelledObject object_of(const CocoEntry& entry, uint32_t name, const LabelledImage& image) {
-  const auto size = [&] { return image.declared_size ? *image.declared_size : upright_size(image.image); };
+  const auto size = [&] {
+    const cv::Size own = image.declared_size ? *image.declared_size : upright_size(image.image);
+    require_sane_size(image.image, own.width, own.height);
+    return own;
+  };
   if (entry.shape && entry.shape->polygons.empty() &&
       cv::Size(entry.shape->runs.width, entry.shape->runs.height) != size()) {
     throw InputError(
@@ -83,8 +98,8 @@ LabelledObject object_of(const CocoEntry& entry, uint32_t name, const LabelledIm
 
 }  // namespace
 
-void CocoFormat::parse(const Source& source, const DatasetOptions& options, bool needs_images,
-                       LabelledImages& found) const {
+void CocoFormat::parse(const Source& source, const DatasetOptions& options, bool needs_images, LabelledImages& found,
+                       Problems& problems) const {
   if (!source.labels)
     throw InputError(source.key + ".labels is not set",
                      "give the COCO file, or set dataset.format to kitti, voc or instance_masks");
@@ -109,10 +124,11 @@ void CocoFormat::parse(const Source& source, const DatasetOptions& options, bool
 
   // In the order of their ids, which is how COCO's own tools break ties between scores.
   std::ranges::stable_sort(file.images, {}, &CocoImage::id);
-  const std::vector<Path> paths =
-      locate_images(file, source, options, needs_images || std::ranges::any_of(file.images, [](const CocoImage& image) {
-                                             return image.width == 0 || image.height == 0;
-                                           }));
+  const std::vector<Path> paths = locate_images(
+      file, source, options,
+      needs_images || std::ranges::any_of(file.images,
+                                          [](const CocoImage& image) { return image.width == 0 || image.height == 0; }),
+      problems);
   std::unordered_map<int64_t, std::optional<size_t>> places;
   for (size_t index = 0; index < paths.size(); ++index) {
     const CocoImage& image = file.images[index];
@@ -128,17 +144,20 @@ void CocoFormat::parse(const Source& source, const DatasetOptions& options, bool
   }
 
   for (const CocoEntry& entry : file.annotations) {
-    const auto place = places.find(entry.image_id.value());
-    const auto name = names.find(entry.category_id.value());
-    if (place == places.end() || name == names.end()) {
-      const bool lacks_image = place == places.end();
+    const auto place = entry.image_id ? places.find(*entry.image_id) : places.end();
+    const auto name = names.find(entry.category_id.value_or(0));
+    const bool lacks_image = place == places.end();
+    if (!lacks_image && !place->second) continue;
+    LabelledImage* image = lacks_image ? nullptr : &found.images[*place->second];
+    const Path sample = lacks_image ? *source.labels / std::to_string(entry.id) : image->image;
+    problems.attempt(lacks_image && !entry.error ? kinds::missing_image : kinds::unreadable_labels, sample, [&] {
+      if (entry.error) throw InputError(*entry.error);
+      if (!lacks_image && name != names.end()) return image->objects.push_back(object_of(entry, name->second, *image));
       throw InputError(
           fmt::format("{}: annotation {} has the {}_id {}, which the file does not declare", origin, entry.id,
                       lacks_image ? "image" : "category", lacks_image ? *entry.image_id : *entry.category_id),
           fmt::format("add it to '{}', or remove the annotation", lacks_image ? "images" : "categories"));
-    }
-    if (place->second)
-      found.images[*place->second].objects.push_back(object_of(entry, name->second, found.images[*place->second]));
+    });
   }
 }
 

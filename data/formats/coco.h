@@ -10,8 +10,8 @@ class CocoFormat : public ObjectFormat {
   std::vector<std::string> tasks() const override { return {"detection", "instances"}; }
 
  protected:
-  void parse(const Source& source, const DatasetOptions& options, bool needs_images,
-             LabelledImages& found) const override;
+  void parse(const Source& source, const DatasetOptions& options, bool needs_images, LabelledImages& found,
+             Problems& problems) const override;
 };
 
 }  // namespace fovea

@@ -3,7 +3,9 @@
 
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/json.h>
+#include <fovea/core/base/limits.h>
 #include <fovea/core/base/text.h>
+#include <fovea/core/base/text_file.h>
 #include <fovea/data/formats/coco_file.h>
 #include <fovea/data/formats/object_format.h>
 
@@ -18,6 +20,12 @@ class CocoReader {
  public:
   explicit CocoReader(const Path& path) : path_(path) {
     const InputFile file(path);
+    file.require_at_most(limits::coco_bytes, "a COCO file");
+    // UTF-16 and LFS pointers take the general way; the rest is read in place, which halves the peak.
+    if (file.head(1).find_first_of("\xFF\xFEv") == 0) {
+      text_ = read_text_file(path, limits::coco_bytes, "a COCO file");
+      return;
+    }
     text_ = simdjson::padded_string(file.size());
     file.read(0, text_.data(), file.size());
   }
@@ -102,7 +110,10 @@ class CocoReader {
  private:
   std::string place() const {
     if (at_ == nullptr) return path_.string();
-    return fmt::format("{}:{} (byte {})", path_.string(), 1 + std::count(text_.data(), at_, '\n'), at_ - text_.data());
+    // Fields come in order, so the count goes on from the last place.
+    line_ += std::count(text_.data() + counted_bytes_, at_, '\n');
+    counted_bytes_ = at_ - text_.data();
+    return fmt::format("{}:{} (byte {})", path_.string(), line_, counted_bytes_);
   }
 
   double number(json::value value) {
@@ -181,6 +192,8 @@ class CocoReader {
   simdjson::padded_string text_;
   std::string_view key_;
   const char* at_ = nullptr;
+  mutable ptrdiff_t counted_bytes_ = 0;
+  mutable ptrdiff_t line_ = 1;
   std::vector<double> numbers_;
 };
 
@@ -197,6 +210,29 @@ CocoImage read_coco_image(CocoReader& reader, json::value item) {
   std::ranges::replace(image.file_name, '\\', '/');
   if (!has_id) reader.fail("an image has no 'id'");
   return image;
+}
+
+CocoEntry read_coco_annotation(CocoReader& reader, json::value item, int64_t position) {
+  CocoEntry entry{position};
+  const auto noting_errors = [&](const auto& read) {
+    try {
+      read();
+    } catch (const InputError& error) {
+      if (!entry.error) entry.error = std::make_shared<const InputError>(error);
+    }
+  };
+  bool has_place = false;
+  reader.for_each_field(item, [&](std::string_view key, json::value value) {
+    has_place |= key == "bbox" || key == "segmentation";
+    noting_errors([&] { reader.read_entry_field(key, value, entry); });
+  });
+  noting_errors([&] {
+    if (entry.image_id && entry.category_id && has_place) return;
+    reader.fail(
+        fmt::format("annotation {} needs an 'image_id', a 'category_id' and a 'bbox' or a 'segmentation'", entry.id),
+        "the file must be one of instances, not of captions");
+  });
+  return entry;
 }
 
 std::pair<std::string, int64_t> read_coco_category(CocoReader& reader, json::value item) {
@@ -225,17 +261,7 @@ CocoFile read_coco_file(const Path& path) {
       } else if (section == "categories") {
         file.categories.push_back(read_coco_category(reader, item));
       } else {
-        CocoEntry& entry = file.annotations.emplace_back(CocoEntry{std::ssize(file.annotations) + 1});
-        bool has_place = false;
-        reader.for_each_field(item, [&](std::string_view key, json::value value) {
-          has_place |= key == "bbox" || key == "segmentation";
-          reader.read_entry_field(key, value, entry);
-        });
-        if (!entry.image_id || !entry.category_id || !has_place) {
-          reader.fail(fmt::format("annotation {} needs an 'image_id', a 'category_id' and a 'bbox' or a 'segmentation'",
-                                  entry.id),
-                      "the file must be one of instances, not of captions");
-        }
+        file.annotations.push_back(read_coco_annotation(reader, item, std::ssize(file.annotations) + 1));
       }
     }
   };

@@ -2,6 +2,7 @@
 
 // COCO's two kinds of JSON file, as they are written.
 
+#include <fovea/core/base/error.h>
 #include <fovea/core/base/files.h>
 #include <fovea/core/objects/annotation.h>
 
@@ -18,6 +19,7 @@ struct CocoEntry {
   bool crowd = false;
   double rotation = 0;  ///< CVAT's attribute
   std::shared_ptr<const Shape> shape;
+  std::shared_ptr<const InputError> error;  ///< of an annotation that is wrong, and then incomplete
 };
 
 struct CocoImage {
@@ -40,7 +42,7 @@ struct CocoResult : CocoEntry {
   std::string category;
 };
 
-/// Both throw InputError with the line of whatever is wrong.
+/// Both throw InputError with the line of whatever is wrong, unless that is a single annotation.
 CocoFile read_coco_file(const Path& path);
 std::vector<CocoResult> read_coco_results(const Path& path);
 

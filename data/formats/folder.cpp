@@ -13,12 +13,12 @@ namespace {
 using ImagesByClass = std::map<std::string, std::vector<Path>>;
 
 void collect_class_folders(const Source& source, const DatasetOptions& options, ImagesByClass& by_class,
-                           std::set<std::string>& folders) {
+                           std::set<std::string>& folders, Problems& problems) {
   if (source.labels) {
     throw InputError(source.key + ".labels is set, but the format 'folder' takes its labels from the folders' names",
                      "remove the key, or set dataset.format");
   }
-  const std::vector<std::string> images = images_of(source, options);
+  const std::vector<std::string> images = images_of(source, options, problems);
   std::vector<std::string> loose;
   for (const std::string& image : images) {
     const size_t slash = image.find('/');
@@ -61,10 +61,10 @@ ClassTable classes_among(const ImagesByClass& by_class, const Source& first) {
 }  // namespace
 
 Records FolderFormat::read(const std::vector<Source>& sources, const DatasetOptions& options,
-                           const std::optional<ClassTable>& classes) const {
+                           const std::optional<ClassTable>& classes, Problems& problems) const {
   ImagesByClass by_class;
   std::set<std::string> folders;
-  for (const Source& source : sources) collect_class_folders(source, options, by_class, folders);
+  for (const Source& source : sources) collect_class_folders(source, options, by_class, folders, problems);
   if (sources.at(0).is_training()) options.warn_of_unused_mappings({folders.begin(), folders.end()});
 
   Records records{.classes = classes ? *classes : classes_among(by_class, sources.at(0))};

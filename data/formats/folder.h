@@ -9,7 +9,7 @@ class FolderFormat : public Format {
  public:
   std::vector<std::string> tasks() const override { return {"classification"}; }
   Records read(const std::vector<Source>& sources, const DatasetOptions& options,
-               const std::optional<ClassTable>& classes) const override;
+               const std::optional<ClassTable>& classes, Problems& problems) const override;
 };
 
 }  // namespace fovea

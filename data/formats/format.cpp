@@ -8,6 +8,20 @@
 
 namespace fovea {
 
+Records Format::read_all(const std::vector<Source>& sources, const DatasetOptions& options,
+                         const std::optional<ClassTable>& classes) const {
+  Problems problems;
+  Records records;
+  try {
+    records = read(sources, options, classes, problems);
+  } catch (const InputError&) {
+    problems.raise();  // they are the likely cause
+    throw;
+  }
+  problems.raise();
+  return records;
+}
+
 Registry<Format>& formats() {
   static Registry<Format> table = [] {
     Registry<Format> built_in("format");

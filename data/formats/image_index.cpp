@@ -1,4 +1,5 @@
 #include <charconv>
+#include <climits>
 #include <set>
 
 #include <fovea/core/base/text.h>
@@ -30,23 +31,29 @@ ImageIndex::ImageIndex(const std::vector<std::string>& images) {
   for (const std::string& image : images) {
     const std::string name = Path(image).filename();
     for (const std::string& spelling : std::set{image, without_extension(image), name, without_extension(name)})
-      by_spelling_[spelling].push_back(image);
+      by_spelling_[lowercase(spelling)].push_back(image);
   }
 }
 
 std::vector<std::string> ImageIndex::find_path(std::string path) const {
+  if (path.size() > PATH_MAX) return {};
   // Label Studio names a local file by its address.
   if (const size_t query = path.find("/?d="); query != std::string::npos)
     path = percent_decoded(path.substr(query + 4));
   std::ranges::replace(path, '\\', '/');
   if (path.size() > 2 && path.starts_with('"') && path.ends_with('"')) path = path.substr(1, path.size() - 2);
   for (bool dropped = false; true; dropped = true) {
-    const auto found = by_spelling_.find(path);
+    const auto found = by_spelling_.find(lowercase(path));
     if (found != by_spelling_.end()) {
       if (std::ranges::count(found->second, path) > 0) return {path};
       // Without its folder, "cat/1.jpg" must not turn into "dog/1.jpg".
       std::vector<std::string> fitting = found->second;
-      std::erase_if(fitting, [&](const std::string& image) { return dropped && !image.starts_with(path); });
+      std::erase_if(
+          fitting, [&](const std::string& image) { return dropped && !lowercase(image).starts_with(lowercase(path)); });
+      const auto differs_in_case = [&](const std::string& image) {
+        return !image.starts_with(path) && !Path(image).filename().string().starts_with(path);
+      };
+      if (!std::ranges::all_of(fitting, differs_in_case)) std::erase_if(fitting, differs_in_case);
       return fitting;
     }
     const size_t slash = path.find('/');
@@ -57,6 +64,7 @@ std::vector<std::string> ImageIndex::find_path(std::string path) const {
 
 // Further columns, such as a label or a mask's path, are tried away one by one: a name may itself have spaces.
 std::vector<std::string> ImageIndex::find_line(std::string line) const {
+  line.resize(std::min<size_t>(line.size(), PATH_MAX));
   while (true) {
     if (auto found = find_path(line); !found.empty()) return found;
     const size_t gap = line.find_last_of(" \t,;");

@@ -47,19 +47,20 @@ void InstanceMasksFormat::declare(Fields& fields) {
   masks.declare_suffixes(fields);
 }
 
-void InstanceMasksFormat::parse(const Source& source, const DatasetOptions& options, bool,
-                                LabelledImages& found) const {
+void InstanceMasksFormat::parse(const Source& source, const DatasetOptions& options, bool, LabelledImages& found,
+                                Problems& problems) const {
   if (options.classes.size() > 1) {
     throw InputError(
         fmt::format("dataset.classes has {} names, but instance_masks holds one class", options.classes.size()),
         "for several classes, use the coco format");
   }
   const uint32_t name = found.name_index(options.classes.empty() ? "object" : options.classes[0]);
-  const std::vector<MaskPair> pairs = pair_masks({source}, options, masks);
+  const std::vector<MaskPair> pairs = pair_masks({source}, options, masks, problems);
   const size_t first = found.images.size();
   found.images.resize(first + pairs.size());
   std::atomic<size_t> with_lone_255 = 0;
-  for_each_on_threads(pairs.size(), [&](size_t index) {
+  const auto read_one = [&](size_t index) {
+    found.images[first + index].image = pairs[index].image;
     const cv::Mat_<MaskValue> mask = read_mask_file(pairs[index].mask, /*as_colours=*/false);
     LabelledImage& image = found.images[first + index] = {pairs[index].image, pairs[index].mask, mask.size()};
     std::map<MaskValue, RunMask> instances = instances_in(mask, image.labels);
@@ -71,7 +72,11 @@ void InstanceMasksFormat::parse(const Source& source, const DatasetOptions& opti
                                .place = value,
                                .shape = std::make_shared<const Shape>(Shape{{}, std::move(runs)})});
     }
-  });
+  };
+  for_each_on_threads(
+      pairs.size(),
+      [&](size_t index) { problems.attempt(kinds::unreadable_labels, pairs[index].image, [&] { read_one(index); }); },
+      "reading masks");
   if (with_lone_255 == 0) return;
   log::warn(
       "{}: in {}, all pixels of the value 255 are one object; if it marks void or outlines, set dataset.ignore_index: "

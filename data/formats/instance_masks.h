@@ -15,8 +15,8 @@ class InstanceMasksFormat : public ObjectFormat {
   std::vector<std::string> tasks() const override { return {"instances", "detection"}; }
 
  protected:
-  void parse(const Source& source, const DatasetOptions& options, bool needs_images,
-             LabelledImages& found) const override;
+  void parse(const Source& source, const DatasetOptions& options, bool needs_images, LabelledImages& found,
+             Problems& problems) const override;
 };
 
 }  // namespace fovea

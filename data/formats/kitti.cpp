@@ -4,7 +4,9 @@
 #include <fmt/ranges.h>
 
 #include <fovea/core/base/error.h>
+#include <fovea/core/base/limits.h>
 #include <fovea/core/base/text.h>
+#include <fovea/core/base/text_file.h>
 #include <fovea/data/formats/kitti.h>
 #include <fovea/data/formats/label_files.h>
 
@@ -50,21 +52,22 @@ LabelledObject parse_kitti_line(const std::string& line, const std::string& plac
 
 }  // namespace
 
-void KittiFormat::parse(const Source& source, const DatasetOptions& options, bool, LabelledImages& found) const {
-  for (LabelledImage& image : pair_label_files(source, options, objects, ".txt")) {
-    const std::string text = image.labels.empty() ? std::string() : read_file(image.labels);
-    if (text.find('\0') != std::string::npos)
-      throw InputError(image.labels.string() + ": is not UTF-8 text",
-                       "if it is UTF-16, as PowerShell writes, save it as UTF-8");
+void KittiFormat::parse(const Source& source, const DatasetOptions& options, bool, LabelledImages& found,
+                        Problems& problems) const {
+  const auto parse_file = [&](LabelledImage& image, LabelledImages& own) {
     int64_t number = 0;
-    for (const std::string& line : lines_of(text)) {
+    size_t bad_lines = 0;
+    for (const std::string& line : lines_of(read_text_file(image.labels, limits::label_file_bytes, "a KITTI file"))) {
       ++number;
       if (line.empty() || line.starts_with('#')) continue;
-      image.objects.push_back(parse_kitti_line(line, fmt::format("{}:{}", image.labels.string(), number), found));
-      image.objects.back().place = number;
+      const bool is_good = problems.attempt(kinds::unreadable_labels, image.image, [&] {
+        image.objects.push_back(parse_kitti_line(line, fmt::format("{}:{}", image.labels.string(), number), own));
+        image.objects.back().place = number;
+      });
+      if (!is_good && ++bad_lines == max_problems_per_file) break;
     }
-    found.images.push_back(std::move(image));
-  }
+  };
+  read_label_files(pair_label_files(source, options, objects, ".txt", problems), parse_file, found, problems);
 }
 
 std::string to_kitti(const std::vector<Detection>& detections, const ClassTable& classes) {
@@ -72,6 +75,8 @@ std::string to_kitti(const std::vector<Detection>& detections, const ClassTable&
   for (const auto& [box, score, label, mask] : detections) {
     std::string name = classes.name(label);
     std::ranges::replace(name, ' ', '_');
+    if (name.starts_with('#') || name.starts_with('"'))
+      name = fmt::format("\"{}\"", name);  // or it would read as a comment
     text += fmt::format("{} 0.00 0 0.00 {:.2f} {:.2f} {:.2f} {:.2f} 0.00 0.00 0.00 0.00 0.00 0.00 0.00 {:.4f}\n", name,
                         box.left, box.top, box.right, box.bottom, score);
   }

@@ -7,8 +7,8 @@ namespace fovea {
 /// A text file per image with a line per object: its class, then 14 numbers, and perhaps a score.
 class KittiFormat : public ObjectFormat {
  protected:
-  void parse(const Source& source, const DatasetOptions& options, bool needs_images,
-             LabelledImages& found) const override;
+  void parse(const Source& source, const DatasetOptions& options, bool needs_images, LabelledImages& found,
+             Problems& problems) const override;
 };
 
 /// The lines of a KITTI file, with a score in the 16th field.

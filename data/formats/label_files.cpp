@@ -4,6 +4,7 @@
 
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/log.h>
+#include <fovea/core/base/parallel.h>
 #include <fovea/core/base/text.h>
 #include <fovea/data/formats/label_files.h>
 #include <fovea/data/formats/source_images.h>
@@ -12,11 +13,12 @@
 namespace fovea {
 
 std::vector<LabelledImage> pair_label_files(const Source& source, const DatasetOptions& dataset,
-                                            const ObjectOptions& options, const std::string& extension) {
+                                            const ObjectOptions& options, const std::string& extension,
+                                            Problems& problems) {
   if (!source.labels)
     throw InputError(source.key + ".labels is not set", fmt::format("give the folder of the {} files", extension));
   std::map<std::string, int> images_named;
-  const std::vector<std::string> images = images_of(source, dataset, &images_named);
+  const std::vector<std::string> images = images_of(source, dataset, problems, &images_named);
   const Listing listing = walk(*source.labels, source.key + ".labels", dataset.follow_file_links);
   std::map<std::string, std::string> by_path;
   std::map<std::string, std::vector<std::string>> by_name;
@@ -45,8 +47,10 @@ std::vector<LabelledImage> pair_label_files(const Source& source, const DatasetO
     if (!file) {
       missing.push_back(image);
     } else if (!used.emplace(*file, image).second) {
-      throw InputError(fmt::format("{} fits both {} and {}", pairs.back().labels.string(), used[*file], image),
-                       "keep one of the images");
+      const InputError error(fmt::format("{} fits both {} and {}", pairs.back().labels.string(), used[*file], image),
+                             "keep one of the images");
+      for (const std::string& either : {used[*file], image})
+        problems.add(kinds::missing_labels, source.images / either, error);
     }
   }
 
@@ -55,14 +59,36 @@ std::vector<LabelledImage> pair_label_files(const Source& source, const DatasetO
   if (!missing.empty() && !listing.file_links.empty())
     throw InputError(lack, "it has links to files, which dataset.follow_file_links: true admits");
   if (used.empty()) throw InputError(lack, "check that folder, and dataset.format");
-  if (!missing.empty() && !options.allow_missing_labels)
-    throw InputError(lack, "if they show no object, give them empty files, or set dataset.allow_missing_labels: true");
-  if (!missing.empty()) log::warn("{}; they count as background", lack);
+  if (!missing.empty() && options.allow_missing_labels) log::warn("{}; they count as background", lack);
+  for (const std::string& image : options.allow_missing_labels ? std::vector<std::string>() : missing) {
+    problems.add(
+        kinds::missing_labels, source.images / image,
+        InputError(fmt::format("{}: has no {} file for {}", source.labels->string(), extension,
+                               (source.images / image).string()),
+                   "if they show no object, give them empty files, or set dataset.allow_missing_labels: true"));
+  }
   if (used.size() < by_path.size() && !source.list) {
     log::info("{}: skipped {}", source.labels->string(),
               counted(by_path.size() - used.size(), "label file without an image", "label files without an image"));
   }
   return pairs;
+}
+
+void read_label_files(std::vector<LabelledImage> images, const LabelFileParser& parse, LabelledImages& found,
+                      Problems& problems) {
+  std::vector<std::vector<std::string>> names(images.size());
+  const auto read_one = [&](size_t index) {
+    LabelledImage& image = images[index];
+    LabelledImages own;
+    if (!image.labels.empty()) problems.attempt(kinds::unreadable_labels, image.image, [&] { parse(image, own); });
+    names[index] = std::move(own.names);
+  };
+  for_each_on_threads(images.size(), read_one, "reading labels");
+  for (size_t index = 0; index < images.size(); ++index) {
+    if (problems.spoil(images[index].image)) images[index].objects.clear();
+    for (LabelledObject& object : images[index].objects) object.name = found.name_index(names[index][object.name]);
+    found.images.push_back(std::move(images[index]));
+  }
 }
 
 }  // namespace fovea

@@ -4,9 +4,20 @@
 
 namespace fovea {
 
-/// The images of `source`, each with its label file: the one of the same stem that ends in `extension`. Throws
-/// InputError for images without one, unless the options allow that; their `labels` is then empty.
+/// A file with more is of another format, and its first lines say so.
+inline constexpr size_t max_problems_per_file = 100;
+
+/// The images of `source`, each with its label file: the one of the same stem that ends in `extension`. An image
+/// without one has an empty `labels`, and is a problem unless the options allow it.
 std::vector<LabelledImage> pair_label_files(const Source& source, const DatasetOptions& dataset,
-                                            const ObjectOptions& options, const std::string& extension);
+                                            const ObjectOptions& options, const std::string& extension,
+                                            Problems& problems);
+
+/// Fills in one image's objects, whose names it gets from the second argument. It may throw InputError.
+using LabelFileParser = std::function<void(LabelledImage&, LabelledImages&)>;
+
+/// Parses the images' label files side by side, and appends the images to `found`.
+void read_label_files(std::vector<LabelledImage> images, const LabelFileParser& parse, LabelledImages& found,
+                      Problems& problems);
 
 }  // namespace fovea

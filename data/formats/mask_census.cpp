@@ -8,6 +8,7 @@
 #include <fovea/core/base/parallel.h>
 #include <fovea/core/base/text.h>
 #include <fovea/data/formats/mask_census.h>
+#include <fovea/data/image/header.h>
 #include <fovea/data/image/image.h>
 
 namespace fovea {
@@ -54,36 +55,38 @@ void require_one_numbering(const IndexColours& used, const std::vector<MaskPair>
 
 }  // namespace
 
-MaskCensus take_census(const std::vector<MaskPair>& pairs, bool as_colours) {
-  if (pairs.size() > 2000) log::info("checking {} masks", pairs.size());
+MaskCensus take_census(const std::vector<MaskPair>& pairs, bool as_colours, Problems& problems) {
   // Keyed by the pairs' order, so that what is reported does not depend on the threads.
   std::map<MaskValue, size_t> first_with;
   IndexColours index_colours;
-  std::map<size_t, std::string> misfits;
   std::mutex mutex;
   const auto check = [&](size_t index) {
-    const auto& [image, mask_path] = pairs[index];
-    const cv::Mat_<MaskValue> mask = read_mask_file(mask_path, as_colours);
-    const std::set<MaskValue> values = values_in(mask, mask_path);
-    const std::vector<MaskValue> palette = as_colours ? std::vector<MaskValue>() : read_mask_palette(mask_path);
-    const cv::Size size = upright_size(image);
+    const MaskPair& pair = pairs[index];
+    cv::Size size;
+    cv::Mat_<MaskValue> mask;
+    std::set<MaskValue> values;
+    std::vector<MaskValue> palette;
+    problems.attempt(kinds::unreadable_image, pair.image, [&] { size = upright_size(pair.image); });
+    problems.attempt(kinds::unreadable_labels, pair.image, [&] {
+      mask = read_mask_file(pair.mask, as_colours);
+      values = values_in(mask, pair.mask);
+      if (!as_colours) palette = read_mask_palette(pair.mask);
+    });
+    if (problems.spoil(pair.image)) return;
+    if (size != mask.size()) {
+      return problems.add(
+          kinds::wrong_size, pair.image,
+          InputError(fmt::format("{} is {} x {}, but {} is {} x {}", pair.mask.string(), mask.cols, mask.rows,
+                                 pair.image.string(), size.width, size.height),
+                     "a mask has the width and height of its image as viewers show it, after any EXIF rotation"));
+    }
     const std::scoped_lock lock(mutex);
     for (const MaskValue value : values) {
       keep_first(first_with, value, index);
       if (value < std::ssize(palette)) keep_first(index_colours[value], palette[value], index);
     }
-    if (size == mask.size()) return;
-    misfits[index] = fmt::format("\n  {} is {} x {}, but {} is {} x {}", mask_path.string(), mask.cols, mask.rows,
-                                 image.string(), size.width, size.height);
   };
-  for_each_on_threads(pairs.size(), check);
-  if (!misfits.empty()) {
-    std::vector<std::string> lines;
-    for (const auto& entry : misfits) lines.push_back(entry.second);
-    throw InputError(fmt::format("{} of another size than the image:{}", counted(lines.size(), "mask is", "masks are"),
-                                 first_few(lines)),
-                     "a mask has the width and height of its image as viewers show it, after any EXIF rotation");
-  }
+  for_each_on_threads(pairs.size(), check, "reading masks");
   require_one_numbering(index_colours, pairs);
   MaskCensus census;
   for (const auto& [value, index] : first_with) census[value] = pairs[index];

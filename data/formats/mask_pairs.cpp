@@ -22,9 +22,9 @@ bool is_named_as_jpeg(const Path& path) { return lowercase(path.extension().stri
 
 class MaskPairing {
  public:
-  MaskPairing(const Source& source, const DatasetOptions& dataset, const MaskOptions& options)
-      : source_(source), options_(options) {
-    images_ = images_of(source, dataset, &images_named_);
+  MaskPairing(const Source& source, const DatasetOptions& dataset, const MaskOptions& options, Problems& problems)
+      : source_(source), options_(options), problems_(problems) {
+    images_ = images_of(source, dataset, problems, &images_named_);
     if (!source.labels) throw InputError(source.key + ".labels is not set", "give the folder of the masks");
     const Listing listing = walk(*source.labels, source.key + ".labels", dataset.follow_file_links);
     shares_folder_ = std::filesystem::equivalent(source.images, *source.labels);
@@ -46,8 +46,10 @@ class MaskPairing {
     for (const std::string& image : images_) {
       const std::vector<std::string> masks = masks_for(image, suffix);
       if (masks.size() > 1) {
-        throw InputError(fmt::format("{} has several masks: {}", (source_.images / image).string(), first_few(masks)),
-                         "keep one");
+        problems_.add(
+            kinds::unreadable_labels, source_.images / image,
+            InputError(fmt::format("{} has several masks: {}", (source_.images / image).string(), first_few(masks)),
+                       "keep one"));
       }
       if (!masks.empty()) used.insert(mask_of[image] = masks[0]);
     }
@@ -112,12 +114,17 @@ class MaskPairing {
   }
 
   void report(const std::string& suffix, const std::vector<std::string>& unpaired, size_t used) const {
-    if (!unpaired.empty() || used == 0) {
-      throw InputError(
-          fmt::format("{}: has no mask for {} of {}: {}", source_.labels->string(), counted(unpaired.size(), "image"),
-                      source_.images.string(), first_few(unpaired, 3)),
-          fmt::format("NAME.jpg needs NAME{}.png; dataset.mask_suffix and dataset.image_suffix set other endings",
-                      suffix));
+    const std::string hint = fmt::format(
+        "NAME.jpg needs NAME{}.png; dataset.mask_suffix and dataset.image_suffix set other endings", suffix);
+    if (used == 0) {
+      throw InputError(fmt::format("{}: has no mask for {} of {}: {}", source_.labels->string(),
+                                   counted(unpaired.size(), "image"), source_.images.string(), first_few(unpaired, 3)),
+                       hint);
+    }
+    for (const std::string& image : unpaired) {
+      const Path path = source_.images / image;
+      problems_.add(kinds::missing_labels, path,
+                    InputError(fmt::format("{}: has no mask for {}", source_.labels->string(), path.string()), hint));
     }
     if (used < mask_count_ && !shares_folder_ && !source_.list) {
       log::info("{}: skipped {}", source_.labels->string(),
@@ -127,6 +134,7 @@ class MaskPairing {
 
   const Source& source_;
   const MaskOptions& options_;
+  Problems& problems_;
   std::vector<std::string> images_;
   bool shares_folder_ = false;
   size_t mask_count_ = 0;
@@ -138,9 +146,9 @@ class MaskPairing {
 }  // namespace
 
 std::vector<MaskPair> pair_masks(const std::vector<Source>& sources, const DatasetOptions& dataset,
-                                 const MaskOptions& options) {
+                                 const MaskOptions& options, Problems& problems) {
   std::vector<MaskPair> pairs;
-  for (const Source& source : sources) MaskPairing(source, dataset, options).append_pairs(pairs);
+  for (const Source& source : sources) MaskPairing(source, dataset, options, problems).append_pairs(pairs);
   return pairs;
 }
 

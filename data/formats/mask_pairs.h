@@ -2,6 +2,7 @@
 
 #include <fovea/data/dataset_options.h>
 #include <fovea/data/formats/mask_options.h>
+#include <fovea/data/problems.h>
 
 namespace fovea {
 
@@ -10,9 +11,9 @@ struct MaskPair {
   Path mask;
 };
 
-/// Pairs the images of `sources` with their masks by stem. Masks may lie among the images. Throws InputError where an
-/// image has no mask or several.
+/// Pairs the images of `sources` with their masks by stem. Masks may lie among the images. An image with no mask
+/// or with several is a problem.
 std::vector<MaskPair> pair_masks(const std::vector<Source>& sources, const DatasetOptions& dataset,
-                                 const MaskOptions& options);
+                                 const MaskOptions& options, Problems& problems);
 
 }  // namespace fovea

@@ -28,16 +28,20 @@ void check_classes_occur(const MaskCoding& coding, const MaskPair& example) {
 }  // namespace
 
 Records MasksFormat::read(const std::vector<Source>& sources, const DatasetOptions& options,
-                          const std::optional<ClassTable>& classes) const {
-  const std::vector<MaskPair> pairs = pair_masks(sources, options, masks);
-  const MaskCensus census = take_census(pairs, !masks.palette.entries.empty());
+                          const std::optional<ClassTable>& classes, Problems& problems) const {
+  std::vector<MaskPair> pairs = pair_masks(sources, options, masks, problems);
+  const MaskCensus census = take_census(pairs, !masks.palette.entries.empty(), problems);
+  std::erase_if(pairs, [&](const MaskPair& pair) { return problems.spoil(pair.image); });
+  if (pairs.empty()) return {};
 
   // A small split of background and void looks binary too, so the training split decides for all.
   bool binary = census.contains(255) && is_black_and_white(census);
   const std::vector<Source> train = options.sources(Split::train);
   const bool is_train = sources.at(0).is_training();
   if (binary && !is_train && !train.empty() && std::filesystem::exists(train[0].images)) {
-    binary = is_black_and_white(take_census(pair_masks(train, options, masks), /*as_colours=*/false));
+    Problems of_train;  // they are told when that split is read
+    binary =
+        is_black_and_white(take_census(pair_masks(train, options, masks, of_train), /*as_colours=*/false, of_train));
   }
 
   const auto coding = std::make_shared<const MaskCoding>(find_coding(census, binary, options, masks, classes));

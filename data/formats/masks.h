@@ -14,7 +14,7 @@ class MasksFormat : public Format {
   void declare(Fields& fields) override { masks.declare(fields); }
   std::vector<std::string> tasks() const override { return {"segmentation"}; }
   Records read(const std::vector<Source>& sources, const DatasetOptions& options,
-               const std::optional<ClassTable>& classes) const override;
+               const std::optional<ClassTable>& classes, Problems& problems) const override;
 };
 
 }  // namespace fovea

@@ -4,60 +4,72 @@
 #include <fmt/format.h>
 
 #include <fovea/core/base/error.h>
+#include <fovea/core/base/limits.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/parallel.h>
 #include <fovea/core/base/text.h>
 #include <fovea/data/formats/object_classes.h>
 #include <fovea/data/formats/object_format.h>
+#include <fovea/data/image/header.h>
 
 namespace fovea {
 
 namespace {
 
-/// Counts one kind of finding, and keeps the first few places.
+/// The places of one kind of finding.
 class Findings {
  public:
-  void note(const LabelledImage& image, const LabelledObject& object) {
-    if (count_++ >= shown) return;
-    places_.push_back(image.id ? fmt::format("{}, annotation {}", image.labels.filename().string(), object.place)
-                               : fmt::format("{}:{}", image.labels.filename().string(), object.place));
+  void note(const LabelledImage& image, const LabelledObject& object) { places_.emplace_back(&image, object.place); }
+  size_t count() const { return places_.size(); }
+
+  void inform(const std::string& key, std::string_view verb, std::string_view what) const {
+    if (!places_.empty()) log::info("{}", summary(key, verb, what));
   }
 
-  size_t count() const { return count_; }
-
-  void report(log::Level level, const std::string& key, std::string_view verb, std::string_view what) const {
-    if (count_ == 0) return;
-    log::write(level, fmt::format("{}: {} {} {} ({}{})", key, verb, counted(count_, "box", "boxes"), what,
-                                  fmt::join(places_, "; "), count_ > shown ? "..." : ""));
+  void warn(const std::string& key, std::string_view verb, std::string_view what, Problems& problems) const {
+    if (!places_.empty()) log::warn("{}", summary(key, verb, what));
+    for (const auto& [image, place] : places_)
+      problems.warn(fmt::format("boxes {}", what), place_text(image->labels, *image, place));
   }
 
  private:
-  static constexpr size_t shown = 3;
-  size_t count_ = 0;
-  std::vector<std::string> places_;
+  static std::string place_text(const Path& file, const LabelledImage& image, int64_t place) {
+    return fmt::format("{}{}{}", file.string(), image.id ? ", annotation " : ":", place);
+  }
+
+  std::string summary(const std::string& key, std::string_view verb, std::string_view what) const {
+    std::vector<std::string> first;
+    for (const auto& [image, place] : std::span(places_).first(std::min<size_t>(count(), 3)))
+      first.push_back(place_text(image->labels.filename(), *image, place));
+    return fmt::format("{}: {} {} {} ({}{})", key, verb, counted(count(), "box", "boxes"), what, fmt::join(first, "; "),
+                       count() > first.size() ? "..." : "");
+  }
+
+  std::vector<std::pair<const LabelledImage*, int64_t>> places_;
 };
 
-std::vector<cv::Size> checked_sizes(const std::vector<LabelledImage>& images, bool needs_images) {
-  if (needs_images && images.size() > 5000) log::info("reading the sizes of {} images", images.size());
-  std::vector<cv::Size> sizes(images.size());
-  for_each_on_threads(images.size(), [&](size_t index) {
-    const LabelledImage& image = images[index];
-    sizes[index] = !needs_images && image.declared_size ? *image.declared_size : upright_size(image.image);
-  });
-  std::string misfits;
-  size_t count = 0;
-  for (size_t index = 0; index < images.size(); ++index) {
-    const LabelledImage& image = images[index];
-    if (image.declared_size.value_or(sizes[index]) == sizes[index]) continue;
-    ++count;
-    misfits += fmt::format("\n  {} is {} x {}, but {} says {} x {}", image.image.string(), sizes[index].width,
-                           sizes[index].height, image.labels.string(), image.declared_size->width,
-                           image.declared_size->height);
-  }
-  if (count == 0) return sizes;
-  throw InputError(
-      fmt::format("{} of another size than in the labels:{}", counted(count, "image is", "images are"), misfits),
-      "boxes are never rescaled on a guess; they must be for the image as viewers show it, after any EXIF rotation");
+/// Of the images that it leaves in `images`.
+std::vector<cv::Size> checked_sizes(std::vector<LabelledImage>& images, bool needs_images, Problems& problems) {
+  const auto measure = [&](size_t index) {
+    LabelledImage& image = images[index];
+    const std::optional<cv::Size> declared = image.declared_size;
+    const bool readable = problems.attempt(kinds::unreadable_image, image.image, [&] {
+      image.declared_size = !needs_images && declared ? *declared : upright_size(image.image);
+      require_sane_size(image.image, image.declared_size->width, image.declared_size->height);
+    });
+    if (!readable || !declared || declared == image.declared_size) return;
+    problems.add(
+        kinds::wrong_size, image.image,
+        InputError(fmt::format("{} is {} x {}, but {} says {} x {}", image.image.string(), image.declared_size->width,
+                               image.declared_size->height, image.labels.string(), declared->width, declared->height),
+                   "boxes are never rescaled on a guess; they must be for the image as viewers show it, after any EXIF "
+                   "rotation"));
+  };
+  for_each_on_threads(images.size(), measure, "reading image headers");
+  std::erase_if(images, [&](const LabelledImage& image) { return problems.spoil(image.image); });
+  std::vector<cv::Size> sizes;
+  for (const LabelledImage& image : images) sizes.push_back(image.declared_size.value());
+  return sizes;
 }
 
 Box around_turned(const Box& box, double degrees) {
@@ -118,24 +130,28 @@ class Annotator {
     return objects;
   }
 
-  void report(const std::string& key) const {
+  void report(const std::string& key, Problems& problems) const {
     if (boxes_ > 0 && within_one_pixel_ > boxes_ / 2) {
       throw InputError(fmt::format("{}: {} of {} lie within the first pixel", key, within_one_pixel_,
                                    counted(boxes_, "box", "boxes")),
                        "coordinates are in pixels, not shares of the image");
     }
-    empty_.report(log::Level::warning, key, "dropped", "of zero size");
-    outside_.report(log::Level::warning, key, "dropped", "outside the image");
-    unlearnable_.report(log::Level::warning, key, "training drops, and scoring counts as COCO's own tools do,",
-                        "with no area inside the image");
-    turned_.report(log::Level::warning, key, "took the upright box around", "with a rotation");
-    past_edge_.report(log::Level::info, key, "clipped", "at the image's edge");
-    regions_.report(log::Level::info, key, "ignoring", "of dataset.ignore_classes");
+    empty_.warn(key, "dropped", "of zero size", problems);
+    outside_.warn(key, "dropped", "outside the image", problems);
+    unlearnable_.warn(key, "training drops, and scoring counts as COCO's own tools do,",
+                      "with no area inside the image", problems);
+    turned_.warn(key, "took the upright box around", "with a rotation", problems);
+    past_edge_.inform(key, "clipped", "at the image's edge");
+    regions_.inform(key, "ignoring", "of dataset.ignore_classes");
     // CVAT marks every mask that was painted with its brush as a crowd.
-    crowds_.report(crowds_.count() > boxes_ / 10 ? log::Level::warning : log::Level::info, key, "ignoring",
-                   "marked as crowds, by dataset.crowds");
-    difficult_.report(log::Level::info, key, "ignoring", "marked as difficult, by dataset.difficult");
-    hidden_.report(log::Level::info, key, "ignoring", "above dataset.max_occlusion or dataset.max_truncation");
+    constexpr const char* as_crowds = "marked as crowds, by dataset.crowds";
+    if (crowds_.count() > boxes_ / 10) {
+      crowds_.warn(key, "ignoring", as_crowds, problems);
+    } else {
+      crowds_.inform(key, "ignoring", as_crowds);
+    }
+    difficult_.inform(key, "ignoring", "marked as difficult, by dataset.difficult");
+    hidden_.inform(key, "ignoring", "above dataset.max_occlusion or dataset.max_truncation");
   }
 
  private:
@@ -161,28 +177,38 @@ class Annotator {
 }  // namespace
 
 uint32_t LabelledImages::name_index(std::string_view name) {
-  const auto index = static_cast<size_t>(std::ranges::find(names, name) - names.begin());
-  if (index == names.size()) names.emplace_back(name);
-  return static_cast<uint32_t>(index);
+  const auto [entry, is_new] = indices_.emplace(name, names.size());
+  if (is_new) names.emplace_back(name);
+  if (names.size() > limits::class_names)
+    throw InputError(fmt::format("the labels have over {} class names, such as '{}'", limits::class_names, name),
+                     "check that the columns are in order");
+  return entry->second;
 }
 
 Records ObjectFormat::read(const std::vector<Source>& sources, const DatasetOptions& options,
-                           const std::optional<ClassTable>& classes) const {
-  return read_records(sources, options, classes, /*needs_images=*/true);
+                           const std::optional<ClassTable>& classes, Problems& problems) const {
+  return read_records(sources, options, classes, /*needs_images=*/true, problems);
 }
 
 Records ObjectFormat::read_labels(const std::vector<Source>& sources, const DatasetOptions& options,
                                   const std::optional<ClassTable>& classes) const {
-  return read_records(sources, options, classes, /*needs_images=*/false);
+  Problems problems;
+  Records records = read_records(sources, options, classes, /*needs_images=*/false, problems);
+  problems.raise();
+  return records;
 }
 
 Records ObjectFormat::read_records(const std::vector<Source>& sources, const DatasetOptions& options,
-                                   const std::optional<ClassTable>& classes, bool needs_images) const {
+                                   const std::optional<ClassTable>& classes, bool needs_images,
+                                   Problems& problems) const {
   LabelledImages found;
-  for (const Source& source : sources) parse(source, options, needs_images, found);
+  for (const Source& source : sources) parse(source, options, needs_images, found, problems);
+  const std::vector<cv::Size> sizes = checked_sizes(found.images, needs_images, problems);
+  const bool has_objects =
+      std::ranges::any_of(found.images, [](const LabelledImage& image) { return !image.objects.empty(); });
+  if (!has_objects && problems.spoilt_samples() > 0) return {};
   const std::string key = sources.at(0).key.substr(0, sources[0].key.find('['));
   const ClassMatching matching = match_classes(found, key, options, objects, classes);
-  const std::vector<cv::Size> sizes = checked_sizes(found.images, needs_images);
   std::vector<Path> paths;
   for (const LabelledImage& image : found.images) paths.push_back(image.image);
   const bool names_are_ids = are_named_by_id(paths);
@@ -194,9 +220,9 @@ Records ObjectFormat::read_records(const std::vector<Source>& sources, const Dat
     const int64_t id = image.id.value_or(names_are_ids ? id_in_name(image.image).value() : order + 1);
     Annotation truth{sizes[order].height, sizes[order].width, annotator.objects_of(image, sizes[order]), id, order};
     records.items.push_back({.image = image.image, .truth = std::make_shared<const Annotation>(std::move(truth))});
-    image = {};
+    image.objects = std::vector<LabelledObject>();
   }
-  annotator.report(key);
+  annotator.report(key, problems);
   label_by_rarest_class(records);
   return records;
 }

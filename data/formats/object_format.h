@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_map>
+
 #include <fovea/data/formats/format.h>
 #include <fovea/data/formats/object_options.h>
 
@@ -34,6 +36,9 @@ struct LabelledImages {
   std::vector<std::pair<std::string, int64_t>> categories;
 
   uint32_t name_index(std::string_view name);
+
+ private:
+  std::unordered_map<std::string, uint32_t> indices_;
 };
 
 /// A format of boxes. A subclass only parses; this class checks what it found against the images, matches the classes,
@@ -45,20 +50,21 @@ class ObjectFormat : public Format {
   void declare(Fields& fields) override { objects.declare(fields); }
   std::vector<std::string> tasks() const override { return {"detection"}; }
   Records read(const std::vector<Source>& sources, const DatasetOptions& options,
-               const std::optional<ClassTable>& classes) const override;
+               const std::optional<ClassTable>& classes, Problems& problems) const override;
 
-  /// Like `read`, but it opens no image whose size the labels declare.
+  /// Like `read_all`, but it opens no image whose size the labels declare.
   Records read_labels(const std::vector<Source>& sources, const DatasetOptions& options,
                       const std::optional<ClassTable>& classes) const;
 
  protected:
-  /// Appends the images of one source. With `needs_images` false, it need not look for their files.
-  virtual void parse(const Source& source, const DatasetOptions& options, bool needs_images,
-                     LabelledImages& found) const = 0;
+  /// Appends the images of one source; those that have `problems` are removed later. With `needs_images` false, it
+  /// need not look for their files.
+  virtual void parse(const Source& source, const DatasetOptions& options, bool needs_images, LabelledImages& found,
+                     Problems& problems) const = 0;
 
  private:
   Records read_records(const std::vector<Source>& sources, const DatasetOptions& options,
-                       const std::optional<ClassTable>& classes, bool needs_images) const;
+                       const std::optional<ClassTable>& classes, bool needs_images, Problems& problems) const;
 };
 
 /// Whether no edge lies before its opposite, or beyond any image.

@@ -2,7 +2,9 @@
 #include <pugixml.hpp>
 
 #include <fovea/core/base/error.h>
+#include <fovea/core/base/limits.h>
 #include <fovea/core/base/text.h>
+#include <fovea/core/base/text_file.h>
 #include <fovea/data/formats/label_files.h>
 #include <fovea/data/formats/voc.h>
 
@@ -12,9 +14,13 @@ namespace {
 
 class VocFile {
  public:
-  explicit VocFile(const Path& path) : path_(path), text_(read_file(path)) {}
+  explicit VocFile(const Path& path)
+      : path_(path), text_(read_text_file(path, limits::label_file_bytes, "a VOC file")) {
+    for (size_t end = text_.find('\n'); end != std::string::npos; end = text_.find('\n', end + 1))
+      line_ends_.push_back(static_cast<ptrdiff_t>(end));
+  }
 
-  void read_into(LabelledImage& image, LabelledImages& found) const {
+  void read_into(LabelledImage& image, LabelledImages& found, Problems& problems) const {
     if (std::ranges::all_of(lines_of(text_), &std::string::empty)) return;
     pugi::xml_document document;
     if (const auto parsed = document.load_buffer(text_.data(), text_.size()); !parsed) {
@@ -33,12 +39,17 @@ class VocFile {
       return static_cast<int>(std::clamp(number_in(size, name).value_or(0), 0.0, 1e9));
     };
     if (side("width") > 0 && side("height") > 0) image.declared_size = cv::Size(side("width"), side("height"));
-    for (const pugi::xml_node object : root.children("object")) image.objects.push_back(object_of(object, found));
+    size_t bad_objects = 0;
+    for (const pugi::xml_node object : root.children("object")) {
+      const bool is_good = problems.attempt(kinds::unreadable_labels, image.image,
+                                            [&] { image.objects.push_back(object_of(object, found)); });
+      if (!is_good && ++bad_objects == max_problems_per_file) break;
+    }
   }
 
  private:
   int64_t line_at(ptrdiff_t offset) const {
-    return 1 + std::ranges::count(std::string_view(text_).substr(0, std::max<ptrdiff_t>(offset, 0)), '\n');
+    return 1 + (std::ranges::lower_bound(line_ends_, offset) - line_ends_.begin());
   }
   std::string place_at(ptrdiff_t offset) const { return fmt::format("{}:{}", path_.string(), line_at(offset)); }
 
@@ -70,7 +81,7 @@ class VocFile {
     double rotation = 0;
     for (const pugi::xml_node attribute : object.child("attributes").children("attribute")) {
       if (trim(attribute.child("name").text().get()) == "rotation")
-        rotation = attribute.child("value").text().as_double();
+        rotation = number_in(attribute, "value").value_or(0);
     }
     return {.name = found.name_index(name),
             .box = box,
@@ -83,15 +94,17 @@ class VocFile {
 
   Path path_;
   std::string text_;
+  std::vector<ptrdiff_t> line_ends_;
 };
 
 }  // namespace
 
-void VocFormat::parse(const Source& source, const DatasetOptions& options, bool, LabelledImages& found) const {
-  for (LabelledImage& image : pair_label_files(source, options, objects, ".xml")) {
-    if (!image.labels.empty()) VocFile(image.labels).read_into(image, found);
-    found.images.push_back(std::move(image));
-  }
+void VocFormat::parse(const Source& source, const DatasetOptions& options, bool, LabelledImages& found,
+                      Problems& problems) const {
+  const auto parse_file = [&](LabelledImage& image, LabelledImages& own) {
+    VocFile(image.labels).read_into(image, own, problems);
+  };
+  read_label_files(pair_label_files(source, options, objects, ".xml", problems), parse_file, found, problems);
 }
 
 }  // namespace fovea

@@ -7,8 +7,8 @@ namespace fovea {
 /// Pascal VOC's XML file per image. Its pixels count from 1, and a box includes its last.
 class VocFormat : public ObjectFormat {
  protected:
-  void parse(const Source& source, const DatasetOptions& options, bool needs_images,
-             LabelledImages& found) const override;
+  void parse(const Source& source, const DatasetOptions& options, bool needs_images, LabelledImages& found,
+             Problems& problems) const override;
 };
 
 }  // namespace fovea

@@ -4,30 +4,24 @@
 #include <opencv2/imgcodecs.hpp>
 #include <opencv2/imgproc.hpp>
 
+#include <fovea/core/base/error.h>
+#include <fovea/core/base/limits.h>
+#include <fovea/core/base/text.h>
+#include <fovea/data/image/header.h>
 #include <fovea/data/image/image.h>
-#include <fovea/data/image/limits.h>
 
 namespace fovea {
 namespace {
 
-/// Nothing for another kind of file.
-std::optional<cv::Size> checked_png_size(std::string_view bytes, const Path& path) {
-  if (!bytes.starts_with("\x89PNG") || bytes.size() < 24) return std::nullopt;
-  const auto big_endian = [&](size_t offset) {
-    uint64_t value = 0;
-    for (const unsigned char byte : bytes.substr(offset, 4)) value = value << 8 | byte;
-    return value;
-  };
-  require_sane_size(path, big_endian(16), big_endian(20));
-  return cv::Size(static_cast<int>(big_endian(16)), static_cast<int>(big_endian(20)));
-}
-
 /// Bilinear filtering skips pixels once it shrinks by more than half; area averaging is slower but never does.
 cv::Mat resized(const cv::Mat& source, cv::Size size) {
   const bool shrinks_much = source.cols > 2 * size.width || source.rows > 2 * size.height;
+  // OpenCV averages only where neither side grows, and otherwise samples off centre. So a growing side goes second.
+  const cv::Size first =
+      shrinks_much ? cv::Size(std::min(size.width, source.cols), std::min(size.height, source.rows)) : size;
   cv::Mat result;
-  cv::resize(source, result, size, 0, 0, shrinks_much ? cv::INTER_AREA : cv::INTER_LINEAR);
-  return result;
+  cv::resize(source, result, first, 0, 0, shrinks_much ? cv::INTER_AREA : cv::INTER_LINEAR);
+  return first == size ? result : resized(result, size);
 }
 
 /// The strongest shrinking that leaves at least `wanted` pixels.
@@ -40,14 +34,20 @@ int shrink_for(cv::Size available, cv::Size wanted) {
 
 }  // namespace
 
+std::string read_image_bytes(const Path& path) { return read_file(path, limits::image_bytes, "an image file"); }
+
 cv::Mat decode_with_opencv(const std::string& bytes, const Path& path, int flags) {
   const auto reject = [&](const std::string& problem, const std::string& hint = "replace the file, or remove it") {
     throw InputError(fmt::format("{}: {}", path.string(), problem), hint);
   };
   if (bytes.empty()) reject("is empty, not an image");
-  if (bytes.size() > INT_MAX) reject("is over the 2 GB that an image file may have");
+  if (bytes.size() > 12 && (bytes.compare(4, 7, "ftyphei") == 0 || bytes.compare(4, 8, "ftypmif1") == 0) &&
+      bytes.find("avif") > 64)
+    reject("is a HEIC photo, which Fovea does not decode", "convert it to JPEG");
+  if (lowercase(trim(std::string_view(bytes).substr(0, 64))).starts_with("<!doctype html"))
+    reject("is an HTML page, not an image", "download it again");
   if (bytes.starts_with("version https://git-lfs")) reject("is a Git LFS pointer, not an image", "run 'git lfs pull'");
-  checked_png_size(bytes, path);
+  checked_header_size(bytes, path);
   cv::Mat pixels;
   try {
     pixels = cv::imdecode(cv::_InputArray(reinterpret_cast<const uchar*>(bytes.data()), static_cast<int>(bytes.size())),
@@ -60,26 +60,6 @@ cv::Mat decode_with_opencv(const std::string& bytes, const Path& path, int flags
   return pixels;
 }
 
-cv::Size upright_size(const Path& path) {
-  constexpr size_t glance = 32768;
-  const InputFile file(path);
-  std::string ends = file.head(glance);
-  if (is_jpeg(ends)) {
-    try {
-      const JpegHeader header = read_jpeg_header(ends + "\xFF\xD9", path);
-      return header.orientation.turned(header.size);
-    } catch (const InputError&) {
-      return Image::open(path).size();  // its header is longer, or the whole file says what is wrong
-    }
-  }
-  // A PNG's EXIF lies before its pixels or after them.
-  const auto size = ends.find("IDAT") != std::string::npos ? checked_png_size(ends, path) : std::nullopt;
-  const size_t tail = ends.size();
-  ends.resize(2 * tail);
-  file.read(file.size() - tail, ends.data() + tail, tail);
-  return size && ends.find("eXIf") == std::string::npos ? *size : Image::open(path).size();
-}
-
 Image::Image(cv::Mat rgb) : size_(rgb.size()), pixels_(std::move(rgb)) {
   if (pixels_.type() != CV_8UC3 || pixels_.empty()) throw InputError("an image must have three 8-bit channels");
 }
@@ -90,7 +70,7 @@ Image Image::open(const Path& path, const std::shared_ptr<ImageCache>& cache) {
   image.cache_ = cache;
   if (auto entry = cache ? cache->find(path) : std::nullopt) {
     image.decoded_ = std::move(*entry);
-  } else if (std::string bytes = read_file(path); is_jpeg(bytes)) {
+  } else if (std::string bytes = read_image_bytes(path); is_jpeg(bytes)) {
     image.decoded_.jpeg = read_jpeg_header(bytes, path);
     image.bytes_ = std::move(bytes);
   } else {
@@ -105,7 +85,7 @@ Image Image::open(const Path& path, const std::shared_ptr<ImageCache>& cache) {
 cv::Mat Image::stored_pixels(int shrink, cv::Rect region) const {
   if (const auto found = decoded_.by_shrink.find(shrink); found != decoded_.by_shrink.end())
     return found->second(region);
-  const std::string reread = bytes_.empty() ? read_file(path_) : std::string();
+  const std::string reread = bytes_.empty() ? read_image_bytes(path_) : std::string();
   const std::string& bytes = bytes_.empty() ? reread : bytes_;
   const cv::Size whole = shrunk(decoded_.jpeg.value().size, shrink);
   if (!cache_ || !cache_->has_room_for(whole)) return decode_jpeg(bytes, path_, shrink, region);

@@ -40,8 +40,8 @@ class Image {
   std::shared_ptr<ImageCache> cache_;
 };
 
-/// The size that `Image::open` would give, from the header alone where that is enough.
-cv::Size upright_size(const Path& path);
+/// `read_file`, within the limit for images.
+std::string read_image_bytes(const Path& path);
 
 /// `cv::imdecode`, with an InputError that names `path` for whatever it cannot decode.
 cv::Mat decode_with_opencv(const std::string& bytes, const Path& path, int flags);

@@ -5,9 +5,10 @@
 #include <fmt/format.h>
 #include <turbojpeg.h>
 
+#include <fovea/core/base/error.h>
 #include <fovea/core/base/text.h>
+#include <fovea/data/image/header.h>
 #include <fovea/data/image/jpeg.h>
-#include <fovea/data/image/limits.h>
 
 namespace fovea {
 namespace {

@@ -5,8 +5,9 @@
 #include <opencv2/imgcodecs.hpp>
 #include <png.h>
 
+#include <fovea/core/base/error.h>
+#include <fovea/data/image/header.h>
 #include <fovea/data/image/image.h>
-#include <fovea/data/image/limits.h>
 #include <fovea/data/image/mask_file.h>
 
 namespace fovea {
@@ -89,7 +90,7 @@ class RawPngReader {
 
 /// Blue, green and red, or a single plane.
 std::vector<cv::Mat> planes_of(const Path& path, bool as_colours) {
-  const std::string bytes = read_file(path);
+  const std::string bytes = read_image_bytes(path);
   if (is_jpeg(bytes)) {
     throw InputError(path.string() + ": is a JPEG, whose compression changes a mask's values",
                      "save the masks as PNG, from their source");
@@ -121,7 +122,7 @@ std::string mask_value_text(MaskValue value) {
 }
 
 std::vector<MaskValue> read_mask_palette(const Path& path) {
-  const std::string bytes = read_file(path);
+  const std::string bytes = read_image_bytes(path);
   return bytes.starts_with("\x89PNG") ? RawPngReader(bytes, path).palette() : std::vector<MaskValue>();
 }
 

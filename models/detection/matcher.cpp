@@ -44,6 +44,19 @@ Matches Matcher::operator()(const at::Tensor& anchors, const BoxTargets& targets
   return {at::where(positive, take_rows(targets.labels, rows) + 1, otherwise), rows, take_rows(boxes, rows)};
 }
 
+BoxReach reach_of_anchors(const at::Tensor& anchors, double least_iou, const std::string& key) {
+  const auto matches = [anchors, least_iou, anchor_areas = box_areas(anchors)](const BoxTargets& targets) {
+    std::vector<at::Tensor> best;
+    for (const at::Tensor& boxes : targets.boxes.split(rows_at_once, 1)) {
+      const at::Tensor shared = shared_areas(boxes, anchors);
+      best.push_back((shared / (box_areas(boxes).unsqueeze(2) + anchor_areas).sub_(shared)).amax(2));
+    }
+    return at::cat(best, 1) >= least_iou;
+  };
+  return {matches, fmt::format("no anchor overlaps by an IoU of {}", least_iou),
+          fmt::format("only its best anchor learns such a box; if they are many, change {} or model.input_size", key)};
+}
+
 Sampled sample_anchors(const at::Tensor& labels, int64_t count, int64_t max_positives) {
   const at::Tensor lots = at::rand(labels.sizes(), labels.options().dtype(at::kFloat));
   const at::Tensor positive = labels > 0;

@@ -32,6 +32,9 @@ struct Matcher {
   Matches operator()(const at::Tensor& anchors, const BoxTargets& targets) const;
 };
 
+/// The objects that one of `anchors`, [anchors, 4], overlaps by `least_iou`. `key` names the anchors in a spec.
+BoxReach reach_of_anchors(const at::Tensor& anchors, double least_iou, const std::string& key);
+
 /// A random choice of each image's anchors, positives first.
 struct Sampled {
   at::Tensor indices;  ///< [batch, count]

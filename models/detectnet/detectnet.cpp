@@ -119,6 +119,15 @@ NamedTensors DetectNet::predict(const at::Tensor& images) {
   return {{coverage_output, logits.sigmoid()}, {box_output, codes}};
 }
 
+std::optional<BoxReach> DetectNet::box_reach(int64_t height, int64_t width) {
+  return BoxReach{[=, table = coverage_table_](const BoxTargets& targets) {
+                    return keeps_a_cell(targets, table, height / detectnet_stride, width / detectnet_stride);
+                  },
+                  "keep no grid cell",
+                  "nearer objects of their class take their cells, so they are not learnt; if they are many, raise "
+                  "model.input_size"};
+}
+
 WeightLayout DetectNet::weight_layout() const {
   return {backbone_->namings(),
           {},

@@ -21,6 +21,7 @@ class DetectNet : public Model {
   NamedTensors losses(const Batch& batch) override;
   NamedTensors predict(const at::Tensor& images) override;
   void after_step(Communicator& ranks, bool ends_epoch) override;
+  std::optional<BoxReach> box_reach(int64_t height, int64_t width) override;
   WeightLayout weight_layout() const override;
 
  private:

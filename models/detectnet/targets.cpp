@@ -29,6 +29,19 @@ at::Tensor ellipses_of(const at::Tensor& boxes, const at::Tensor& settings) {
   return at::cat({centres, radii, at::maximum(radii, (1 - setting[3]) * radii + setting[3] * reach)}, 2);
 }
 
+/// The objects in the order in which they are drawn, with their ellipses.
+struct DrawingOrder {
+  DrawingOrder(const BoxTargets& targets, const at::Tensor& table) {
+    const at::Tensor unsorted = targets.safe_boxes(table.scalar_type());
+    rows = unsorted.select(2, 3).argsort(/*stable=*/true, 1);
+    boxes = take_rows(unsorted, rows);
+    labels = take_rows(targets.labels, rows);
+    ellipses = ellipses_of(boxes, table.index_select(0, labels.clamp_min(0).flatten()).view({labels.size(0), -1, 6}));
+  }
+
+  at::Tensor rows, boxes, labels, ellipses;
+};
+
 }  // namespace
 
 at::Tensor coverage_table(const std::vector<CoverageOptions>& classes) {
@@ -40,13 +53,8 @@ at::Tensor coverage_table(const std::vector<CoverageOptions>& classes) {
 }
 
 GridTargets rasterize(const BoxTargets& targets, const at::Tensor& table, int64_t height, int64_t width) {
-  const at::Tensor unsorted = targets.safe_boxes(table.scalar_type());
-  const at::Tensor order = unsorted.select(2, 3).argsort(/*stable=*/true, 1);
-  const at::Tensor boxes = take_rows(unsorted, order);
-  const at::Tensor labels = take_rows(targets.labels, order);
+  const auto [rows, boxes, labels, ellipses] = DrawingOrder(targets, table);
   const int64_t batch = labels.size(0);
-  const at::Tensor ellipses =
-      ellipses_of(boxes, table.index_select(0, labels.clamp_min(0).flatten()).view({batch, -1, 6}));
   const auto [coverage, owners] = cover_cells(ellipses, labels, table.size(0), height, width);
 
   const at::Tensor owned =
@@ -60,6 +68,13 @@ GridTargets rasterize(const BoxTargets& targets, const at::Tensor& table, int64_
       ((boxes.view({batch, -1, 4, 1, 1}) - centres) * edge_directions(boxes.options()) >= 0).all(2);
   const at::Tensor ignored = (inside & (labels == ignored_row).view({batch, -1, 1, 1})).any(1, true);
   return {coverage, codes, coverage / take_rows(sizes, owners.flatten(1)).view_as(coverage), (coverage > 0) | ~ignored};
+}
+
+at::Tensor keeps_a_cell(const BoxTargets& targets, const at::Tensor& table, int64_t height, int64_t width) {
+  const DrawingOrder order(targets, table);
+  const auto [coverage, owners] = cover_cells(order.ellipses, order.labels, table.size(0), height, width);
+  return at::zeros_like(order.rows, coverage.options())
+             .scatter_add_(1, take_rows(order.rows, owners.flatten(1)), coverage.flatten(1)) > 0;
 }
 
 at::Tensor decode_grid(const at::Tensor& codes) {

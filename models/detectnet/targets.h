@@ -24,6 +24,9 @@ at::Tensor coverage_table(const std::vector<CoverageOptions>& classes);
 /// Objects are drawn in the order of their lower edges, so that the nearer hide the farther.
 GridTargets rasterize(const BoxTargets& targets, const at::Tensor& table, int64_t height, int64_t width);
 
+/// [batch, rows], bool: whether `rasterize` leaves an object any cell.
+at::Tensor keeps_a_cell(const BoxTargets& targets, const at::Tensor& table, int64_t height, int64_t width);
+
 /// The boxes, in input pixels, that `codes` stand for. Both are [..., 4, height, width].
 at::Tensor decode_grid(const at::Tensor& codes);
 

@@ -84,6 +84,11 @@ NamedTensors Rcnn::predict(const at::Tensor& images) {
   return outputs;
 }
 
+std::optional<BoxReach> Rcnn::box_reach(int64_t height, int64_t width) {
+  return reach_of_anchors(at::cat(features(at::zeros({1, 3, height, width})).second.anchors),
+                          options_.rpn.sampling.negative_iou, "model.rpn.anchor_sizes, model.rpn.anchor_ratios");
+}
+
 // The aliases are torchvision's names, those of today and the older ones that its published files have.
 WeightLayout Rcnn::weight_layout() const {
   WeightLayout layout{

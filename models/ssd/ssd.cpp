@@ -126,6 +126,10 @@ NamedTensors Ssd::predict(const at::Tensor& images) {
   return suppress(boxes, scores, options_.nms).to_outputs();
 }
 
+std::optional<BoxReach> Ssd::box_reach(int64_t height, int64_t width) {
+  return reach_of_anchors(run(at::zeros({1, 3, height, width})).anchors, options_.loss.positive_iou, "model.anchors");
+}
+
 WeightLayout Ssd::weight_layout() const {
   WeightLayout layout{.backbone_namings = backbone_->namings(), .from_spec = {"normalize", "anchors"}};
   for (size_t level = 0; level < levels_.size(); ++level) {

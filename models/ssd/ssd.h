@@ -15,6 +15,7 @@ class Ssd : public Model {
 
   NamedTensors losses(const Batch& batch) override;
   NamedTensors predict(const at::Tensor& images) override;
+  std::optional<BoxReach> box_reach(int64_t height, int64_t width) override;
   WeightLayout weight_layout() const override;
 
  private:

@@ -76,6 +76,18 @@ TEST(Trainer, ANonFiniteLossIsNamedAndNeverSaved) {
   EXPECT_FALSE(run.store.find_newest().has_value());
 }
 
+TEST(Trainer, NamesTheFirstBadBatchThoughItReadsTheLossLater) {
+  QuadraticRun run;
+  TrainStep step(run.model, {.steps = 9, .accumulate = 2, .log_every = 9}, at::kCPU, run.alone, 0);
+  int batches = 0;
+  const auto next_batch = [&] {
+    if (++batches == 7) run.model.poison = INFINITY;
+    return Batch{.images = at::zeros({1, 3, 2, 2}, at::kByte), .info = {{.path = fmt::format("{}.jpg", batches)}}};
+  };
+  EXPECT_FAILS(RunError, Trainer(step, run.store, {.next_batch = next_batch}, {.steps_per_epoch = 9}).run(),
+               "the loss 'fit' became inf in step 4, on the batch of 7.jpg\n");
+}
+
 TEST(TrainStep, AccumulatingEqualsOneLargerBatch) {
   const at::Tensor images = at::randint(256, {4, 3, 2, 2}, at::kByte);
   const auto weights_after = [&](int64_t parts) {

@@ -70,6 +70,35 @@ TEST(TorchFiles, ACallInThePickleIsNamedAndNotMade) {
   EXPECT_FALSE(std::filesystem::exists(folder / "ran"));
 }
 
+TEST(WeightFiles, ThatAskForFarMoreMemoryThanTheyHaveBytesAreRefused) {
+  const TempFolder folder;
+  // A tensor of [2^30, 2^30] with strides of 0.
+  const std::string tensor =
+      "}U\x01wctorch._utils\n_rebuild_tensor_v2\n((U\x01sctorch\nFloatStorage\nU\x01kU\x01"
+      "cK\x01tQK\x00J\0\0\0\x40J\0\0\0\x40\x86K\0K\0\x86tRs.]U\x01ka.\x01\0\0\0\0\0\0\0....."s;
+  EXPECT_FAILS(InputError, read_weight_file(folder.write("w.pth", legacy_file(tensor))),
+               "expands to over 16 times its size");
+
+  std::string header = "{";
+  for (const char name : std::string("abc"))
+    header += fmt::format(R"("{}": {{"dtype": "U8", "shape": [999], "data_offsets": [0, 999]}},)", name);
+  header.back() = '}';
+  const std::string bytes = static_cast<char>(header.size()) + std::string(7, '\0') + header + std::string(999, 'x');
+  EXPECT_FAILS(InputError, read_weight_file(folder.write("w", bytes)), "its tensors overlap");
+}
+
+TEST(CheckpointStore, FallsBackFromAFlippedBit) {
+  const TempFolder folder;
+  CheckpointStore store(folder.path());
+  for (const int value : {1, 2}) store.save_last({.weights = {{"w", at::full({4}, value)}}}, 3);
+  std::string bytes = read_file(store.last_path());
+  bytes.back() ^= 1;
+  write_file(store.last_path(), bytes);
+  const LogCapture logged;
+  EXPECT_EQ(store.find_newest().value().checkpoint.weights.at("w")[0].item<int>(), 1);
+  EXPECT_MENTIONS(logged.text(), "last.safetensors: is damaged: its content does not match its checksum");
+}
+
 TEST(TorchFiles, MalformedPicklesAreInputErrors) {
   const TempFolder folder;
   for (const std::string& body :

@@ -17,7 +17,7 @@ class Folders : public testing::Test {
 
   /// "class:file" for each record.
   std::string read(const std::optional<ClassTable>& classes = std::nullopt) const {
-    const Records records = FolderFormat().read({source_}, options_, classes);
+    const Records records = FolderFormat().read_all({source_}, options_, classes);
     std::string text;
     for (const Record& record : records.items) {
       text += fmt::format("{}{}:{}", text.empty() ? "" : " ", records.classes.name(record.label),
@@ -105,7 +105,23 @@ TEST_F(Folders, FollowAListInAnySpelling) {
   folder_.write("list.txt", "2\n1.jpg\n");
   EXPECT_FAILS(InputError, read(), "list.txt:2: '1.jpg' fits several images");
   folder_.write("list.txt", "2\ndog/only.jpg\ndog/3 (copy).jpg\ndog/3.jpg masks/3.png");
-  EXPECT_FAILS(InputError, read(), "no image for line 2 ('dog/only.jpg'), line 3 ('dog/3 (copy).jpg')\n");
+  for (const char* words :
+       {"list entries without an image (2)", "list.txt:2: ", "no image for 'dog/only.jpg'", "list.txt:3: "})
+    EXPECT_FAILS(InputError, read(), words);
+}
+
+TEST_F(Folders, TakeAListFromPowerShellWhoseLetterCaseIsOff) {
+  add({"cat/IMG_1.JPG", "cat/a.jpg", "cat/A.jpg", "dog/é.jpg"});
+  const std::u16string list = u"\uFEFFCat\\img_1.jpg\r\nA\r\né\r\n";
+  source_.list = folder_.write("list.txt", {reinterpret_cast<const char*>(list.data()), 2 * list.size()});
+  EXPECT_EQ(read(), "cat:A.jpg cat:IMG_1.JPG dog:é.jpg");
+}
+
+TEST_F(Folders, FromAnIphoneOrICloudSayWhatIsLeftOut) {
+  add({"cat/a.jpg", "cat/b.HEIC", "dog/a.jpg", "dog/.b.jpg.icloud"});
+  EXPECT_EQ(read(), "cat:a.jpg dog:a.jpg");
+  EXPECT_MENTIONS(logged_.text(), "left out 1 image of a kind that Fovea does not decode (cat/b.HEIC)");
+  EXPECT_MENTIONS(logged_.text(), "1 iCloud placeholder");
 }
 
 TEST(HoldOut, ANewImageMovesAtMostOneOther) {

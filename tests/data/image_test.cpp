@@ -1,3 +1,4 @@
+#include <fovea/data/image/header.h>
 #include <fovea/data/image/image.h>
 #include <fovea/data/walk.h>
 #include <fovea/tests/data/pictures.h>
@@ -7,13 +8,6 @@ namespace fovea::test {
 namespace {
 
 using namespace std::string_literals;
-
-std::string with_orientation(std::string jpeg, char code) {
-  return jpeg.insert(2,
-                     "\xFF\xE1\x00\x22"
-                     "Exif\0\0MM\x00\x2A\0\0\0\x08\x00\x01\x01\x12\x00\x03\0\0\0\x01\x00"s +
-                         code + "\0\0\0\0\0\0"s);
-}
 
 cv::Mat decoded_by_opencv(const Path& path) {
   cv::Mat pixels = cv::imread(path);
@@ -79,6 +73,12 @@ TEST(Image, IsUprightForEveryOrientationInWholeAndInCrops) {
   }
 }
 
+TEST(Image, ShrunkAlongOneSideAndGrownAlongTheOtherAveragesEveryPixel) {
+  cv::Mat rgb = cv::Mat::zeros(4, 16, CV_8UC3);
+  rgb.col(6).setTo(200);
+  EXPECT_EQ(Image(rgb).resample({4, 8}).at<cv::Vec3b>(3, 1)[0], 50);
+}
+
 TEST(Image, GoesByContentAndAllowsBytesAfterAJpegsEnd) {
   const TempFolder folder;
   const cv::Mat rgb = picture({40, 30});
@@ -94,16 +94,28 @@ TEST(Image, BrokenFilesAreNamedWhenOpened) {
   huge_jpeg.replace(huge_jpeg.find("\xFF\xC0") + 5, 4, "\xF0\x00\xF0\x00"s);
   std::string huge_png = encoded(picture({8, 8}), ".png");
   huge_png.replace(16, 8, "\x00\x10\x00\x00\x00\x10\x00\x00"s);
+  const std::string huge_bmp = encoded(picture({8, 8}), ".bmp").replace(18, 8, "\0\0\1\0\0\0\xFF\xFF"s);
   const std::vector<std::pair<std::string, std::string>> cases{
       {jpeg.substr(0, jpeg.size() - 10), "the JPEG is cut short"},
       {jpeg.substr(0, 30), "the JPEG is cut short"},
       {huge_jpeg, "its header claims 61440 x 61440 pixels"},
       {huge_png, "its header claims 1048576 x 1048576 pixels"},
+      {huge_bmp, "its header claims 65536 x 65536 pixels"},
+      {"P6\n# note\n99999 99999\n255\n", "its header claims 99999 x 99999 pixels"},
+      {encoded(picture({200, 200}), ".png").substr(0, 9000), "is cut short"},
+      {"\0\0\0\x18"
+       "ftypheic\0\0\0\0mif1heic"s,
+       "is a HEIC photo"},
+      {"<!DOCTYPE html>", "is an HTML page"},
       {"", "is empty"},
       {"<html>", "is cut short, damaged, or not an image"}};
   const TempFolder folder;
-  for (const auto& entry : cases)
+  for (const auto& entry : cases) {
     EXPECT_FAILS(InputError, Image::open(folder.write("a.jpg", entry.first)), "a.jpg: " + entry.second);
+    EXPECT_FAILS(InputError, upright_size(folder / "a.jpg"), "a.jpg: " + entry.second);
+  }
+  std::filesystem::resize_file(folder / "a.jpg", size_t{1} << 31);
+  EXPECT_FAILS(InputError, Image::open(folder / "a.jpg"), "has 2147483648 bytes, and an image file has at most");
   const Path with_a_hole = folder.write("a.jpg", jpeg.substr(0, jpeg.size() / 2) + "\xFF\xD9");
   EXPECT_FAILS(InputError, Image::open(with_a_hole).pixels(), "a.jpg: the JPEG is damaged");
 }

@@ -24,7 +24,7 @@ class Masks : public testing::Test {
   /// Each pixel's class, or "-" where it is ignored; the images are parted by "|".
   std::string read(Split split = Split::train, std::optional<ClassTable> classes = std::nullopt) const {
     if (!classes && !options_.classes.empty()) classes = ClassTable(options_.classes);
-    const Records records = format_.read(options_.sources(split), options_, classes);
+    const Records records = format_.read_all(options_.sources(split), options_, classes);
     std::string text;
     for (const Record& record : records.items) {
       if (!text.empty()) text += "| ";

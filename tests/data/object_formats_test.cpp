@@ -34,7 +34,7 @@ class ObjectFiles : public testing::Test {
   std::string read(ObjectFormat& format, const char* labels) {
     format.objects = objects_;
     const auto classes = options_.classes.empty() ? std::nullopt : std::optional(ClassTable(options_.classes));
-    records_ = format.read({{folder_ / "images", folder_ / labels, list_, "dataset.train"}}, options_, classes);
+    records_ = format.read_all({{folder_ / "images", folder_ / labels, list_, "dataset.train"}}, options_, classes);
     std::string text;
     for (const Record& record : records_.items) {
       text += record.image.stem().string() + ":";
@@ -153,6 +153,43 @@ TEST_F(ObjectFiles, AnImageIsStratifiedByItsRarestClass) {
   EXPECT_TRUE(records_.items[0].label == 1 && records_.items[1].label == 0);
 }
 
+TEST_F(ObjectFiles, LabelsAreForTheUprightImage) {
+  folder_.write("images/a.jpg", with_orientation(encoded(picture({100, 80})), 6));
+  const auto size = [](int width, int height) {
+    return fmt::format("<size><width>{}</width><height>{}</height></size>", width, height);
+  };
+  EXPECT_EQ(voc(size(80, 100) + voc_object("car", {1, 81, 20, 100})), "a: car 0 80 20 100;b:");
+  EXPECT_EQ(RecordDataset(records_.items).get(0).image.size(), cv::Size(80, 100));
+  EXPECT_FAILS(InputError, voc(size(100, 80) + voc_object("car", {1, 1, 20, 20})), "after any EXIF rotation");
+}
+
+TEST_F(ObjectFiles, RoboflowsCocoHasItsFileAmongTheImagesAndAnUnusedFirstCategory) {
+  folder_.write(
+      "images/_annotations.coco.json",
+      R"({"categories": [{"id": 0, "name": "cells", "supercategory": "none"}, {"id": 1, "name": "RBC", "supercategory": "cells"}],
+    "images": [{"id": 0, "file_name": "a.jpg", "height": 80, "width": 100, "extra": {"name": "x.jpg"}}],
+    "annotations": [{"id": 0, "image_id": 0, "category_id": 1, "bbox": [1, 2, 3.5, 4], "segmentation": [], "iscrowd": 0}]})");
+  CocoFormat format;
+  EXPECT_EQ(read(format, "images/_annotations.coco.json"), "a: RBC 1 2 4.5 6;");
+  EXPECT_EQ(records_.classes.ids(), (std::vector<int64_t>{0, 1}));
+}
+
+TEST_F(ObjectFiles, EveryBadAnnotationOfACocoFileIsListed) {
+  const std::string text =
+      R"({"categories": [{"id": 1, "name": "car"}], "images": [{"id": 1, "file_name": "a.jpg"}], "annotations": [
+    {"bbox": [1, 2, 3], "image_id": 1, "category_id": 1},
+    {"bbox": [9, 9, -3, 3], "image_id": 1, "category_id": 1},
+    {"bbox": [1, 2, 3, 4], "image_id": 7, "category_id": 1}]})";
+  for (const char* words : {"labels.json:2 ", "labels.json:3 ", "annotation 3 has the image_id 7"})
+    EXPECT_FAILS(InputError, coco_text(text), words);
+}
+
+TEST_F(ObjectFiles, AHugeLabelFileIsRefusedUnread) {
+  std::filesystem::resize_file(folder_ / "labels/b.txt", size_t{1} << 30);
+  EXPECT_FAILS(InputError, kitti(kitti_line("car", "1 1 9 9")),
+               "b.txt: has 1073741824 bytes, and a KITTI file has at most");
+}
+
 TEST_F(ObjectFiles, BadLinesAreNamedWithTheirPlace) {
   EXPECT_FAILS(InputError, kitti("\n" + kitti_line("Car", "240 2 118 40")),
                "a.txt:2: the box's right edge (118) is left of its left edge (240)");
@@ -182,7 +219,8 @@ TEST_F(ObjectFiles, NamesMatchWhateverTheirCaseAndTheRestAreCounted) {
 
 TEST_F(ObjectFiles, AMissingLabelFileIsAProblemUnlessAllowed) {
   std::filesystem::remove(folder_ / "labels/b.txt");
-  EXPECT_FAILS(InputError, kitti(kitti_line("Car", "1 2 3 4")), "has no .txt file for 1 image");
+  EXPECT_FAILS(InputError, kitti(kitti_line("Car", "1 2 3 4")),
+               "has no .txt file for " + (folder_ / "images/b.png").string());
   objects_.allow_missing_labels = true;
   EXPECT_EQ(kitti(kitti_line("Car", "1 2 3 4")), "a: Car 1 2 3 4;b:");
   EXPECT_MENTIONS(log_.text(), "b.png; they count as background");
@@ -233,7 +271,7 @@ TEST_F(ObjectFiles, CocoTakesABomAListAndPathsFromAnotherMachine) {
   const std::string text =
       R"({"images": [{"id": 1.0, "file_name": "C:\\data\\images\\a.jpg"}, {"id": 2, "file_name": "gone.jpg"}],
     "categories": [{"id": 3, "name": "Car"}], "annotations": [{"image_id": 1, "category_id": 3, "bbox": ["1", 2, 3, 4]}]})";
-  EXPECT_FAILS(InputError, coco_text(text), "lacks 1 image of it: 'gone.jpg'");
+  EXPECT_FAILS(InputError, coco_text(text), "lacks its image 'gone.jpg'");
   list_ = folder_.write("list.txt", "a\n");
   options_.classes = {"bus", "car"};
   EXPECT_EQ(coco_text("\xEF\xBB\xBF" + text), "a: car 1 2 4 6;");

@@ -26,6 +26,14 @@ inline std::string encoded(const cv::Mat& rgb, const std::string& extension = ".
   return {bytes.begin(), bytes.end()};
 }
 
+inline std::string with_orientation(std::string jpeg, char code) {
+  using namespace std::string_literals;
+  return jpeg.insert(2,
+                     "\xFF\xE1\x00\x22"
+                     "Exif\0\0MM\x00\x2A\0\0\0\x08\x00\x01\x01\x12\x00\x03\0\0\0\x01\x00"s +
+                         code + "\0\0\0\0\0\0"s);
+}
+
 inline double mean_difference(const cv::Mat& first, const cv::Mat& second) {
   if (first.size() != second.size()) return INFINITY;
   return cv::norm(first, second, cv::NORM_L1) / static_cast<double>(first.total() * first.channels());

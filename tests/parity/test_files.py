@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import zlib
 from pathlib import Path
 
 import pytest
@@ -77,3 +78,15 @@ def test_hugging_faces_library_finds_what_fovea_fetched(fovea, tmp_path):
     offline = os.environ | {"HF_HUB_CACHE": str(tmp_path / "theirs"), "HF_HUB_OFFLINE": "1"}
     assert fovea("fetch", name, env=offline).stdout.strip() == theirs
     assert Path(theirs).read_bytes() == Path(fetched).read_bytes()
+
+
+def test_the_checksum_is_as_documented(fovea, shapes_spec, tmp_path):
+    fovea("train", "-e", shapes_spec, "-r", tmp_path, "train.epochs=1")
+    with safe_open(tmp_path / "checkpoints" / "last.safetensors", "pt") as file:
+        metadata = file.metadata()
+        stored = metadata.pop("fovea.crc32")
+        crc = zlib.crc32("".join(key + value for key, value in sorted(metadata.items())).encode())
+        for name in sorted(file.keys()):
+            tensor = file.get_tensor(name)
+            crc = zlib.crc32(f"{name}{list(tensor.shape)}".encode() + tensor.numpy().tobytes(), crc)
+    assert stored == f"{crc:08x}"

@@ -17,7 +17,10 @@ def decoded_by_pillow(path):
 @pytest.mark.parametrize("folder", ["pngsuite", "jpeg_variants", "exif_orientation"])
 def test_decoding_equals_pillows(probe, public_data, folder):
     paths = [path for path in (public_data / folder).rglob("*") if path.suffix in {".png", ".jpg", ".ppm"}]
-    paths = [path for path in paths if path.name != "monkey12.jpg"]  # neither decodes 12 bits
+    for path in [path for path in paths if path.name == "monkey12.jpg"]:
+        paths.remove(path)
+        with pytest.raises(AssertionError, match=r"monkey12\.jpg: is a 12-bit JPEG"):
+            probe("decode", paths=[path])
     decoded = probe("decode", paths=paths)
     assert len(decoded) >= 9
     for path in paths:

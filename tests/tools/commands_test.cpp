@@ -126,7 +126,7 @@ TEST_F(Commands, UseAmpTrainsWithAScalerInTheCheckpoint) {
 }
 
 TEST_F(Commands, AllHaveHelpAndAVersion) {
-  for (const char* command : {"train", "evaluate", "export", "infer", "info", "fetch", "demo"}) {
+  for (const char* command : {"train", "check", "evaluate", "export", "infer", "info", "fetch", "demo"}) {
     EXPECT_MENTIONS(fovea({command, "--help"}).out, "--help");
     EXPECT_MENTIONS(fovea({command, "--version"}).out, version());
   }

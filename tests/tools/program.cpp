@@ -39,7 +39,10 @@ Program::Program(const Words& words, const Path& working_folder, const Words& va
   posix_spawn_file_actions_addopen(&actions, 2, streams_.write("err", "").c_str(), O_WRONLY | O_APPEND, 0);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
+  sigset_t all;
+  sigfillset(&all);
+  posix_spawnattr_setsigdefault(&attributes, &all);
   const int code = posix_spawn(&id_, arguments[0].c_str(), &actions, &attributes, c_strings(arguments).data(),
                                c_strings(environment).data());
   posix_spawn_file_actions_destroy(&actions);
@@ -52,20 +55,27 @@ Program::~Program() {
   waitpid(id_, nullptr, 0);
 }
 
-std::vector<pid_t> Program::children() const {
-  std::map<std::string, pid_t> by_rank;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
+std::vector<pid_t> Program::workers() const {
+  std::multimap<std::string, pid_t> by_rank;
+  std::set<pid_t> parents;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
+    std::string line;
+    std::getline(std::ifstream(entry.path() / "stat"), line);
+    const Words fields = split(line.substr(line.rfind(')') + 1), ' ');  // nothing, state, parent, group, session
+    if (fields.size() < 5 || parse_integer(fields[4]) != id_) continue;
+    parents.insert(std::stoi(fields[2]));
     std::ifstream variables(entry.path() / "environ");
     std::string rank;
-    bool is_child = false;
     for (std::string variable; std::getline(variables, variable, '\0');) {
-      is_child |= variable == fmt::format("FOVEA_LAUNCHER_PID={}", id_);
       if (variable.starts_with("RANK=")) rank = variable;
     }
-    if (is_child) by_rank[rank] = std::stoi(entry.path().filename());
+    by_rank.emplace(rank, std::stoi(line));
   }
   std::vector<pid_t> ids;
-  for (const auto& entry : by_rank) ids.push_back(entry.second);
+  for (const auto& entry : by_rank) {
+    if (!parents.contains(entry.second)) ids.push_back(entry.second);
+  }
   return ids;
 }
 
@@ -87,6 +97,12 @@ bool is_running(pid_t process) {
   std::string line;
   std::getline(std::ifstream(fmt::format("/proc/{}/stat", process)), line);
   return !line.empty() && !mentions(line, ") Z ");
+}
+
+bool ends_soon(pid_t process) {
+  for (int tries = 0; tries < 1000 && is_running(process); ++tries)
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  return !is_running(process);
 }
 
 Project::Project() {

@@ -32,7 +32,8 @@ class Program {
   Program& operator=(const Program&) = delete;
 
   pid_t id() const { return id_; }
-  std::vector<pid_t> children() const;
+  /// The processes that do its work, by rank.
+  std::vector<pid_t> workers() const;
   /// Throws where the program ends first.
   void wait_until_it_says(const std::string& text) const;
   Finished wait();
@@ -43,6 +44,7 @@ class Program {
 };
 
 bool is_running(pid_t process);
+bool ends_soon(pid_t process);
 
 /// A folder with a synthetic dataset in data/ and spec.yaml, which trains a tiny classifier on it into run/ for two
 /// epochs of four steps.

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include <fovea/core/base/json.h>
+#include <fovea/tests/data/pictures.h>
 #include <fovea/tests/tools/program.h>
 
 namespace fovea::test {
@@ -31,7 +32,7 @@ class Ranks : public Project {
   void expect_job_to_end_and_resume(int rank, int number, const std::string& words) const {
     Program job(train_command({"--gpus", "3", "train.epochs=1000", "train.rank_timeout=8"}), folder_.path());
     job.wait_until_it_says("validation at step 2");
-    const std::vector<pid_t> ranks = job.children();
+    const std::vector<pid_t> ranks = job.workers();
     ASSERT_EQ(ranks.size(), 3U);
     kill(ranks[rank], number);
     const Finished ended = job.wait();
@@ -90,14 +91,12 @@ TEST_F(Ranks, SoIsTheFirstOneWhichHostsTheStore) {
 TEST_F(Ranks, ListenOnLoopbackOnlyAndDieWithTheirLauncher) {
   Program job(train_command({"--gpus", "2", "train.epochs=1000"}), folder_.path());
   job.wait_until_it_says("validation at step");
-  const std::vector<pid_t> ranks = job.children();
+  const std::vector<pid_t> ranks = job.workers();
   ASSERT_EQ(ranks.size(), 2U);
   for (const pid_t id : ranks) EXPECT_EQ(listening_addresses(id), std::set<std::string>{"0100007F"});
   kill(job.id(), SIGKILL);
   job.wait();
-  for (int tries = 0; tries < 1000 && std::ranges::any_of(ranks, is_running); ++tries)
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  EXPECT_FALSE(std::ranges::any_of(ranks, is_running));
+  EXPECT_TRUE(std::ranges::all_of(ranks, ends_soon));
 }
 
 TEST_F(Ranks, SlurmTasksThatAreKilledAndStartedAgainEndBitForBitAsAnUnbrokenJob) {
@@ -132,12 +131,21 @@ TEST_F(Ranks, SigtermSavesOnAllAndTheRunResumesOnAnotherNumber) {
   EXPECT_MENTIONS(alone.out, "finished 48 steps");
 }
 
+TEST_F(Ranks, ALossThatIsNotFiniteNamesOneRanksBatch) {
+  const Finished ended = train({"--gpus", "2", "train.optimizer.lr=1e30"});
+  EXPECT_EQ(ended.status, 1);
+  EXPECT_MENTIONS(ended.err, "in step 2, on the batch of " + (folder_ / "data/train").string());
+  EXPECT_EQ(ended.err.find("error: "), ended.err.rfind("error: ")) << ended.err;
+  EXPECT_FALSE(fs::exists(folder_ / "run/checkpoints/last.safetensors"));
+}
+
 TEST_F(Ranks, ABadImageOnOneEndsAllWithItsNameOnce) {
-  folder_.write("data/val/triangle/zz.jpg", "no image");
+  std::string png = encoded(picture({64, 64}), ".png");
+  folder_.write("data/val/triangle/zz.jpg", png.replace(png.size() / 2, 4, "oops"));  // which only decoding shows
   const Finished ended = train({"--gpus", "2"});
   EXPECT_EQ(ended.status, 2);
   EXPECT_MENTIONS(ended.err, "error: rank 1: " + (folder_ / "data/val/triangle/zz.jpg").string());
-  EXPECT_EQ(ended.err.find("error: "), ended.err.rfind("error: ")) << ended.err;
+  EXPECT_EQ(ended.err.find("\nerror: "), ended.err.rfind("\nerror: ")) << ended.err;
   EXPECT_MENTIONS(last_status().at("message").text(), "zz.jpg");
 }
 

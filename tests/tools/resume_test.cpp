@@ -1,5 +1,6 @@
 #include <ATen/Parallel.h>
 
+#include <fovea/core/base/json.h>
 #include <fovea/tests/tools/program.h>
 #include <fovea/tools/workflows/train.h>
 
@@ -8,14 +9,19 @@ namespace {
 
 class Resume : public Project {
  protected:
-  /// In this process; it stops after `steps` more steps.
-  TrainResult train_for(int steps, Overrides overrides) const {
+  /// In this process; it stops once `steps` more steps are done, and then `polls` more questions.
+  TrainResult train_for(int steps, Overrides overrides, int polls = 0) const {
     overrides.push_back("results_dir=" + (folder_ / overrides.front()).string());
     overrides.erase(overrides.begin());
     const Spec spec = read_spec(folder_ / "spec.yaml", overrides);
     Job job = Job::start(spec);
-    job.stop_requested = [&] { return --steps == 0; };
-    return fovea::train(spec, job);
+    struct : Observer {
+      void on_steps(const StepReport&) override { ++steps; }
+      void on_validation(const Progress&, const Metrics&) override {}
+      int steps = 0;
+    } done;
+    job.stop_requested = [&] { return done.steps >= steps && polls-- <= 0; };
+    return fovea::train(spec, job, {.observers = {&done}});
   }
 };
 
@@ -31,16 +37,27 @@ TEST_F(Resume, TenStepsEqualFiveAStopAndFiveMoreBitForBit) {
       words.insert(words.end(), recipe.begin(), recipe.end());
       return words;
     };
-    train_for(10, in("straight", "1"));
-    const TrainResult first_half = train_for(5, in("stopped", "3"));
+    train_for(100, in("straight", "1"));
+    const TrainResult first_half = train_for(4, in("stopped", "3"), /*polls=*/2);
     EXPECT_TRUE(first_half.outcome == Outcome::interrupted);
     EXPECT_NE(first_half.progress.step % first_half.progress.steps_per_epoch, 0)
         << "the stop must fall inside an epoch";
     EXPECT_GT(distance(last_state("stopped"), last_state("straight")), 0);
-    EXPECT_EQ(train_for(5, in("stopped", "0")).progress.step, 10);
+    EXPECT_EQ(train_for(100, in("stopped", "0")).progress.step, 10);
     EXPECT_EQ(distance(last_state("stopped"), last_state("straight")), 0);
     for (const char* run : {"straight", "stopped"}) std::filesystem::remove_all(folder_ / run);
   }
+}
+
+TEST_F(Resume, AStopCutsAValidationShortAndTheRerunMakesItUp) {
+  const TrainResult straight = train_for(100, {"straight"});
+  const TrainResult stopped =
+      train_for(8, {"stopped"}, /*polls=*/1);  // after the first of the last validation's batches
+  EXPECT_TRUE(stopped.outcome == Outcome::interrupted);
+  EXPECT_TRUE(stopped.progress.validation_due);
+  EXPECT_EQ(stopped.progress.step, 8);
+  EXPECT_EQ(to_json(write_options(train_for(100, {"stopped"}).progress)), to_json(write_options(straight.progress)));
+  EXPECT_EQ(distance(last_state("stopped"), last_state("straight")), 0);
 }
 
 TEST_F(Resume, SigtermSavesAndTheRerunEndsAsIfNothingHadHappened) {

@@ -8,10 +8,13 @@
 #include <fovea/tools/cli/commands.h>
 #include <fovea/tools/cli/process.h>
 #include <fovea/tools/cli/ranks.h>
+#include <fovea/tools/cli/supervisor.h>
 #include <fovea/tools/report/console.h>
 #include <fovea/tools/report/status_file.h>
 #include <fovea/tools/spec/reference_page.h>
+#include <fovea/tools/workflows/check.h>
 #include <fovea/tools/workflows/demo.h>
+#include <fovea/tools/workflows/dry_run.h>
 #include <fovea/tools/workflows/evaluate.h>
 #include <fovea/tools/workflows/export.h>
 #include <fovea/tools/workflows/infer.h>
@@ -65,9 +68,25 @@ Spec spec_for(const LoadedModel& model, const Arguments& arguments) {
   return spec_from_tree(tree);
 }
 
+int rehearse(const Spec& spec) {
+  Spec alone = spec.clone();
+  alone.train.num_gpus = 1;
+  if (alone.train.gpu_ids.size() > 1) alone.train.gpu_ids.resize(1);
+  if (spec.train.num_gpus > 1) {
+    device_for(spec, {.rank = spec.train.num_gpus - 1,
+                      .size = spec.train.num_gpus,
+                      .local_rank = spec.train.num_gpus - 1,
+                      .local_size = spec.train.num_gpus});
+    log::info("a dry run is one process, and its estimate takes {} to be that much faster", spec.train.num_gpus);
+  }
+  std::cout << dry_run(spec, Job::start(alone)).describe();
+  return 0;
+}
+
 }  // namespace
 
 int train(const Arguments& arguments) {
+  if (arguments.dry_run) return rehearse(spec_of(arguments).value());
   std::optional<Spec> spec;
   try {
     spec = spec_of(arguments);
@@ -85,6 +104,16 @@ int train(const Arguments& arguments) {
     }
     return result.outcome == Outcome::interrupted ? interrupted_status() : 0;
   });
+}
+
+int check(const Arguments& arguments) {
+  std::vector<InputError> spec_errors;
+  const Spec spec = read_spec(path_of(arguments.spec.value(), "-e"), overrides_of(arguments), &spec_errors);
+  const CheckReport report = fovea::check(spec, spec_errors);
+  std::cout << report.describe();
+  if (!report.errors.empty())
+    throw InputError(fmt::format("the check found {}", counted(report.errors.size(), "error")));
+  return 0;
 }
 
 int evaluate(const Arguments& arguments) {
@@ -138,7 +167,7 @@ int infer(const Arguments& arguments) {
                 .threshold = arguments.threshold.value_or(InferOptions().threshold),
                 .image_ids = coco_image_ids(*spec)},
                [](const std::string& image, const std::string& summary) {
-                 std::cout << printable(image) << '\t' << summary << '\n';
+                 std::cout << printable_line(image) << '\t' << summary << '\n';
                });
   return 0;
 }
@@ -181,6 +210,7 @@ int demo(const Arguments& arguments) {
   const std::string spec_flag = " -e " + files.spec.string();
   if (const int status = step(train, "train" + spec_flag, with_spec); status != 0) return status;
   release_stop_signals();
+  note_run({}, 0);
   step(evaluate, "evaluate" + spec_flag, with_spec);
   step(export_model, "export" + spec_flag, with_spec);
   const Arguments to_infer{

@@ -23,11 +23,13 @@ struct Arguments {
   std::optional<int> gpus;
   std::vector<std::string> gpu_index;
   bool use_amp = false;
+  bool dry_run = false;
   bool no_overlays = false;
   bool spec_keys = false;
 };
 
 int train(const Arguments& arguments);
+int check(const Arguments& arguments);
 int evaluate(const Arguments& arguments);
 int export_model(const Arguments& arguments);
 int infer(const Arguments& arguments);

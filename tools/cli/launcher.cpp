@@ -12,7 +12,9 @@
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/host.h>
 #include <fovea/core/distributed/sockets.h>
+#include <fovea/tools/cli/death.h>
 #include <fovea/tools/cli/launcher.h>
+#include <fovea/tools/cli/process.h>
 
 namespace fovea::cli {
 namespace {
@@ -63,14 +65,13 @@ pid_t start_rank(int rank, int count, std::vector<std::string> command_line, con
 }
 
 LaunchResult result_of_exit(int rank, int wait_status) {
-  if (WIFEXITED(wait_status)) {
-    const int status = WEXITSTATUS(wait_status);
-    return {status, status == 127 ? fmt::format("rank {} could not be started", rank) : ""};
+  if (WIFSIGNALED(wait_status)) {
+    const Death death = explain_death(fmt::format("rank {}", rank), wait_status, {}, /*can_resume=*/false);
+    return {death.status, death.is_crash, death.error};
   }
-  const int number = WTERMSIG(wait_status);
-  return {128 + number, fmt::format("rank {} was killed by signal {} ({})", rank, number, strsignal(number)),
-          fmt::format("{}the same command resumes the run",
-                      number == SIGKILL ? "if nobody killed it, memory ran out: lower train.batch_size; " : "")};
+  const int status = WEXITSTATUS(wait_status);
+  if (status == 127) return {status, false, RunError(fmt::format("rank {} could not be started", rank))};
+  return {status, status > 128 && !asks_to_stop(status - 128)};
 }
 
 }  // namespace
@@ -81,7 +82,8 @@ LaunchResult launch_ranks(int count, const std::vector<std::string>& command_lin
     const ListeningSocket store = listen_on_loopback(0);
     for (int rank = 0; rank < count; ++rank) running[start_rank(rank, count, command_line, store)] = rank;
   }
-  for (const int number : {SIGTERM, SIGINT}) {
+  for (const int number : {SIGTERM, SIGINT, SIGHUP}) {
+    if (number == SIGHUP && is_ignored(number)) continue;
     static_cast<void>(std::signal(number, [](int received) { signal_to_pass_on = received; }));
   }
   const auto signal_all = [&](int number) {
@@ -95,14 +97,16 @@ LaunchResult launch_ranks(int count, const std::vector<std::string>& command_lin
       signal_to_pass_on = 0;
       signal_all(number);
     }
-    if (since_failure && (!result.death.empty() || since_failure->seconds() > grace_seconds)) signal_all(SIGKILL);
+    if (since_failure && (result.death || since_failure->seconds() > grace_seconds)) signal_all(SIGKILL);
     int wait_status = 0;
     const auto ended = running.find(waitpid(-1, &wait_status, WNOHANG));
     if (ended == running.end()) {
       usleep(20'000);
       continue;
     }
-    if (!since_failure) result = result_of_exit(ended->second, wait_status);
+    // The others may notice a crash, and leave, before its own supervisor does.
+    const LaunchResult own = result_of_exit(ended->second, wait_status);
+    if (!since_failure || (own.crashed && !result.crashed && since_failure->seconds() <= grace_seconds)) result = own;
     if (!since_failure && result.status != 0) since_failure.emplace();
     running.erase(ended);
   }

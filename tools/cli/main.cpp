@@ -9,6 +9,7 @@
 #include <fovea/tools/cli/commands.h>
 #include <fovea/tools/cli/main.h>
 #include <fovea/tools/cli/process.h>
+#include <fovea/tools/cli/supervisor.h>
 
 namespace fovea {
 namespace {
@@ -46,7 +47,11 @@ constexpr std::array commands{
               add_spec_options(app, arguments, /*required=*/true);
               add_gpu_options(app, arguments);
               app.add_flag("--use_amp", arguments.use_amp, "Sets train.precision to fp16");
+              app.add_flag("--dry-run", arguments.dry_run,
+                           "Rehearse in a scratch folder, and estimate memory and duration");
             }},
+    Command{"check", "Find every problem in a spec and its data", cli::check,
+            [](CLI::App& app, Arguments& arguments) { add_spec_options(app, arguments, /*required=*/true); }},
     Command{"evaluate", "Score a checkpoint or an ONNX file", cli::evaluate,
             [](CLI::App& app, Arguments& arguments) {
               add_spec_options(app, arguments, /*required=*/true);
@@ -94,6 +99,14 @@ constexpr std::array commands{
         }},
 };
 
+int reporting_errors(const std::function<int()>& action) {
+  try {
+    return action();
+  } catch (const std::exception& error) {
+    return cli::report(error);
+  }
+}
+
 int parse_and_run(int argc, char** argv, const std::string& only_command) {
   Arguments arguments{.command_line = {argv, argv + argc}};
   CLI::App app("Fovea trains, evaluates and exports computer-vision networks.", Path(argv[0]).filename());
@@ -130,14 +143,13 @@ int parse_and_run(int argc, char** argv, const std::string& only_command) {
 }  // namespace
 
 int main(int argc, char** argv, const std::string& command) {
-  try {
+  const auto work = [&] {
     cli::prepare_process();
     const int status = parse_and_run(argc, argv, command);
     if (!std::cout.flush()) throw RunError("the results cannot be written to standard output");
     return status;
-  } catch (const std::exception& error) {
-    return cli::report(error);
-  }
+  };
+  return reporting_errors([&] { return cli::supervise([&] { return reporting_errors(work); }); });
 }
 
 }  // namespace fovea

@@ -7,6 +7,7 @@
 #include <malloc.h>
 #include <opencv2/core/utility.hpp>
 #include <opencv2/core/utils/logger.hpp>
+#include <unistd.h>
 
 #include <fovea/core/base/host.h>
 #include <fovea/core/base/log.h>
@@ -37,9 +38,16 @@ void handle_stop_signals(void (*handler)(int)) {
   action.sa_handler = handler;
   action.sa_flags = SA_RESTART;
   for (const int number : {SIGTERM, SIGINT}) sigaction(number, &action, nullptr);
+  if (!is_ignored(SIGHUP)) sigaction(SIGHUP, &action, nullptr);
 }
 
 }  // namespace
+
+bool is_ignored(int signal_number) {
+  struct sigaction action{};
+  sigaction(signal_number, nullptr, &action);
+  return action.sa_handler == SIG_IGN;
+}
 
 void use_threads(int count) {
   if (!environment_variable("OMP_NUM_THREADS")) at::set_num_threads(count);
@@ -49,6 +57,9 @@ void prepare_process() {
   // Every step frees and takes the same large blocks. Handed back to the system, each would be zeroed and mapped again.
   mallopt(M_MMAP_MAX, 0);
   mallopt(M_TRIM_THRESHOLD, -1);
+  // Ignored, these make the write fail, and its error can name the file or the rank.
+  for (const int number : {SIGXFSZ, SIGPIPE}) static_cast<void>(std::signal(number, SIG_IGN));
+  log::set_draws_bars(isatty(STDERR_FILENO) == 1 && environment_variable("TERM") != "dumb");
   cv::setNumThreads(0);
   cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);  // Fovea names the file; OpenCV's lines do not
   use_threads(std::min(available_cpus(), at::get_num_threads()));

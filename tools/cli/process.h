@@ -5,8 +5,8 @@
 // What the executables do to their process, and the library never does unasked.
 namespace fovea::cli {
 
-/// Turns OpenCV's thread pool off, since the loader has threads of its own, fits LibTorch's to the allocation, and
-/// makes malloc keep freed memory.
+/// Turns OpenCV's thread pool off, since the loader has threads of its own, fits LibTorch's to the allocation,
+/// makes malloc keep freed memory, and draws progress bars on a terminal.
 void prepare_process();
 
 /// Undoes its keeping of freed memory, for work whose peak matters more than its speed.
@@ -15,8 +15,11 @@ void return_freed_memory();
 /// Gives LibTorch `count` threads, unless OMP_NUM_THREADS says otherwise.
 void use_threads(int count);
 
-/// Whether SIGTERM or SIGINT has come. The first call installs the handlers, so until the first step is done those
-/// signals simply end the process. So does a second one, a second or more after the first.
+/// As SIGHUP is under nohup.
+bool is_ignored(int signal_number);
+
+/// Whether SIGTERM, SIGINT or SIGHUP has come. The first call installs the handlers, so until the first step is done
+/// those signals simply end the process. So does a second one, a second or more after the first.
 bool stop_signal_arrived();
 void release_stop_signals();
 

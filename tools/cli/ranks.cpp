@@ -8,6 +8,7 @@
 #include <fovea/tools/cli/launcher.h>
 #include <fovea/tools/cli/process.h>
 #include <fovea/tools/cli/ranks.h>
+#include <fovea/tools/cli/supervisor.h>
 #include <fovea/tools/report/status_file.h>
 
 namespace fovea::cli {
@@ -24,7 +25,7 @@ namespace {
       close_status_of_dead_run(spec.results_dir, verdict.message);
     report(failure);
   }
-  _exit(exit_status_of(failure));
+  exit_explained(exit_status_of(failure));
 }
 
 /// Runs `start`, which comes before the workflow could record its own failure.
@@ -37,10 +38,16 @@ Job started(const Spec& spec, bool records, const std::function<Job()>& start) {
   }
 }
 
-bool stderr_is_terminal() { return isatty(STDERR_FILENO) == 1 && environment_variable("TERM") != "dumb"; }
-
 int run_as_rank(const Membership& member, const Spec& spec, bool keeps_status, const std::function<int(Job&)>& work) {
-  if (member.rank != 0) log::set_sink({});
+  note_rank(member.rank);
+  if (keeps_status) note_run(spec.results_dir, /*max_restarts=*/0);
+  if (member.rank != 0) {
+    log::set_sink({});
+    log::set_draws_bars(false);
+  }
+  if (keeps_status && spec.train.max_restarts > 0 && member.launcher != "fovea")
+    log::warn("train.max_restarts does nothing under {}, which has to restart all ranks itself; they then resume",
+              member.launcher);
   const auto abandon = [&](const Verdict& verdict) { abandon_job(member, spec, keeps_status, verdict); };
   log::info("{} ranks, started by {}", member.size, member.launcher);
   Job job = started(spec, keeps_status && member.rank == 0, [&] {
@@ -49,7 +56,7 @@ int run_as_rank(const Membership& member, const Spec& spec, bool keeps_status, c
     const auto unmute = c10::make_scope_exit([] { std::cout.clear(); });
     return Job::start(spec, member, abandon);
   });
-  job.draws_progress_bar = member.rank == 0 && stderr_is_terminal();
+
   use_threads(job.cpus);
   try {
     try {
@@ -69,9 +76,10 @@ int run_as_rank(const Membership& member, const Spec& spec, bool keeps_status, c
 int run_on_all_ranks(const Spec& spec, const std::vector<std::string>& command_line, bool keeps_status,
                      const std::function<int(Job&)>& work) {
   if (const auto member = find_membership(environment_variable)) return run_as_rank(*member, spec, keeps_status, work);
+  if (keeps_status) note_run(spec.results_dir, spec.train.max_restarts);
   if (spec.train.num_gpus == 1) {
     Job job = started(spec, keeps_status, [&] { return Job::start(spec); });
-    job.draws_progress_bar = stderr_is_terminal();
+
     return work(job);
   }
   // Checked here, the cause is said once and not by every rank.
@@ -83,10 +91,11 @@ int run_on_all_ranks(const Spec& spec, const std::vector<std::string>& command_l
     return Job{};
   });
   const LaunchResult result = launch_ranks(spec.train.num_gpus, command_line);
-  if (!result.death.empty()) {
-    if (keeps_status) close_status_of_dead_run(spec.results_dir, result.death);
-    report(RunError(result.death, result.hint));
+  if (result.death) {
+    if (keeps_status) close_status_of_dead_run(spec.results_dir, result.death->what());
+    report(*result.death);
   }
+  if (result.crashed) note_crashed_rank();
   return result.status;
 }
 

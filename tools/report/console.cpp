@@ -1,17 +1,15 @@
 #include <algorithm>
 
 #include <fmt/format.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #include <fovea/core/base/log.h>
+#include <fovea/core/base/progress_bar.h>
 #include <fovea/core/base/text.h>
 #include <fovea/tools/report/console.h>
 
 namespace fovea {
 namespace {
 
-constexpr double seconds_between_lines = 15;
 constexpr size_t metrics_per_line = 4;
 
 /// The line's worth of values from `first` on.
@@ -24,27 +22,17 @@ std::string figures_of(const StepReport& report) {
                      100 * report.wait_seconds / report.seconds, format_duration(report.seconds_left));
 }
 
-std::string progress_bar(const StepReport& report) {
-  winsize terminal{};
-  const int columns = ioctl(STDERR_FILENO, TIOCGWINSZ, &terminal) == 0 && terminal.ws_col > 0 ? terminal.ws_col : 80;
-  const std::string before = fmt::format("epoch {}/{} ", report.progress.epoch(), report.total_epochs());
-  const std::string after = figures_of(report);
-  const int64_t width = std::min<int64_t>(columns - std::ssize(before) - std::ssize(after) - 4, 40);
-  const int64_t done = width * report.progress.step / report.total_steps;
-  const std::string bar = width < 5 ? "" : "[" + std::string(done, '#') + std::string(width - done, '.') + "] ";
-  return (before + bar + after).substr(0, columns - 1);  // a line that wraps could not be redrawn
-}
-
 }  // namespace
 
-ConsoleObserver::~ConsoleObserver() {
-  if (draws_bar_) log::set_status_line({});
-}
+ConsoleObserver::~ConsoleObserver() { log::set_status_line({}); }
 
 void ConsoleObserver::on_steps(const StepReport& report) {
   this_epoch_ = this_epoch_ ? this_epoch_->followed_by(report) : report;
-  if (draws_bar_) log::set_status_line(progress_bar(*this_epoch_));
-  if (report.ends_epoch() || (!draws_bar_ && (!since_line_ || since_line_->seconds() > seconds_between_lines))) {
+  if (log::draws_bars())
+    log::set_status_line(bar_line(fmt::format("epoch {}/{}", report.progress.epoch(), report.total_epochs()),
+                                  report.progress.step, report.total_steps, figures_of(*this_epoch_)));
+  if (report.ends_epoch() ||
+      (!log::draws_bars() && (!since_line_ || since_line_->seconds() > log::seconds_between_progress_lines))) {
     log::info("epoch {}/{}  step {}/{}  {}", report.progress.epoch(), report.total_epochs(), report.progress.step,
               report.total_steps, figures_of(*this_epoch_));
     since_line_.emplace();

@@ -9,8 +9,7 @@ namespace fovea {
 /// line now and then without one.
 class ConsoleObserver : public Observer {
  public:
-  /// `draws_bar` needs standard error to be a terminal.
-  explicit ConsoleObserver(bool draws_bar) : draws_bar_(draws_bar) {}
+  ConsoleObserver() = default;
   ~ConsoleObserver() override;
   ConsoleObserver(const ConsoleObserver&) = delete;
   ConsoleObserver& operator=(const ConsoleObserver&) = delete;
@@ -19,7 +18,6 @@ class ConsoleObserver : public Observer {
   void on_validation(const Progress& progress, const Metrics& metrics) override;
 
  private:
-  bool draws_bar_;
   std::optional<StepReport> this_epoch_;
   std::optional<Stopwatch> since_line_;
 };

@@ -16,6 +16,16 @@ constexpr std::array status_words{"STARTED", "RUNNING", "SUCCESS", "FAILURE"};
 
 Path status_path(const Path& results_dir) { return results_dir / "status.json"; }
 
+/// As it does after a write that a kill or a full disk cut short.
+bool ends_in_mid_line(const Path& path) {
+  std::error_code ignored;
+  if (!is_regular_file(path, ignored)) return false;
+  const InputFile file(path);
+  char last = '\n';
+  if (file.size() > 0) file.read(file.size() - 1, &last, 1);
+  return last != '\n';
+}
+
 void without_throwing(const std::function<void()>& write) {
   try {
     write();
@@ -36,7 +46,9 @@ void append_status(const Path& results_dir, Status status, const std::string& me
   details.set("status", status_words[static_cast<size_t>(status)]);
   details.set("verbosity", status == Status::failure ? "ERROR" : "INFO");
   details.set("message", message);
-  append_to_file(status_path(results_dir), to_json(details) + "\n");
+  // The reserve lets the last line say that the disk is full.
+  const Path path = status_path(results_dir);
+  append_to_file(path, (ends_in_mid_line(path) ? "\n" : "") + to_json(details) + "\n", /*reserve=*/1 << 16);
 }
 
 void close_status_of_dead_run(const Path& results_dir, const std::string& message) {

@@ -97,20 +97,25 @@ void apply_overrides(const Overrides& overrides, Tree& tree) {
   for (const std::string& word : overrides) apply_override(word, tree);
 }
 
-Spec spec_from_tree(Tree tree) {
+Spec spec_from_tree(Tree tree, std::vector<InputError>* errors) {
   drop_scratch_keys(tree);
   if (tree.find("model") == nullptr) reject_spec_without_model(tree);
   if (Tree* dataset = tree.find("dataset")) leave_paths_to_root(*dataset);
   Spec spec;
-  spec.network = read_network(tree.at("model"));
+  spec.network = network_named_in(tree.at("model"));
   spec.task = tasks().make(spec.network->task());
   spec.train = spec.network->train_defaults();
   choose_format(tree, spec);
-  fields_of(spec).read(tree, "");
+  try {
+    fields_of(spec).read(tree, "");
+  } catch (const InputError& error) {
+    if (errors == nullptr) throw;
+    *errors = each_of(error);
+  }
   return spec;
 }
 
-Spec read_spec(const Path& path, const Overrides& overrides) {
+Spec read_spec(const Path& path, const Overrides& overrides, std::vector<InputError>* errors) {
   Tree tree = read_yaml(path);
   if (!tree.is_map()) {
     throw InputError(fmt::format("{}: is {}, not a spec", path.string(), tree.is_null() ? "empty" : "no YAML map"),
@@ -120,7 +125,7 @@ Spec read_spec(const Path& path, const Overrides& overrides) {
   if (tree.find("results_dir") == nullptr) {
     tree.add("results_dir", escape_references("runs/" + path.stem().string())).place = tree.place;
   }
-  return spec_from_tree(resolve_references(tree));
+  return spec_from_tree(resolve_references(tree), errors);
 }
 
 std::string spec_to_yaml(const Spec& spec) { return to_yaml(escape_references(spec.to_tree())); }

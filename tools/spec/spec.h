@@ -36,11 +36,11 @@ std::string text_override(const std::string& key, const std::string& text);
 
 void apply_overrides(const Overrides& overrides, Tree& tree);
 
-/// From a tree whose references are resolved.
-Spec spec_from_tree(Tree tree);
+/// From a tree whose references are resolved. With `errors`, wrong keys go there and keep their defaults.
+Spec spec_from_tree(Tree tree, std::vector<InputError>* errors = nullptr);
 
 /// Throws InputError with the file, the line and the key for anything wrong in it.
-Spec read_spec(const Path& path, const Overrides& overrides = {});
+Spec read_spec(const Path& path, const Overrides& overrides = {}, std::vector<InputError>* errors = nullptr);
 
 /// YAML that `read_spec` reads back to the same spec.
 std::string spec_to_yaml(const Spec& spec);

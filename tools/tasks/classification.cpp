@@ -39,4 +39,15 @@ void ClassificationTask::draw(const Result& result, const ClassTable& classes, c
                class_colour(best));
 }
 
+void ClassificationTask::draw_targets(const Batch& batch, int64_t index, const ClassTable& classes,
+                                      cv::Mat& rgb) const {
+  const auto& targets = batch.targets.as<ClassTargets>();
+  const auto label = targets.labels[index].item<int64_t>();
+  std::string text = drawable_name(classes, label);
+  if (const double share = targets.weights.defined() ? targets.weights[index].item<double>() : 1; share < 1)
+    text +=
+        fmt::format(" {:.0f}% + {}", 100 * share, drawable_name(classes, targets.mixed_labels[index].item<int64_t>()));
+  draw_caption(rgb, text, {0, 0}, class_colour(label));
+}
+
 }  // namespace fovea

@@ -17,6 +17,7 @@ class ClassificationTask : public Task {
   Tree describe(const Result& result, const ClassTable& classes) const override;
   std::string summarize(const Result& result, const ClassTable& classes) const override;
   void draw(const Result& result, const ClassTable& classes, cv::Mat& rgb) const override;
+  void draw_targets(const Batch& batch, int64_t index, const ClassTable& classes, cv::Mat& rgb) const override;
 };
 
 }  // namespace fovea

@@ -4,6 +4,7 @@
 #include <opencv2/imgproc.hpp>
 
 #include <fovea/core/base/log.h>
+#include <fovea/core/model/box_targets.h>
 #include <fovea/data/formats/kitti.h>
 #include <fovea/tools/report/drawing.h>
 #include <fovea/tools/tasks/detection.h>
@@ -29,15 +30,18 @@ void add_mask(const Detection& detection, Tree& entry) {
               Tree::map({{"size", Tree::list({mask->height, mask->width})}, {"counts", mask->to_text()}}));
 }
 
-void tint(const RunMask& mask, const cv::Scalar& colour, cv::Mat& rgb) {
-  MaskPatch patch = mask.to_patch();
-  if (patch.pixels.empty()) return;
-  const cv::Mat inside(patch.height, patch.width, CV_8U, patch.pixels.data());
-  cv::Mat area = rgb({patch.left, patch.top, patch.width, patch.height});
+void tint(const cv::Mat& inside, const cv::Scalar& colour, cv::Mat area) {
   cv::Mat(area * 0.55 + colour * 0.45).copyTo(area, inside);
   std::vector<std::vector<cv::Point>> outlines;
   cv::findContours(inside, outlines, cv::RETR_LIST, cv::CHAIN_APPROX_SIMPLE);
   cv::drawContours(area, outlines, -1, cv::Scalar::all(255));
+}
+
+void tint(const RunMask& mask, const cv::Scalar& colour, cv::Mat& rgb) {
+  MaskPatch patch = mask.to_patch();
+  if (patch.pixels.empty()) return;
+  tint(cv::Mat(patch.height, patch.width, CV_8U, patch.pixels.data()), colour,
+       rgb({patch.left, patch.top, patch.width, patch.height}));
 }
 
 }  // namespace
@@ -122,6 +126,31 @@ void DetectionTask::draw(const Result& result, const ClassTable& classes, cv::Ma
     const std::string text = fmt::format("{} {:.2f}", drawable_name(classes, detection.label), detection.score);
     draw_caption(rgb, text, rect_of(detection.box).tl() - cv::Point(0, caption_size(rgb.size(), text).height),
                  class_colour(detection.label));
+  }
+}
+
+void DetectionTask::draw_targets(const Batch& batch, int64_t index, const ClassTable& classes, cv::Mat& rgb) const {
+  const auto& targets = batch.targets.as<BoxTargets>();
+  const double zoom = rgb.cols / static_cast<double>(batch.images.size(3));
+  for (int64_t row = 0; row < targets.labels.size(1); ++row) {
+    const auto label = targets.labels[index][row].item<int64_t>();
+    if (label == padded_row) continue;
+    const cv::Scalar colour = label == ignored_row ? cv::Scalar::all(128) : class_colour(label);
+    if (const float* window = targets.masks.defined() ? targets.windows[index][row].data_ptr<float>() : nullptr;
+        window != nullptr && window[2] > 0) {
+      const auto side = static_cast<int>(targets.masks.size(2));
+      const auto offset = [&](double origin) { return zoom * (origin + 0.5) - 0.5; };
+      cv::Mat mask;
+      cv::warpAffine(cv::Mat(side, side, CV_8U, targets.masks[index][row].data_ptr()), mask,
+                     cv::Matx23d(zoom * window[2], 0, offset(window[0]), 0, zoom * window[3], offset(window[1])),
+                     rgb.size());
+      tint(cv::Mat(mask > 127), colour, rgb);
+    }
+    const float* edges = targets.boxes[index][row].data_ptr<float>();
+    const cv::Rect box(zoom * cv::Point2d(edges[0], edges[1]), zoom * cv::Point2d(edges[2], edges[3]));
+    const std::string text = label == ignored_row ? "ignored" : drawable_name(classes, label);
+    cv::rectangle(rgb, box, colour);
+    draw_caption(rgb, text, box.tl() - cv::Point(0, caption_size(rgb.size(), text).height), colour);
   }
 }
 

@@ -21,6 +21,7 @@ class DetectionTask : public Task {
   std::optional<Tree> coco_results(const Result& result, const ClassTable& classes) const override;
   std::string summarize(const Result& result, const ClassTable& classes) const override;
   void draw(const Result& result, const ClassTable& classes, cv::Mat& rgb) const override;
+  void draw_targets(const Batch& batch, int64_t index, const ClassTable& classes, cv::Mat& rgb) const override;
   /// labels/<stem>.txt is a KITTI file.
   Tree write_files(const Result& result, const ClassTable& classes, const Path& folder,
                    const std::string& stem) const override;

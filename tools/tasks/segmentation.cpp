@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <opencv2/imgproc.hpp>
 
 #include <fovea/tools/report/drawing.h>
 #include <fovea/tools/tasks/segmentation.h>
@@ -24,7 +25,7 @@ struct ClassArea {
 /// Of the classes that occur, largest first.
 std::vector<ClassArea> areas_in(const Result& result) {
   const at::Tensor& classes = std::any_cast<const LabelMap&>(result).classes;
-  const at::Tensor counts = classes.flatten().bincount();
+  const at::Tensor counts = (classes.flatten() - ignored_pixel).bincount().slice(0, 1);
   std::vector<ClassArea> areas;
   for (int64_t index = 0; index < counts.numel(); ++index) {
     const int64_t pixels = counts.data_ptr<int64_t>()[index];
@@ -60,7 +61,7 @@ std::string SegmentationTask::summarize(const Result& result, const ClassTable& 
 
 void SegmentationTask::draw(const Result& result, const ClassTable& classes, cv::Mat& rgb) const {
   const std::vector<ClassArea> areas = areas_in(result);
-  cv::Mat colours(rgb.size(), rgb.type());
+  cv::Mat colours = cv::Mat::zeros(rgb.size(), rgb.type());
   for (const ClassArea& area : areas)
     colours.setTo(class_colour(area.index), labels_in(result) == static_cast<double>(area.index));
   cv::addWeighted(rgb, 0.5, colours, 0.5, 0, rgb);
@@ -79,6 +80,14 @@ void SegmentationTask::draw(const Result& result, const ClassTable& classes, cv:
     previous = draw_caption(legend, name, corner, class_colour(area.index));
   }
   rgb = rgb.rowRange(0, picture_rows + previous.br().y);
+}
+
+// Ignored pixels come out dark.
+void SegmentationTask::draw_targets(const Batch& batch, int64_t index, const ClassTable& classes, cv::Mat& rgb) const {
+  const Result own = LabelMap{batch.targets.as<MaskTargets>().masks[index].contiguous()};
+  const Result scaled = LabelMap{at::empty({rgb.rows, rgb.cols}, at::kShort)};
+  cv::resize(labels_in(own), labels_in(scaled), rgb.size(), 0, 0, cv::INTER_NEAREST_EXACT);
+  draw(scaled, classes, rgb);
 }
 
 Tree SegmentationTask::write_files(const Result& result, const ClassTable& classes, const Path& folder,

@@ -34,6 +34,9 @@ class Task {
   virtual std::string summarize(const Result& result, const ClassTable& classes) const = 0;
   /// Draws on the original RGB image, and may add a legend below it.
   virtual void draw(const Result& result, const ClassTable& classes, cv::Mat& rgb) const = 0;
+  /// Draws what a training batch's image `index` is to teach on `rgb`, which is that image at some scale.
+  virtual void draw_targets(const Batch&, int64_t /*index*/, const ClassTable&, cv::Mat& /*rgb*/) const {}
+
   /// Writes further files of one image into a folder of results, under a stem that is the image's alone, and returns
   /// keys for its entry that name them.
   virtual Tree write_files(const Result&, const ClassTable&, const Path& /*folder*/,

@@ -1,3 +1,4 @@
+#include <fovea/core/base/host.h>
 #include <fovea/core/base/json.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/spec/difference.h>
@@ -17,17 +18,30 @@ void warn_of_another_hold_out(const Spec& spec, const LoadedModel& model) {
 
 }  // namespace
 
-Metrics score(Predictor& predictor, const Network& network, const ClassTable& classes,
-              std::shared_ptr<const Dataset> dataset, const Spec& spec, const Job& job) {
+MetricName best_metric_of(const Spec& spec, const ClassTable& classes) {
+  const std::vector<MetricName> metrics = spec.network->make_evaluator(classes)->metric_names();
+  std::vector<std::string> names;
+  for (const MetricName& metric : metrics) names.push_back(metric.name);
+  return metrics[detail::read_choice(spec.train.best_metric.value_or(names.at(0)), "train.best_metric", names)];
+}
+
+std::optional<Metrics> score(Predictor& predictor, const Network& network, const ClassTable& classes,
+                             std::shared_ptr<const Dataset> dataset, const Spec& spec, const Job& job) {
   const InputFormat input = network.options.input_format();
   const auto decoder = network.make_decoder(classes);
   const auto evaluator = spec.network->make_evaluator(classes);
   const BatchPlan plan = sequential_plan(dataset->size(), input.batch_size_for(spec.train.batch_size), job.shard());
   Loader loader(std::move(dataset), spec.task->evaluation_pipeline(input), plan,
                 job.loader_options(spec.dataset, spec.seed));
-  while (const std::optional<Batch> batch = loader.next()) evaluator->add(decoder->run(predictor, *batch), *batch);
+  const Stopwatch stopwatch;
+  std::optional<Batch> batch;
+  while ((batch = loader.next()) && !(job.stop_requested && job.stop_requested()))
+    evaluator->add(decoder->run(predictor, *batch), *batch);
+  if (job.ranks->total(batch ? 1 : 0) > 0) return std::nullopt;
   evaluator->merge(*job.ranks);
-  return evaluator->report();
+  Metrics metrics = evaluator->report();
+  metrics.seconds = stopwatch.seconds();
+  return metrics;
 }
 
 void write_metrics(const Metrics& metrics, const Spec& spec, Split split, const std::string& key, const Path& scored) {
@@ -48,9 +62,11 @@ Metrics evaluate(const Spec& spec, const LoadedModel& model, Split split, const 
   warn_of_model_differences(spec, model);
   if (split == Split::val && spec.dataset.val_fraction) warn_of_another_hold_out(spec, model);
   const ClassTable& classes = model.card.classes;
-  Metrics metrics = score(*model.predictor, *model.network, classes, open_split(spec, split, classes), spec, job);
-  if (job.ranks->is_first()) write_metrics(metrics, spec, split, "model", model.path);
-  return metrics;
+  const std::optional<Metrics> metrics =
+      score(*model.predictor, *model.network, classes, open_split(spec, split, classes), spec, job);
+  if (!metrics) throw RunError("the evaluation was asked to stop");
+  if (job.ranks->is_first()) write_metrics(*metrics, spec, split, "model", model.path);
+  return *metrics;
 }
 
 Metrics evaluate(const Spec& spec) {

@@ -18,8 +18,8 @@ struct Job {
   ChosenDevice device;
   std::shared_ptr<Communicator> ranks = std::make_shared<Communicator>();
   int cpus = 1;  ///< that this rank may use
-  bool draws_progress_bar = false;
-  /// Polled between training steps; once it is true, the run saves and returns.
+
+  /// Polled between training steps and validation batches; once it is true, the run saves and returns.
   std::function<bool()> stop_requested;
 
   /// Without `member`, a job of this process alone; `train.num_gpus` above 1 is then an InputError, since only the

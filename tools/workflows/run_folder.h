@@ -8,6 +8,9 @@
 
 namespace fovea {
 
+/// Adds a stamped line to train.log. It never throws.
+void append_to_log(const Path& results_dir, std::string_view line);
+
 /// A results folder while a run has it: locked, with the log copied to train.log and status.json at STARTED.
 class RunFolder {
  public:
@@ -18,8 +21,6 @@ class RunFolder {
   void close_after(const std::exception_ptr& failure) const;
 
  private:
-  void write_to_log(std::string_view line) const;
-
   Path path_;
   FolderLock lock_;
   log::Listener listener_;

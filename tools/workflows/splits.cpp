@@ -4,22 +4,56 @@
 #include <fmt/format.h>
 
 #include <fovea/core/base/log.h>
+#include <fovea/core/base/parallel.h>
+#include <fovea/data/image/header.h>
 #include <fovea/tools/workflows/splits.h>
 
 namespace fovea {
 namespace {
 
-Records read_records(const Spec& spec, Split split, const std::optional<ClassTable>& classes) {
-  Records records = spec.format->read(required_sources(spec, split), spec.dataset, classes);
-  spec.task->check_truth(records.items, "dataset." + name_of(split));
-  return records;
-}
+/// Collects the splits' problems, so that one error has them all.
+class SplitReader {
+ public:
+  explicit SplitReader(const Spec& spec) : spec_(spec) {}
 
-std::vector<Record> hold_out_validation(const Spec& spec, std::vector<Record>& train, double fraction) {
-  std::vector<Record> held = hold_out(train, fraction, spec.seed);
-  if (held.empty()) throw InputError("dataset.val_fraction holds out nothing: no class has two images", "add images");
-  spec.task->check_truth(held, "dataset.val_fraction");
-  return held;
+  /// What it returns may lack samples until `finish` has passed.
+  Records read(Split split, const std::optional<ClassTable>& classes) {
+    Problems problems;
+    Records records;
+    try {
+      records = read_sound_records(spec_, split, classes, /*decodes=*/spec_.dataset.skip_unreadable > 0, problems);
+    } catch (const InputError& error) {
+      if (problems.spoilt_samples() + refused_.spoilt_samples() == 0) throw;
+      refused_.add("unusable splits", {}, error);
+    }
+    const bool skips = may_skip(spec_, records, problems);
+    for (const Problem& problem : problems.errors()) {
+      if (skips) log::warn("skipping a sample: {}", problem.message);
+      if (!skips) refused_.add(problem.kind, problem.image, InputError(problem.message, problem.hint));
+    }
+    const size_t spoilt = problems.spoilt_samples();
+    const std::string share = fmt::format("{} of the {} of dataset.{}", spoilt,
+                                          counted(spoilt + records.items.size(), "sample"), name_of(split));
+    if (spoilt > 0 && skips) log::warn("skipped {}, as dataset.skip_unreadable allows", share);
+    if (spoilt > 0 && !skips && !records.items.empty())
+      hint_ = "to leave out " + share + ", raise dataset.skip_unreadable to that share";
+    if (records.items.empty()) finish();
+    return records;
+  }
+
+  void finish() const { refused_.raise(hint_); }
+
+ private:
+  const Spec& spec_;
+  Problems refused_;
+  std::string hint_;
+};
+
+Records read_records(const Spec& spec, Split split, const ClassTable& classes) {
+  SplitReader reader(spec);
+  Records records = reader.read(split, classes);
+  reader.finish();
+  return records;
 }
 
 void warn_of_empty_classes(const Records& train) {
@@ -54,14 +88,52 @@ std::vector<Source> required_sources(const Spec& spec, Split split) {
                                split == Split::val ? ", or val_fraction: 0.2" : ""));
 }
 
+Records read_sound_records(const Spec& spec, Split split, const std::optional<ClassTable>& classes, bool decodes,
+                           Problems& problems) {
+  Records records = spec.format->read(required_sources(spec, split), spec.dataset, classes, problems);
+  const auto inspect = [&](size_t index) {
+    const Record& record = records.items[index];
+    const bool is_measured = record.truth || record.read_mask;
+    problems.attempt(kinds::unreadable_image, record.image, [&] {
+      if (decodes) {
+        Image::open(record.image).pixels();
+      } else if (!is_measured) {
+        upright_size(record.image);
+      }
+    });
+  };
+  for_each_on_threads(records.items.size(), inspect, decodes ? "decoding images" : "reading image headers");
+  std::erase_if(records.items, [&](const Record& record) { return problems.spoil(record.image); });
+  if (!records.items.empty()) spec.task->check_truth(records.items, "dataset." + name_of(split));
+  return records;
+}
+
+bool may_skip(const Spec& spec, const Records& sound, const Problems& problems) {
+  const auto spoilt = static_cast<double>(problems.spoilt_samples());
+  return !sound.items.empty() &&
+         spoilt / (spoilt + static_cast<double>(sound.items.size())) <= spec.dataset.skip_unreadable;
+}
+
+std::vector<Record> hold_out_validation(const Spec& spec, std::vector<Record>& train) {
+  std::vector<Record> held = hold_out(train, spec.dataset.val_fraction.value(), spec.seed);
+  if (held.empty()) throw InputError("dataset.val_fraction holds out nothing: no class has two images", "add images");
+  spec.task->check_truth(held, "dataset.val_fraction");
+  return held;
+}
+
+std::optional<ClassTable> listed_classes(const Spec& spec) {
+  return spec.dataset.classes.empty() ? std::nullopt : std::optional(ClassTable(spec.dataset.classes));
+}
+
 TrainingData open_training_data(const Spec& spec) {
   const DatasetOptions& options = spec.dataset;
-  Records train = read_records(spec, Split::train,
-                               options.classes.empty() ? std::nullopt : std::optional(ClassTable(options.classes)));
-  warn_of_empty_classes(train);
+  SplitReader reader(spec);
+  Records train = reader.read(Split::train, listed_classes(spec));
   std::vector<Record> val;
-  if (options.val_fraction) val = hold_out_validation(spec, train.items, *options.val_fraction);
-  if (!options.val.empty()) val = read_records(spec, Split::val, train.classes).items;
+  if (!options.val.empty()) val = reader.read(Split::val, train.classes).items;
+  reader.finish();
+  warn_of_empty_classes(train);
+  if (options.val_fraction) val = hold_out_validation(spec, train.items);
   warn_of_shared_images(train.items, val);
   log::info("data: {} to train on, {} to validate on; {}: {}", counted(train.items.size(), "image"), val.size(),
             counted(train.classes.size(), "class", "classes"), first_few(train.classes.names(), 12));
@@ -79,7 +151,7 @@ std::shared_ptr<const Dataset> open_split(const Spec& spec, Split split, const C
     return std::make_shared<RecordDataset>(read_records(spec, split, classes).items);
   }
   std::vector<Record> train = read_records(spec, Split::train, classes).items;
-  std::vector<Record> val = hold_out_validation(spec, train, *spec.dataset.val_fraction);
+  std::vector<Record> val = hold_out_validation(spec, train);
   return std::make_shared<RecordDataset>(std::move(split == Split::train ? train : val));
 }
 

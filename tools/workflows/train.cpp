@@ -21,11 +21,12 @@ namespace {
 
 class TrainingRun {
  public:
-  TrainingRun(const Spec& spec, const Job& job)
+  TrainingRun(const Spec& spec, const Job& job, const TrainExtras& extras)
       : spec_(spec.clone()),
         job_(job),
         ranks_(*job.ranks),
-        data_(open_training_data(spec_)),
+        observers_(extras.observers),
+        data_(extras.data ? *extras.data : open_training_data(spec_)),
         store_(spec_.results_dir / "checkpoints") {
     resolve_spec();
   }
@@ -72,10 +73,7 @@ class TrainingRun {
     train.optimizer = train.optimizer.resolved(train.images_per_step(ranks_.size()));
     if (!train.steps) train.epochs = train.epochs.value_or(TrainOptions::default_epochs);
 
-    const std::vector<MetricName> metrics = spec_.network->make_evaluator(data_.classes)->metric_names();
-    std::vector<std::string> names;
-    for (const MetricName& metric : metrics) names.push_back(metric.name);
-    best_metric_ = metrics[detail::read_choice(train.best_metric.value_or(names.at(0)), "train.best_metric", names)];
+    best_metric_ = best_metric_of(spec_, data_.classes);
     train.best_metric = best_metric_.name;
     if (data_.val) return;
     if (train.early_stopping.patience) {
@@ -140,12 +138,13 @@ class TrainingRun {
     if (data_.val)
       work.validate = [&] { return score(predictor, *spec_.network, data_.classes, data_.val, spec_, job_); };
 
-    ConsoleObserver console(job_.draws_progress_bar);
+    ConsoleObserver console;
     std::optional<RunFilesObserver> files;
     if (ranks_.is_first()) {
       write_file(spec_.results_dir / "spec.yaml", spec_to_yaml(spec_));
       work.observers = {&console, &files.emplace(spec_.results_dir)};
     }
+    work.observers.insert(work.observers.end(), observers_.begin(), observers_.end());
     Trainer trainer(step, store_, work, progress);
     const Outcome outcome = trainer.run();
     return result_of(outcome, trainer.progress(), /*before=*/false);
@@ -175,6 +174,7 @@ class TrainingRun {
   Spec spec_;
   const Job& job_;
   Communicator& ranks_;
+  std::vector<Observer*> observers_;
   TrainingData data_;
   CheckpointStore store_;
   MetricName best_metric_;
@@ -182,12 +182,12 @@ class TrainingRun {
 
 }  // namespace
 
-TrainResult train(const Spec& spec, const Job& job) {
+TrainResult train(const Spec& spec, const Job& job, const TrainExtras& extras) {
   const c10::DeviceGuard on_device(job.device.device);
   std::optional<RunFolder> folder;
   try {
     if (job.ranks->is_first()) folder.emplace(spec.results_dir);
-    TrainResult result = TrainingRun(spec, job).run();
+    TrainResult result = TrainingRun(spec, job, extras).run();
     if (folder)
       folder->close(result.outcome == Outcome::interrupted ? Status::failure : Status::success, result.summary);
     return result;

@@ -7,6 +7,8 @@ std::optional<CudaBuild> build() { return std::nullopt; }
 
 void* current_stream() { return nullptr; }
 
+int64_t peak_memory(at::Device) { return 0; }
+
 std::unique_ptr<DeviceRecorder> make_graph_recorder(at::Device) {
   throw InputError("CUDA graphs need a CUDA build", "build it with './run build cuda'");
 }

@@ -4,6 +4,7 @@
 #include <ATen/cuda/CUDAGraph.h>
 #include <c10/core/Event.h>
 #include <c10/core/StreamGuard.h>
+#include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAStream.h>
 #include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
 
@@ -81,6 +82,10 @@ class GraphRecorder : public DeviceRecorder {
 }  // namespace
 
 // The kernels are LibTorch's, so the flags that it was compiled with say which cards they run on.
+int64_t peak_memory(at::Device device) {
+  return c10::cuda::CUDACachingAllocator::getDeviceStats(device.index()).reserved_bytes[0].peak;
+}
+
 void* current_stream() { return c10::cuda::getCurrentCUDAStream().stream(); }
 
 std::optional<CudaBuild> build() {

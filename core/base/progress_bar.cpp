@@ -1,0 +1,35 @@
+#include <algorithm>
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <fovea/core/base/log.h>
+#include <fovea/core/base/progress_bar.h>
+#include <fovea/core/base/text.h>
+
+namespace fovea {
+
+std::string bar_line(const std::string& before, int64_t done, int64_t total, const std::string& after) {
+  winsize terminal{};
+  const int columns = ioctl(STDERR_FILENO, TIOCGWINSZ, &terminal) == 0 && terminal.ws_col > 0 ? terminal.ws_col : 80;
+  const int64_t width = std::min<int64_t>(columns - std::ssize(before) - std::ssize(after) - 5, 40);
+  const int64_t filled = width * std::min(done, total) / std::max<int64_t>(total, 1);
+  const std::string bar = width < 5 ? "" : "[" + std::string(filled, '#') + std::string(width - filled, '.') + "] ";
+  return (before + " " + bar + after).substr(0, columns - 1);  // a line that wraps could not be redrawn
+}
+
+ProgressBar::~ProgressBar() { log::set_status_line({}); }
+
+void ProgressBar::show(size_t done) {
+  if (done == 0) return;
+  const double left = since_start_.seconds() * static_cast<double>(total_ - done) / static_cast<double>(done);
+  const std::string figures = fmt::format("{}/{}  {} left", done, total_, format_duration(left));
+  if (log::draws_bars()) {
+    log::set_status_line(bar_line(label_, static_cast<int64_t>(done), static_cast<int64_t>(total_), figures));
+  } else if (since_line_.seconds() > log::seconds_between_progress_lines) {
+    log::info("{}  {}", label_, figures);
+    since_line_ = {};
+  }
+}
+
+}  // namespace fovea

@@ -1,0 +1,87 @@
+#include <sstream>
+
+#include <fmt/format.h>
+
+#include <fovea/core/base/error.h>
+#include <fovea/core/base/limits.h>
+#include <fovea/data/image/header.h>
+#include <fovea/data/image/image.h>
+#include <fovea/data/image/jpeg.h>
+
+namespace fovea {
+
+namespace {
+
+std::optional<std::array<uint64_t, 2>> pnm_sides(std::string_view bytes) {
+  std::istringstream header{std::string(bytes.substr(2, 4096))};
+  std::array<uint64_t, 2> sides{};
+  for (uint64_t& side : sides) {
+    while ((header >> std::ws).peek() == '#') header.ignore(4096, '\n');
+    if (!(header >> side)) return std::nullopt;
+  }
+  return sides;
+}
+
+std::optional<std::array<uint64_t, 2>> header_sides(std::string_view bytes) {
+  const auto number = [&](size_t offset, size_t length, bool big_endian) {
+    uint64_t value = 0;
+    for (size_t index = 0; index < length; ++index)
+      value = value << 8 | static_cast<unsigned char>(bytes[offset + (big_endian ? index : length - 1 - index)]);
+    return value;
+  };
+  if (bytes.size() > 2 && bytes[0] == 'P' && bytes[1] >= '1' && bytes[1] <= '6') return pnm_sides(bytes);
+  if (bytes.size() < 26) return std::nullopt;
+  if (bytes.starts_with("\x89PNG")) return {{number(16, 4, true), number(20, 4, true)}};
+  if (bytes.starts_with("GIF8")) return {{number(6, 2, false), number(8, 2, false)}};
+  if (!bytes.starts_with("BM")) return std::nullopt;
+  if (number(14, 4, false) == 12) return {{number(18, 2, false), number(20, 2, false)}};
+  // A negative height means that the rows run downwards.
+  const int64_t height = static_cast<int32_t>(number(22, 4, false));
+  return {{number(18, 4, false), static_cast<uint64_t>(std::abs(height))}};
+}
+
+std::optional<cv::Size> size_from_ends(const std::string& head, std::string_view tail, const Path& path) {
+  if (is_jpeg(head) && tail.ends_with("\xFF\xD9")) {
+    try {
+      const JpegHeader header = read_jpeg_header(head + "\xFF\xD9", path);
+      return header.orientation.turned(header.size);
+    } catch (const InputError&) {
+      return std::nullopt;  // its header is longer, or the whole file says what is wrong
+    }
+  }
+  // A PNG's EXIF lies before its pixels or after them.
+  const auto has = [](std::string_view bytes, const char* chunk) { return bytes.find(chunk) != std::string::npos; };
+  const bool is_plain_png = head.starts_with("\x89PNG") && tail.ends_with("IEND\xAE\x42\x60\x82") &&
+                            has(head, "IDAT") && !has(head, "eXIf") && !has(tail, "eXIf");
+  return is_plain_png ? checked_header_size(head, path) : std::nullopt;
+}
+
+}  // namespace
+
+void require_sane_size(const Path& path, uint64_t width, uint64_t height) {
+  if (width > 0 && height > 0 && width <= limits::image_pixels / height) return;
+  throw InputError(fmt::format("{}: its header claims {} x {} pixels, and an image has from 1 to {}", path.string(),
+                               width, height, limits::image_pixels),
+                   "if it is really that large, cut it into tiles");
+}
+
+std::optional<cv::Size> checked_header_size(std::string_view bytes, const Path& path) {
+  const auto sides = header_sides(bytes);
+  if (!sides) return std::nullopt;
+  require_sane_size(path, (*sides)[0], (*sides)[1]);
+  return cv::Size(static_cast<int>((*sides)[0]), static_cast<int>((*sides)[1]));
+}
+
+cv::Size upright_size(const Path& path) {
+  const InputFile file(path);
+  for (const size_t glance : {size_t{4096}, size_t{131072}}) {
+    const std::string head = file.head(glance);
+    std::string tail(is_jpeg(head) ? 2 : std::min<size_t>(file.size(), 32768), '\0');
+    file.read(file.size() - tail.size(), tail.data(), tail.size());
+    if (const auto size = size_from_ends(head, tail, path)) return *size;
+    if (head.size() == file.size()) break;
+  }
+  return Image::open(path).size();
+}
+
+}  // namespace fovea

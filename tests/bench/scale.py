@@ -1,0 +1,77 @@
+"""Start-up on many files, and memory over many steps.
+
+python tests/bench/scale.py startup FOVEA FOLDER COUNT...
+python tests/bench/scale.py memory FOVEA ARGUMENTS_OF_TRAIN...
+"""
+
+import json
+import os
+import re
+import shutil
+import signal
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from PIL import Image
+
+
+def worker_megabytes(supervisor, field):
+    worker = Path(f"/proc/{supervisor.pid}/task/{supervisor.pid}/children").read_text().split()[0]
+    return int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{worker}/status").read_text())[1]) / 1000
+
+
+def write_dataset(folder, count):
+    """Hard links, a thousand to a class folder, with a KITTI file for each."""
+    for index in range(count):
+        image = folder / "images" / str(index // 1000) / f"{index}.jpg"
+        label = folder / "labels" / str(index // 1000) / f"{index}.txt"
+        if index % 1000 == 0:
+            image.parent.mkdir(parents=True)
+            label.parent.mkdir(parents=True)
+            Image.effect_noise((64, 64), 50).convert("RGB").save(image)
+            label.write_text("car 0 0 0 5 5 40 40 0 0 0 0 0 0 0\n" * 3)
+            first = image, label
+        else:
+            os.link(first[0], image)
+            os.link(first[1], label)
+
+
+def startup(fovea, folder, *counts):
+    for count in map(int, counts):
+        root = Path(folder) / str(count)
+        write_dataset(root, count)
+        kitti = {"format": "kitti", "train": {"images": "images", "labels": "labels"}}
+        for network, dataset in [("classification", {"train": "images"}), ("detectnet", kitti)]:
+            spec = root / f"{network}.yaml"
+            model = {"type": network, "backbone": "resnet10", "input_size": 64}
+            spec.write_text(json.dumps({"model": model, "dataset": {**dataset, "val_fraction": 0.1}}))
+            start = time.monotonic()
+            job = subprocess.Popen(
+                [fovea, "train", "-e", spec], stderr=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+            )
+            next(line for line in job.stderr if line.startswith("epoch 1/"))
+            seconds = time.monotonic() - start
+            print(
+                f"{network}, {count} images: first step after {seconds:.1f} s, peak {worker_megabytes(job, 'VmHWM'):.0f} MB",
+                flush=True,
+            )
+            job.send_signal(signal.SIGTERM)
+            job.communicate()
+        shutil.rmtree(root)
+
+
+def memory(fovea, *arguments):
+    job = subprocess.Popen([fovea, "train", *arguments], stderr=subprocess.PIPE, text=True)
+    readings = {}
+    for line in job.stderr:
+        if (match := re.search(r"step (\d+)/(\d+)", line)) and match[1] != match[2]:
+            readings.setdefault(5 * int(match[1]) // int(match[2]), []).append(worker_megabytes(job, "VmRSS"))
+    assert job.wait() == 0
+    print("median MB in each fifth of the run:", *(f"{statistics.median(part):.0f}" for part in readings.values()))
+
+
+if __name__ == "__main__":
+    {"startup": startup, "memory": memory}[sys.argv[1]](*sys.argv[2:])

@@ -1,0 +1,99 @@
+#include <caffe2/serialize/inline_container.h>
+
+#include <fovea/core/objects/run_mask.h>
+#include <fovea/core/weights/checkpoint.h>
+#include <fovea/models/networks.h>
+#include <fovea/tests/data/pictures.h>
+#include <fovea/tests/fuzz/targets.h>
+#include <fovea/tools/spec/spec.h>
+
+namespace fovea::fuzz {
+
+namespace {
+
+using namespace std::string_literals;
+
+/// {"w": a float tensor of [2, 2]} as torch.save pickles it.
+const std::string state_dict =
+    "\x80\x02}q\x00X\x01\x00\x00\x00wctorch._utils\n_rebuild_tensor_v2\n(("
+    "X\x07\x00\x00\x00storagectorch\nFloatStorage\n"
+    "X\x01\x00\x00\x00"
+    "0X\x03\x00\x00\x00"
+    "cpuK\x04tQK\x00K\x02K\x02\x86K\x02K\x01\x86\x89"
+    "ccollections\nOrderedDict\n)RtRq\x01s."s;
+
+}  // namespace
+
+std::vector<std::string> text_seeds() {
+  return {R"({"a": [1, -2.5e3, true, null], "b\u00e9\ud83d\ude00\n": {"c": ""}})", "gpu[03-05,09],login1",
+          "timm/resnet18.a1_in1k"};
+}
+
+std::vector<std::string> spec_seeds() {
+  std::vector<std::string> seeds{
+      "x-a: &a {images: ~/a}\nmodel: {type: ssd}\ndataset:\n  train: {<<: *a, labels: '${results_dir}/b'}\n  "
+      "class_map: {van: car}\n\ftrain.epochs=3\nmodel.anchors.scales=[0.1, 0.2]",
+      "model: {type: segformer}\ndataset: {palette: {road: [1, 2, 3]}, ignore_index: 255}\ntrain: {optimizer: {lr: "
+      "3e-4}}"};
+  for (const std::string& name : networks().names())
+    seeds.push_back(
+        spec_to_yaml(spec_from_tree(Tree::map({{"results_dir", "run"}, {"model", Tree::map({{"type", name}})}}))));
+  return seeds;
+}
+
+std::vector<std::string> weight_seeds() {
+  const ScratchFolder folder;
+  AtomicFile file(folder.path() / "checkpoint");
+  write_checkpoint({{Tree::map({{"seed", 1}}), ClassTable({"a", "b"})},
+                    {{"w", at::ones({2, 3})}},
+                    {{"ema/w", at::ones({2}, at::kLong)}}},
+                   file);
+  file.commit();
+  const std::string floats(16, '\1');
+  {
+    caffe2::serialize::PyTorchStreamWriter archive((folder.path() / "zip.pt").string());
+    archive.writeRecord("data.pkl", state_dict.data(), state_dict.size());
+    archive.writeRecord("data/0", floats.data(), floats.size());
+  }
+  const std::string legacy = "\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19.\x80\x02M\xe9\x03.\x80\x02}."s +
+                             state_dict +
+                             "\x80\x02]X\x01\x00\x00\x00"
+                             "0a.\x04\0\0\0\0\0\0\0"s +
+                             floats;
+  return {read_file(folder.path() / "checkpoint"), read_file(folder.path() / "zip.pt"), legacy};
+}
+
+std::vector<std::string> image_seeds() {
+  const cv::Mat rgb = test::picture({24, 17});
+  return {test::with_orientation(test::encoded(rgb), 6),
+          test::encoded(rgb, ".jpg", {cv::IMWRITE_JPEG_PROGRESSIVE, 1}),
+          test::encoded(rgb, ".png"),
+          test::encoded(rgb, ".bmp"),
+          test::encoded(rgb, ".ppm"),
+          test::encoded(rgb, ".gif")};
+}
+
+std::vector<std::string> label_seeds() {
+  return {"Car 0.1 1 0 2.5 3 40 30 0 0 0 0 0 0 0\r\n\"DontCare\" 0 0 0 0 0 9 9 0 0 0 0 0 0 0 0.5\n",
+          "<annotation><size><width>64</width><height>48</height></size><object><name>cat</name><difficult>0</"
+          "difficult><bndbox><xmin>2</xmin><ymin>3</ymin><xmax>30</xmax><ymax>40</ymax></"
+          "bndbox><attributes><attribute><name>rotation</name><value>10</value></attribute></attributes></object></"
+          "annotation>",
+          "a\n/data/?d=b/a%20b.jpg 3\nC:\\x\\1 (2).jpg,1\n",
+          "\xFF\xFE"
+          "a\0\n\0"s};
+}
+
+std::vector<std::string> coco_seeds() {
+  const std::string runs = RunMask::from_changes({100, 110, 150, 162}, 48, 64).to_text();
+  return {
+      R"({"images": [{"id": 1, "file_name": "a.png", "width": 64, "height": 48}], "categories": [{"id": 0, "name": "cat"}], "annotations": [
+{"id": 1, "image_id": 1, "category_id": 0, "bbox": [1, 2, 30, 20], "area": 9, "segmentation": [[1, 2, 30, 4, 9, 22]], "attributes": {"rotation": 5}},
+{"image_id": "1", "category_id": 0.0, "iscrowd": true, "segmentation": {"size": [48, 64], "counts": [72, 1000, 2000]}}]})",
+      fmt::format(
+          R"([{{"image_id": 1, "category_id": 0, "score": 0.5, "segmentation": {{"size": [48, 64], "counts": "{}"}}}}])",
+          runs),
+      runs};
+}
+
+}  // namespace fovea::fuzz

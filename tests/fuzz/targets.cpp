@@ -1,0 +1,151 @@
+#include <fstream>
+
+#include <opencv2/core/utils/logger.hpp>
+
+#include <fovea/core/base/json.h>
+#include <fovea/core/base/text.h>
+#include <fovea/core/base/text_file.h>
+#include <fovea/core/distributed/membership.h>
+#include <fovea/core/objects/run_mask.h>
+#include <fovea/core/weights/checkpoint.h>
+#include <fovea/core/weights/hub_name.h>
+#include <fovea/data/formats/coco.h>
+#include <fovea/data/formats/coco_file.h>
+#include <fovea/data/formats/kitti.h>
+#include <fovea/data/formats/source_images.h>
+#include <fovea/data/formats/voc.h>
+#include <fovea/data/image/header.h>
+#include <fovea/data/image/mask_file.h>
+#include <fovea/tests/fuzz/targets.h>
+#include <fovea/tools/spec/spec.h>
+
+namespace fovea::fuzz {
+
+namespace {
+
+void require(bool holds, const char* rule) {
+  if (!holds) throw std::logic_error(rule);
+}
+
+/// One 64 x 48 image, images/a.png, beside which the input is written.
+const Path& workbench() {
+  static const ScratchFolder folder;
+  [[maybe_unused]] static const bool has_image =
+      (write_image(folder.path() / "images/a.png", cv::Mat::zeros(48, 64, CV_8UC3)), true);
+  return folder.path();
+}
+
+Path file_of(std::string_view bytes, const Path& name) {
+  Path path = workbench() / name;
+  make_folder(path.parent_path());
+  std::ofstream(path, std::ios::binary) << bytes;
+  return path;
+}
+
+/// Runs every reader, even where an earlier one refuses the input. It throws where all do.
+void each_of(std::initializer_list<std::function<void()>> readers) {
+  size_t refusals = 0;
+  for (const auto& read : readers) {
+    try {
+      read();
+    } catch (const InputError&) {
+      if (++refusals == readers.size()) throw;
+    }
+  }
+}
+
+void parse_text(std::string_view bytes) {
+  require(printable(printable(bytes)) == printable(bytes), "printable text stays as it is");
+  require(valid_utf8(valid_utf8(bytes)) == valid_utf8(bytes), "valid UTF-8 stays as it is");
+  const auto json = [&] {
+    const std::string written = to_json(parse_json(bytes, "input"));
+    try {
+      require(to_json(parse_json(written, "output")) == written, "written JSON reads back");
+    } catch (const InputError&) {
+      require(false, "written JSON is valid");
+    }
+  };
+  each_of(
+      {json, [&] { first_slurm_host(std::string(bytes)); }, [&] { Codec<WeightsSource>::read(bytes, "name", {}); }});
+}
+
+void parse_spec(std::string_view bytes) {
+  // What follows a form feed is overrides, one to a line.
+  const size_t end = std::min(bytes.find('\f'), bytes.size());
+  spec_to_yaml(
+      read_spec(file_of(bytes.substr(0, end), "spec.yaml"), lines_of(bytes.substr(std::min(end + 1, bytes.size())))));
+}
+
+void parse_weights(std::string_view bytes) {
+  const Path path = file_of(bytes, "weights");
+  const WeightFile file = read_weight_file(path);
+  for (const auto& entry : file.tensors) entry.second.clone();  // touches every element
+  if (ModelCard::is_in(file.metadata)) Checkpoint::from_file(file, path);
+}
+
+// Large images are valid but slow, and all but the headers is libjpeg-turbo's, libpng's and OpenCV's to fuzz.
+void parse_image(std::string_view bytes) {
+  constexpr double most_pixels = 1e6;
+  cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
+  const Path path = file_of(bytes, "image");
+  const auto claimed = is_jpeg(bytes) ? read_jpeg_header(bytes, path).size : checked_header_size(bytes, path);
+  if (!claimed || 1.0 * claimed->width * claimed->height > most_pixels) return;
+  const auto as_image = [&] {
+    const cv::Size from_header = upright_size(path);
+    Image image = Image::open(path);
+    image.resample(
+        {image.size().width / 3, image.size().height / 3, (image.size().width + 1) / 2, (image.size().height + 1) / 2},
+        {5, 3});
+    require(image.pixels().size() == from_header, "the header's size is the image's");
+  };
+  each_of({as_image, [&] { read_mask_file(path, bytes.size() % 2 == 0); }, [&] { read_mask_palette(path); }});
+}
+
+void require_sound(const Records& records) {
+  for (const Record& record : records.items) {
+    for (const Object& object : record.truth->objects) {
+      require(object.label < records.classes.size() && is_ordered(object.box), "objects have a class and a box");
+      if (object.shape)
+        require(object.shape->mask(record.truth->height, record.truth->width).is_complete(), "masks cover their image");
+    }
+  }
+}
+
+void parse_labels(std::string_view bytes) {
+  const Path images = workbench() / "images";
+  const auto read = [&](const Format& format, const Path& name) {
+    require_sound(
+        format.read_all({{images, file_of(bytes, name).parent_path(), {}, "dataset.train"}}, {}, std::nullopt));
+  };
+  const auto as_list = [&] {
+    Problems problems;
+    listed_images(file_of(bytes, "list.txt"), {images, {"a.png", "b/a b.jpg", "c/A b.JPG", "1 (2).jpg"}}, problems);
+  };
+  each_of({[&] { read(KittiFormat(), "kitti/a.txt"); }, [&] { read(VocFormat(), "voc/a.xml"); }, as_list});
+}
+
+void parse_coco(std::string_view bytes) {
+  const Path path = file_of(bytes, "coco.json");
+  const auto as_runs = [&] {
+    const auto mask = RunMask::from_text(bytes, 48, 64);
+    if (!mask || !mask->is_complete()) throw InputError("no mask");
+    require(RunMask::from_text(mask->to_text(), 48, 64) == mask, "runs read back");
+    require(RunMask::from_patch(mask->to_patch(), 48, 64).area() == mask->area(), "a patch has the mask's pixels");
+  };
+  each_of({[&] {
+             require_sound(
+                 CocoFormat().read_all({{workbench() / "images", path, {}, "dataset.train"}}, {}, std::nullopt));
+           },
+           [&] { read_coco_results(path); }, as_runs});
+}
+
+}  // namespace
+
+const std::vector<Target>& targets() {
+  static const std::vector<Target> all{{"text", parse_text, text_seeds},         {"spec", parse_spec, spec_seeds},
+                                       {"weights", parse_weights, weight_seeds}, {"image", parse_image, image_seeds},
+                                       {"labels", parse_labels, label_seeds},    {"coco", parse_coco, coco_seeds}};
+  return all;
+}
+
+}  // namespace fovea::fuzz

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace fovea::fuzz {
+
+struct Target {
+  std::string name;
+  /// Parses any bytes. Throwing anything but InputError is a finding.
+  std::function<void(std::string_view)> parse;
+  /// Valid inputs to start from.
+  std::function<std::vector<std::string>()> seeds;
+};
+
+const std::vector<Target>& targets();
+
+std::vector<std::string> text_seeds();
+std::vector<std::string> spec_seeds();
+std::vector<std::string> weight_seeds();
+std::vector<std::string> image_seeds();
+std::vector<std::string> label_seeds();
+std::vector<std::string> coco_seeds();
+
+}  // namespace fovea::fuzz

@@ -1,0 +1,44 @@
+// Fovea's command line with one more format, "faulty", whose samples fail in the way that FAULT names.
+#include <unistd.h>
+
+#include <fovea/core/base/host.h>
+#include <fovea/data/formats/folder.h>
+#include <fovea/tools/cli/main.h>
+
+namespace fovea::test {
+
+[[gnu::noinline]] void write_through_null() {
+  int* volatile nowhere = nullptr;
+  *nowhere = 1;
+}
+
+namespace {
+
+void commit_fault(const std::string& fault) {
+  if (fault == "segfault") write_through_null();
+  if (fault == "abort") std::terminate();
+  if (fault == "exit") _exit(3);
+  if (fault == "gpu_memory")
+    C10_THROW_ERROR(OutOfMemoryError, "CUDA out of memory. Tried to allocate 2.00 GiB. If reserved but unallocated");
+  if (fault == "host_memory") at::empty({int64_t{1} << 50});
+}
+
+class FaultyFormat : public FolderFormat {
+  Records read(const std::vector<Source>& sources, const DatasetOptions& options,
+               const std::optional<ClassTable>& classes, Problems& problems) const override {
+    Records records = FolderFormat::read(sources, options, classes, problems);
+    records.items.front().read_mask = [] {
+      commit_fault(environment_variable("FAULT").value_or(""));
+      return cv::Mat();
+    };
+    return records;
+  }
+};
+
+}  // namespace
+}  // namespace fovea::test
+
+int main(int argc, char** argv) {
+  fovea::formats().add<fovea::test::FaultyFormat>("faulty");
+  return fovea::main(argc, argv);
+}

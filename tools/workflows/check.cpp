@@ -1,0 +1,187 @@
+#include <fovea/core/base/json.h>
+#include <fovea/core/base/log.h>
+#include <fovea/core/base/text.h>
+#include <fovea/core/io/hub.h>
+#include <fovea/core/train/train_step.h>
+#include <fovea/tools/report/sample_sheet.h>
+#include <fovea/tools/workflows/check.h>
+#include <fovea/tools/workflows/evaluate.h>
+#include <fovea/tools/workflows/job.h>
+#include <fovea/tools/workflows/splits.h>
+#include <fovea/tools/workflows/surveys.h>
+
+namespace fovea {
+
+namespace {
+
+class Checker {
+ public:
+  explicit Checker(const Spec& spec) : spec_(spec.clone()) {}
+
+  CheckReport run() {
+    {
+      const log::Listener listener([this](log::Level level, std::string_view message) {
+        if (level == log::Level::warning) logged_.push_back({"said while reading", std::string(message)});
+      });
+      attempt("the device", [&] { device_for(spec_, {}); });
+      read_splits();
+      if (!splits_.empty()) attempt("the model", [&] { check_model(); });
+    }
+    report_.warnings.insert(report_.warnings.end(), logged_.begin(), logged_.end());
+    Problems found;
+    find_duplicates(splits_, found);
+    count_classes(found);
+    take_warnings(found);
+    if (!splits_.empty() && splits_[0].name == "train") attempt("the augmentation", [&] { draw_samples(); });
+    return report_;
+  }
+
+ private:
+  void attempt(const std::string& kind, const std::function<void()>& action) {
+    try {
+      action();
+    } catch (const InputError& error) {
+      report_.errors.push_back({kind, error.what(), error.hint()});
+    }
+  }
+
+  void take_warnings(const Problems& problems) {
+    std::ranges::copy(problems.warnings(), std::back_inserter(report_.warnings));
+  }
+
+  void read_splits() {
+    std::optional<ClassTable> classes;
+    attempt("the spec", [&] { classes = listed_classes(spec_); });
+    for (const Split split : {Split::train, Split::val, Split::test}) {
+      if (split != Split::train && spec_.dataset.sources(split).empty()) continue;
+      Problems problems;
+      Records records;
+      attempt("unusable splits",
+              [&] { records = read_sound_records(spec_, split, classes, /*decodes=*/true, problems); });
+      const bool skips = may_skip(spec_, records, problems);
+      for (Problem& problem : problems.errors()) {
+        if (skips) problem.kind += ", which dataset.skip_unreadable leaves out";
+        (skips ? report_.warnings : report_.errors).push_back(std::move(problem));
+      }
+      take_warnings(problems);
+      if (records.items.empty()) continue;
+      if (splits_.empty()) classes = report_.classes = records.classes;
+      splits_.push_back({name_of(split), std::move(records.items)});
+      if (split == Split::train && spec_.dataset.val_fraction)
+        attempt("unusable splits", [&] { splits_.push_back({"val", hold_out_validation(spec_, splits_[0].records)}); });
+    }
+    if (spec_.dataset.val.empty() && !spec_.dataset.val_fraction)
+      log::warn("there is neither dataset.val nor dataset.val_fraction");
+  }
+
+  void check_model() {
+    std::optional<Pretrained> pretrained;
+    std::shared_ptr<Model> model;
+    attempt("the pretrained weights", [&] {
+      if (spec_.network->options.pretrained) pretrained = load_pretrained(*spec_.network->options.pretrained);
+    });
+    model = make_initial_model(*spec_.network, report_.classes, spec_.seed, pretrained ? &*pretrained : nullptr);
+    Problems found;
+    if (splits_[0].name == "train")
+      find_unmatched_boxes(splits_[0].records, report_.classes, *model, spec_.network->options.input_format(), found);
+    take_warnings(found);
+    best_metric_of(spec_, report_.classes);
+    const Optimizer groups_must_match(
+        trainable_parameters(*model),
+        spec_.train.optimizer.resolved(spec_.train.images_per_step(spec_.train.num_gpus)));
+  }
+
+  void count_classes(Problems& found) {
+    for (const NamedSplit& split : splits_) {
+      report_.unit = split.records[0].truth ? "objects" : "images";
+      const SplitCounts& counts = report_.splits.emplace_back(
+          SplitCounts{split.name, split.records.size(), class_counts(split.records, report_.classes.size())});
+      if (std::ranges::all_of(counts.by_class, [](int64_t count) { return count == 0; }))
+        continue;  // a task without classes
+      for (int64_t label = 0; label < report_.classes.size(); ++label) {
+        if (counts.by_class[label] > 0) continue;
+        found.warn("classes missing from a split",
+                   fmt::format("{} has no '{}'", split.name, report_.classes.name(label)),
+                   split.name == "train" ? "a class without examples is never predicted"
+                                         : "a class without truth leaves that split's means");
+      }
+    }
+  }
+
+  void draw_samples() {
+    const Path path = spec_.results_dir / "check" / "samples.jpg";
+    write_image(path,
+                sample_sheet(spec_, std::make_shared<RecordDataset>(std::move(splits_[0].records)), report_.classes));
+    report_.sample_sheet = path;
+  }
+
+  Spec spec_;
+  CheckReport report_;
+  std::vector<NamedSplit> splits_;
+  std::vector<Problem> logged_;
+};
+
+Tree tree_of(const std::vector<Problem>& problems) {
+  Tree by_kind = Tree::map();
+  for (const Problem& problem : problems) {
+    Tree* members = by_kind.find(problem.kind);
+    (members != nullptr ? *members : by_kind.add(problem.kind, Tree::list()))
+        .items()
+        .push_back(Tree::map({{"message", problem.message}, {"hint", problem.hint}}));
+  }
+  return by_kind;
+}
+
+}  // namespace
+
+Tree CheckReport::to_tree() const {
+  Tree counts = Tree::map();
+  for (const SplitCounts& split : splits) {
+    Tree by_class = Tree::map();
+    for (int64_t label = 0; label < classes.size(); ++label) by_class.add(classes.name(label), split.by_class[label]);
+    counts.add(split.name, Tree::map({{"images", split.images}, {unit + "_by_class", by_class}}));
+  }
+  return Tree::map({{"splits", counts}, {"errors", tree_of(errors)}, {"warnings", tree_of(warnings)}});
+}
+
+std::string CheckReport::describe() const {
+  constexpr size_t shown = 20;
+  std::string text;
+  if (!splits.empty()) {
+    size_t width = unit.size() + 9;
+    for (const std::string& name : classes.names()) width = std::max(width, name.size());
+    const auto add_row = [&](const std::string& title, const auto& cell) {
+      text += fmt::format("{:<{}}", title, width);
+      for (const SplitCounts& split : splits) text += fmt::format(" {:>9}", cell(split));
+      text += '\n';
+    };
+    add_row(unit + " by class", [](const SplitCounts& split) { return split.name; });
+    for (int64_t label = 0; label < classes.size(); ++label)
+      add_row(classes.name(label), [&](const SplitCounts& split) { return split.by_class[label]; });
+    add_row("(all images)", [](const SplitCounts& split) { return split.images; });
+    text += '\n';
+  }
+  if (!warnings.empty()) text += "WARNINGS\n" + grouped_by_kind(warnings, shown) + "\n";
+  if (!errors.empty()) text += "ERRORS\n" + grouped_by_kind(errors, shown) + "\n";
+  if (sample_sheet) text += fmt::format("Augmented samples with their labels: {}\n", sample_sheet->string());
+  return printable(text +
+                   fmt::format("{}, {}\n", counted(errors.size(), "error"), counted(warnings.size(), "warning")));
+}
+
+CheckReport check(const Spec& spec, const std::vector<InputError>& spec_errors) {
+  CheckReport report;
+  try {
+    report = Checker(spec).run();
+  } catch (const InputError& error) {
+    report.errors.push_back({"the spec", error.what(), error.hint()});
+  }
+  for (const InputError& error : spec_errors) report.errors.push_back({"the spec", error.what(), error.hint()});
+  if (!spec_errors.empty())
+    report.warnings.push_back({"the spec", "the rest was checked with defaults in place of the wrong keys"});
+  const Path path = spec.results_dir / "check" / "report.json";
+  write_file(path, to_pretty_json(report.to_tree()));
+  log::info("wrote every finding to {}", path.string());
+  return report;
+}
+
+}  // namespace fovea

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <fovea/tools/spec/spec.h>
+#include <fovea/tools/workflows/job.h>
+
+namespace fovea {
+
+struct DryRunReport {
+  int64_t total_steps = 0;
+  double step_seconds = 0;
+  double expected_seconds = 0;  ///< of the whole run, with its validations and checkpoints
+  int64_t peak_bytes = 0;       ///< of this process, before the export
+  int64_t peak_gpu_bytes = 0;
+  int64_t checkpoint_bytes = 0;  ///< of all that the run keeps
+
+  std::string describe() const;
+};
+
+/// Takes a few steps, validates a batch, saves and exports in a scratch folder, which it removes. The results folder
+/// is not touched. `job` is of one process; the estimate is for the `train.num_gpus` of the spec.
+DryRunReport dry_run(const Spec& spec, const Job& job);
+
+}  // namespace fovea
