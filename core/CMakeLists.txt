@@ -1,5 +1,7 @@
-fovea_layer(core base spec objects model ops weights metrics graph device distributed train)
+fovea_layer(core base spec objects model cpu ops weights metrics graph device distributed train)
 target_link_libraries(fovea_core PRIVATE ${CMAKE_DL_LIBS})
+# The vectors of core/cpu never cross a call, so their calling convention does not matter.
+target_compile_options(fovea_core PRIVATE -Wno-psabi)
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS FOVEA_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(distributed/gloo_backend.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/third_party)
 

@@ -27,6 +27,10 @@ function(fovea_tests name)
 endfunction()
 
 fovea_tests(core FOLDERS core losses models)
+foreach(capability avx2 default)
+  add_test(NAME CpuKernels.With_${capability} COMMAND core_tests --gtest_filter=CpuKernels.*)
+  set_tests_properties(CpuKernels.With_${capability} PROPERTIES ENVIRONMENT ATEN_CPU_CAPABILITY=${capability})
+endforeach()
 # A program of its own: registering the pretend GPU changes LibTorch for the whole process.
 fovea_tests(device FOLDERS device)
 if(FOVEA_CUDA)
@@ -73,6 +77,9 @@ set_target_properties(fake_cuda_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
 add_dependencies(tools_tests programs fake_cuda_driver fovea-faulty)
 set_source_files_properties(tools/program.cpp PROPERTIES COMPILE_DEFINITIONS
                             "FOVEA_BUILD_DIR=\"${PROJECT_BINARY_DIR}\";FOVEA_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
+
+fovea_program(fovea-data-bench bench/data.cpp)
+target_link_libraries(fovea-data-bench PRIVATE fovea::fovea)
 
 fovea_program(fovea-probe parity/probe.cpp parity/probe_detection.cpp)
 target_link_libraries(fovea-probe PRIVATE fovea::fovea)

@@ -1,4 +1,6 @@
 #include <fovea/core/base/error.h>
+#include <fovea/core/cpu/batch_norm.h>
+#include <fovea/core/cpu/eligibility.h>
 #include <fovea/core/distributed/differentiable.h>
 #include <fovea/core/model/tensors.h>
 #include <fovea/core/ops/batch_norm.h>
@@ -43,12 +45,26 @@ at::Tensor BatchNorm::forward_with_residual(const at::Tensor& input, const at::T
     throw InputError("batch norm cannot train on one value per channel: its input is " + shape_text(input.sizes()),
                      "raise train.batch_size or model.input_size, or set model.freeze_batch_norm");
   }
+  if (cpu::takes(input) && !(learning && ranks_ != nullptr)) return normalize_fused(input, residual, learning);
   at::Tensor output = learning && ranks_ != nullptr
                           ? normalize_by_parts(input, {})
                           : at::batch_norm(input, weight, bias, running_mean, running_var, learning, momentum, eps,
                                            /*cudnn_enabled=*/true);
   if (residual.defined()) output.add_(residual);
   return activate(output, activation_);
+}
+
+at::Tensor BatchNorm::normalize_fused(const at::Tensor& input, const at::Tensor& residual, bool learning) {
+  const cpu::Moments moments = learning ? cpu::channel_moments(input) : cpu::Moments{running_mean, running_var};
+  if (learning) {
+    const double count = static_cast<double>(input.numel()) / static_cast<double>(input.size(1));
+    running_mean.lerp_(moments.mean, momentum);
+    running_var.lerp_(moments.variance * (count / (count - 1)), momentum);
+  }
+  const bool fuses = cpu::fuses(activation_);
+  at::Tensor output =
+      cpu::normalize(input, moments, learning, weight, bias, eps, residual, fuses ? activation_ : Activation::none);
+  return fuses ? output : activate(output, activation_);
 }
 
 at::Tensor BatchNorm::forward_valid(const at::Tensor& input, const at::Tensor& valid) {

@@ -31,6 +31,7 @@ class BatchNorm : public Layer {
   double momentum = 0.1;
 
  private:
+  at::Tensor normalize_fused(const at::Tensor& input, const at::Tensor& residual, bool learning);
   at::Tensor normalize_by_parts(const at::Tensor& input, const at::Tensor& valid);
 
   Activation activation_;

@@ -1,5 +1,8 @@
 #include <cmath>
 
+#include <fovea/core/cpu/depthwise.h>
+#include <fovea/core/cpu/eligibility.h>
+#include <fovea/core/cpu/winograd.h>
 #include <fovea/core/ops/convolution.h>
 
 namespace fovea {
@@ -17,6 +20,10 @@ Conv2d::Conv2d(const ConvShape& shape) : stride(shape.stride), dilation_(shape.d
 }
 
 at::Tensor Conv2d::forward(const at::Tensor& input) {
+  if (padded_ && dilation_ == 1 && cpu::takes(input)) {
+    if (cpu::suits_depthwise(input, weight)) return cpu::depthwise(input, weight, bias, stride);
+    if (stride == 1 && cpu::suits_winograd(input, weight)) return cpu::convolve_by_winograd(input, weight, bias);
+  }
   const int64_t padding = padded_ ? dilation_ * padding_for(weight.size(2)) : 0;
   return at::conv2d(input, weight, bias, {stride, stride}, {padding, padding}, {dilation_, dilation_},
                     input.size(1) / weight.size(1));

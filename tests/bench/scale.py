@@ -54,8 +54,9 @@ def startup(fovea, folder, *counts):
             )
             next(line for line in job.stderr if line.startswith("epoch 1/"))
             seconds = time.monotonic() - start
+            peak = worker_megabytes(job, "VmHWM")
             print(
-                f"{network}, {count} images: first step after {seconds:.1f} s, peak {worker_megabytes(job, 'VmHWM'):.0f} MB",
+                f"{network}, {count} images: first step after {seconds:.1f} s, peak {peak:.0f} MB",
                 flush=True,
             )
             job.send_signal(signal.SIGTERM)

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <fovea/core/base/log.h>
+#include <fovea/core/cpu/host_allocator.h>
 #include <fovea/core/io/hub.h>
 #include <fovea/tools/cli/commands.h>
 #include <fovea/tools/cli/process.h>
@@ -86,6 +87,7 @@ int rehearse(const Spec& spec) {
 }  // namespace
 
 int train(const Arguments& arguments) {
+  cpu::use_caching_allocator();
   if (arguments.dry_run) return rehearse(spec_of(arguments).value());
   std::optional<Spec> spec;
   try {
