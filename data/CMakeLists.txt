@@ -8,5 +8,5 @@ find_library(PNG_LIBRARY png REQUIRED)
 
 fovea_layer(data . image formats transforms)
 target_link_libraries(fovea_data PUBLIC fovea::core opencv_core opencv_imgproc opencv_imgcodecs
-                      PRIVATE libjpeg-turbo::turbojpeg ${PNG_LIBRARY} pugixml::pugixml simdjson::simdjson)
+                      PRIVATE libjpeg-turbo::jpeg ${PNG_LIBRARY} pugixml::pugixml simdjson::simdjson)
 target_include_directories(fovea_data SYSTEM PRIVATE ${PNG_HEADERS})

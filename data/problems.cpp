@@ -23,9 +23,9 @@ bool Problems::attempt(const std::string& kind, const Path& image, const std::fu
   }
 }
 
-void Problems::warn(std::string kind, std::string message, std::string hint) {
+void Problems::warn(std::string kind, std::string message, std::string hint, Path file) {
   const std::scoped_lock lock(mutex_);
-  warnings_.push_back({std::move(kind), std::move(message), std::move(hint)});
+  warnings_.push_back({std::move(kind), std::move(message), std::move(hint), std::move(file)});
 }
 
 bool Problems::spoil(const Path& image) const {

@@ -16,7 +16,7 @@ struct Problem {
   std::string kind;  ///< a heading, such as "unreadable images"
   std::string message;
   std::string hint;
-  Path image;  ///< the sample that it spoils; empty for a warning
+  Path image;  ///< the sample that it spoils, or the file that a warning is about
 };
 
 /// What is wrong with single samples of a split. A reader notes each here, leaves that sample out and goes on, so that
@@ -27,7 +27,7 @@ class Problems {
   /// Runs `read`, and returns false after noting the InputError that it throws.
   bool attempt(const std::string& kind, const Path& image, const std::function<void()>& read);
   /// For something that is repaired or dropped without the loss of its sample.
-  void warn(std::string kind, std::string message, std::string hint = {});
+  void warn(std::string kind, std::string message, std::string hint = {}, Path file = {});
 
   bool spoil(const Path& image) const;
   size_t spoilt_samples() const;
@@ -52,6 +52,7 @@ namespace kinds {
 inline constexpr const char* unreadable_image = "unreadable images";
 inline constexpr const char* unreadable_labels = "unreadable labels";
 inline constexpr const char* missing_image = "labels without an image";
+inline constexpr const char* unused_labels = "label files that no image uses";
 inline constexpr const char* missing_labels = "images without labels";
 inline constexpr const char* wrong_size = "images of another size than their labels";
 }  // namespace kinds

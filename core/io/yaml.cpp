@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <cctype>
+#include <sstream>
 #include <unordered_set>
 
 #include <fmt/format.h>
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <fovea/core/base/error.h>
@@ -80,6 +82,33 @@ class YamlConverter {
   size_t bytes_ = 0;
 };
 
+/// At a stray comma yaml-cpp finds empty documents for ever, so this goes through the text before it is loaded.
+class StallDetector : public YAML::EventHandler {
+ public:
+  static void check(const std::string& text) {
+    std::istringstream stream(text);
+    YAML::Parser parser(stream);
+    for (StallDetector detector; parser.HandleNextDocument(detector);) {
+    }
+  }
+
+ private:
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    if (std::exchange(position_, mark.pos) == mark.pos)
+      throw YAML::ParserException(mark, "this character cannot start a value");
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnAlias(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnScalar(const YAML::Mark&, const std::string&, YAML::anchor_t, const std::string&) override {}
+  void OnSequenceStart(const YAML::Mark&, const std::string&, YAML::anchor_t, YAML::EmitterStyle::value) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(const YAML::Mark&, const std::string&, YAML::anchor_t, YAML::EmitterStyle::value) override {}
+  void OnMapEnd() override {}
+
+  int position_ = -1;
+};
+
 /// Whether text stays the same text without quotes, for any YAML reader.
 bool is_plainly_text(const std::string& text) {
   constexpr std::array words{"true", "false", "yes", "no", "on", "off", "null", "y", "n"};
@@ -127,6 +156,7 @@ void emit(const Tree& tree, YAML::Emitter& out) {
 Tree parse_yaml(const std::string& text, const Place& origin) {
   YamlConverter converter(origin);
   try {
+    StallDetector::check(with_line_feeds(text));
     std::vector<YAML::Node> documents;
     for (const YAML::Node& document : YAML::LoadAll(with_line_feeds(text))) {
       if (!document.IsNull()) documents.push_back(document);

@@ -28,21 +28,29 @@ double iou_threshold(size_t index) {
 coco::Matches match_greedily(const ClassInImage& image, const Overlaps& overlaps) {
   const size_t objects = image.objects.size();
   coco::Matches matches{std::vector<coco::Outcomes>(overlaps.values.size())};
+  // Most detections are near one object at most.
+  std::vector<std::vector<size_t>> near(overlaps.values.size());
+  for (size_t detection = 0; detection < near.size(); ++detection) {
+    for (size_t object = 0; object < objects; ++object) {
+      if (overlaps.values[detection][object] >= iou_threshold(0)) near[detection].push_back(object);
+    }
+  }
+  std::vector<char> counts(objects);
+  std::vector<char> taken(objects);
   for (size_t range = 0; range < coco::ranges; ++range) {
-    std::vector<bool> counts(objects);
     for (size_t object = 0; object < objects; ++object)
       counts[object] = !overlaps.ignored[object] && in_area_range(image.objects[object]->area, range);
     matches.wanted[range] = std::ranges::count(counts, true);
     for (size_t threshold = 0; threshold < coco::thresholds; ++threshold) {
-      std::vector<bool> taken(objects);
+      std::ranges::fill(taken, false);
+      const double least = iou_threshold(threshold);
       for (size_t detection = 0; detection < overlaps.values.size(); ++detection) {
         // An object that counts beats any that does not; of equal overlaps, the later wins.
         const std::vector<double>& overlap = overlaps.values[detection];
         const auto merit = [&](size_t object) { return std::pair<bool, double>(counts[object], overlap[object]); };
         std::optional<size_t> best;
-        for (size_t object = 0; object < objects; ++object) {
-          if (!taken[object] && overlap[object] >= iou_threshold(threshold) && (!best || merit(object) >= merit(*best)))
-            best = object;
+        for (const size_t object : near[detection]) {
+          if (!taken[object] && overlap[object] >= least && (!best || merit(object) >= merit(*best))) best = object;
         }
         MatchOutcome& outcome = matches.outcomes[detection][range][threshold];
         if (best) {

@@ -26,15 +26,18 @@ class PrecisionRecall {
   BestF1 best_f1() const;
 
  private:
-  struct Point {
-    int64_t right;
+  /// A right detection. The curve's envelope has its corners at these.
+  struct Hit {
+    int64_t seen;  ///< detections up to this one
+    int64_t seen_with_ties;
     double score;
   };
 
   std::vector<double> envelope() const;
 
   int64_t wanted_;
-  std::vector<Point> points_;
+  int64_t seen_ = 0;
+  std::vector<Hit> hits_;
 };
 
 }  // namespace fovea

@@ -14,6 +14,7 @@ struct SetRun {
 
 std::vector<SetRun> set_runs_of(const RunMask& mask) {
   std::vector<SetRun> found;
+  found.reserve(mask.runs.size() / 2);
   int64_t position = 0;
   for (size_t index = 0; index < mask.runs.size(); position += mask.runs[index++]) {
     if (index % 2 == 1 && mask.runs[index] > 0) found.push_back({position, position + mask.runs[index]});
@@ -33,6 +34,7 @@ constexpr int more_bit = 0x20;
 RunMask RunMask::from_changes(const std::vector<int64_t>& positions, int height, int width) {
   const int64_t total = int64_t{height} * width;
   std::vector<int64_t> kept;
+  kept.reserve(positions.size() + 1);
   for (const int64_t position : positions) {
     if (!kept.empty() && kept.back() == position) {
       kept.pop_back();
@@ -62,6 +64,7 @@ RunMask RunMask::from_patch(const MaskPatch& patch, int height, int width) {
 
 std::optional<RunMask> RunMask::from_text(std::string_view text, int height, int width) {
   RunMask mask{height, width};
+  mask.runs.reserve(text.size());
   int64_t value = 0;
   int shift = 0;
   for (const char letter : text) {
@@ -108,10 +111,12 @@ Box RunMask::bounds() const {
   if (set.empty()) return {};
   int64_t top = height;
   int64_t bottom = 0;
+  int64_t column_start = 0;
   for (const auto& [begin, end] : set) {
-    const bool wraps = begin / height != (end - 1) / height;
-    top = std::min(top, wraps ? 0 : begin % height);
-    bottom = std::max(bottom, wraps ? height : (end - 1) % height + 1);
+    while (begin >= column_start + height) column_start += height;
+    const bool wraps = end > column_start + height;
+    top = std::min(top, wraps ? 0 : begin - column_start);
+    bottom = std::max(bottom, wraps ? height : end - column_start);
   }
   const int64_t left = set.front().begin / height;
   const int64_t right = (set.back().end - 1) / height + 1;

@@ -13,7 +13,7 @@ constexpr int32_t centre_step = steps_per_pixel / 2;
 /// COCO's rounding, which goes towards zero below -0.5. Its pixels depend on that.
 int32_t on_grid(double value) { return static_cast<int32_t>(value + 0.5); }  // NOLINT(bugprone-incorrect-roundings)
 
-/// Walks an edge on the fine grid, and notes the first pixel below each place where it crosses a column's centre line.
+/// Notes the first pixel below each place where an edge, walked on the fine grid, crosses a column's centre line.
 void add_crossings(std::array<int32_t, 2> from, std::array<int32_t, 2> to, int height, int width,
                    std::vector<int64_t>& crossings) {
   const size_t along = std::abs(to[0] - from[0]) >= std::abs(to[1] - from[1]) ? 0 : 1;
@@ -28,16 +28,19 @@ void add_crossings(std::array<int32_t, 2> from, std::array<int32_t, 2> to, int h
     point[1 - along] = on_grid(from[1 - along] + rise);
     return point;
   };
-  auto previous = point_at(0);
-  for (int32_t step = 1; step <= length; ++step) {
-    const auto point = point_at(step);
-    const int32_t x = std::min(point[0], previous[0]);
-    if (point[0] != previous[0] && x % steps_per_pixel == centre_step && x / steps_per_pixel < width) {
-      const int32_t y = std::min(point[1], previous[1]);
-      crossings.push_back(int64_t{x / steps_per_pixel} * height +
-                          std::clamp((y + centre_step) / steps_per_pixel, 0, height));
-    }
-    previous = point;
+  const int32_t first_x = point_at(0)[0];
+  const int32_t last_x = point_at(length)[0];
+  const int32_t first_column = (std::max(std::min(first_x, last_x), 0) + centre_step) / steps_per_pixel;
+  for (int32_t column = first_column; column < width; ++column) {
+    const int32_t x = column * steps_per_pixel + centre_step;
+    if (x >= std::max(first_x, last_x)) break;
+    // The first step beyond the line: guessed, and then settled by the walk's own rounding.
+    const auto is_beyond = [&](int32_t step) { return (point_at(step)[0] > x) == (last_x > first_x); };
+    auto step = static_cast<int32_t>(std::clamp<double>(1 + (x + 0.5 - from[0]) / (along == 0 ? 1 : slope), 1, length));
+    while (!is_beyond(step)) ++step;
+    while (is_beyond(step - 1)) --step;
+    const int32_t y = std::min(point_at(step)[1], point_at(step - 1)[1]);
+    crossings.push_back(int64_t{column} * height + std::clamp((y + centre_step) / steps_per_pixel, 0, height));
   }
 }
 
@@ -61,8 +64,8 @@ RunMask Polygon::rasterize(int height, int width) const {
 
 RunMask Shape::mask(int height, int width) const {
   if (polygons.empty()) return runs;
-  RunMask all = RunMask::from_changes({}, height, width);
-  for (const Polygon& polygon : polygons) all = united(all, polygon.rasterize(height, width));
+  RunMask all = polygons[0].rasterize(height, width);
+  for (const Polygon& polygon : std::span(polygons).subspan(1)) all = united(all, polygon.rasterize(height, width));
   return all;
 }
 

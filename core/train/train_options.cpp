@@ -1,5 +1,6 @@
 #include <set>
 
+#include <fovea/core/base/error.h>
 #include <fovea/core/train/train_options.h>
 
 namespace fovea {
@@ -8,6 +9,11 @@ void EarlyStoppingOptions::declare(Fields& fields) {
   fields.add("patience", patience, "Validations without improvement that end the run. Unset, it never ends early.",
              at_least(1));
   fields.add("min_delta", min_delta, "The least gain that counts as an improvement.", at_least(0));
+}
+
+void TrainOptions::require_recordable_on(at::Device device) const {
+  if (cuda_graph && !device.is_cuda())
+    throw InputError("train.cuda_graph is set, but the device is " + device.str(), "set train.cuda_graph=false");
 }
 
 void TrainOptions::declare(Fields& fields) {

@@ -48,6 +48,9 @@ struct TrainOptions {
 
   void declare(Fields& fields);
 
+  /// Throws InputError where `cuda_graph` is set and the device is no GPU.
+  void require_recordable_on(at::Device device) const;
+
   int64_t images_per_step(int ranks) const { return batch_size * accumulate * ranks; }
   int64_t total_steps(int64_t steps_per_epoch) const {
     return steps.value_or(epochs.value_or(default_epochs) * steps_per_epoch);

@@ -36,9 +36,7 @@ TrainStep::TrainStep(Model& model, const TrainOptions& options, at::Device devic
       reducer_(ranks.make_reducer(model)) {
   if (options.cuda_graph) {
     if (ranks.size() > 1) throw InputError("train.cuda_graph cannot be combined with several ranks");
-    if (!recorder && !device.is_cuda()) {
-      throw InputError("train.cuda_graph is set, but the device is " + device.str(), "set train.cuda_graph=false");
-    }
+    if (!recorder) options.require_recordable_on(device);
     recorded_.emplace(recorder ? std::move(recorder) : cuda::make_graph_recorder(device), [this](const Batch& batch) {
       backward(batch, /*reduces=*/false);
       update();

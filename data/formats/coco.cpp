@@ -144,7 +144,8 @@ void CocoFormat::parse(const Source& source, const DatasetOptions& options, bool
   }
 
   for (const CocoEntry& entry : file.annotations) {
-    const auto place = entry.image_id ? places.find(*entry.image_id) : places.end();
+    if (!entry.image_id) throw InputError(*entry.error);  // no sample could be left out in its place
+    const auto place = places.find(*entry.image_id);
     const auto name = names.find(entry.category_id.value_or(0));
     const bool lacks_image = place == places.end();
     if (!lacks_image && !place->second) continue;

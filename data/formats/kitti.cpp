@@ -20,9 +20,9 @@ LabelledObject parse_kitti_line(const std::string& line, const std::string& plac
   std::istringstream stream(line);
   const std::vector<std::string> fields{std::istream_iterator<std::string>(stream), {}};
   // A name may have spaces, as long as what follows them is no number.
-  auto first_number = fields.begin() + 1;
+  auto first_number = fields.begin() + (fields.empty() ? 0 : 1);
   while (fields.end() - first_number > 14 && !parse_number(*first_number)) ++first_number;
-  const ptrdiff_t count = 1 + (fields.end() - first_number);
+  const ptrdiff_t count = fields.empty() ? 0 : 1 + (fields.end() - first_number);
   if (count != 15 && count != 16) {
     throw InputError(
         fmt::format("{}: has {}, but a KITTI line has 15, or 16 with a score", place, counted(count, "field")),

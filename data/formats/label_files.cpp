@@ -68,6 +68,11 @@ std::vector<LabelledImage> pair_label_files(const Source& source, const DatasetO
                    "if they show no object, give them empty files, or set dataset.allow_missing_labels: true"));
   }
   if (used.size() < by_path.size() && !source.list) {
+    for (const auto& [stem, file] : by_path) {
+      if (!used.contains(file))
+        problems.warn(kinds::unused_labels, (*source.labels / file).string(), "their images may not have been copied",
+                      stem);
+    }
     log::info("{}: skipped {}", source.labels->string(),
               counted(by_path.size() - used.size(), "label file without an image", "label files without an image"));
   }

@@ -130,17 +130,18 @@ std::string place_of(MaskValue value, const MaskPair& pair) {
   return fmt::format("\n  {} in {}, the mask of {}", mask_value_text(value), pair.mask.string(), pair.image.string());
 }
 
-void require_known_colours(const MaskCensus& census, const MaskOptions& options, const ValueNamer& namer) {
+std::optional<InputError> unknown_colours(const MaskCensus& census, const MaskOptions& options,
+                                          const ValueNamer& namer) {
   std::vector<std::string> unknown;
   for (const auto& [value, pair] : census) {
     if (!namer.name_of(value)) unknown.push_back(place_of(value, pair));
   }
-  if (unknown.empty()) return;
-  throw InputError(fmt::format("the masks have {} that dataset.palette does not name:{}",
-                               counted(unknown.size(), "colour"), first_few(unknown, 20)),
-                   options.palette.entries.empty()
-                       ? "give each its class, as in palette: {road: [128, 64, 128], ignore: [0, 0, 0]}"
-                       : "add them; masks that hold indices need no palette");
+  if (unknown.empty()) return std::nullopt;
+  return InputError(fmt::format("the masks have {} that dataset.palette does not name:{}",
+                                counted(unknown.size(), "colour"), first_few(unknown, 20)),
+                    options.palette.entries.empty()
+                        ? "give each its class, as in palette: {road: [128, 64, 128], ignore: [0, 0, 0]}"
+                        : "add them; masks that hold indices need no palette");
 }
 
 }  // namespace
@@ -148,9 +149,11 @@ void require_known_colours(const MaskCensus& census, const MaskOptions& options,
 MaskCoding find_coding(const MaskCensus& census, bool only_black_and_white, const DatasetOptions& dataset,
                        const MaskOptions& options, const std::optional<ClassTable>& classes) {
   const ValueNamer namer(census, only_black_and_white, dataset, options, classes);
-  require_known_colours(census, options, namer);
+  const std::optional<InputError> unknown = unknown_colours(census, options, namer);
+  if (unknown && options.palette.entries.size() < 2) throw InputError(*unknown);
   MaskCoding coding{.classes = classes ? *classes : classes_found(census, options, namer),
-                    .as_colours = !options.palette.entries.empty()};
+                    .as_colours = !options.palette.entries.empty(),
+                    .strays = unknown};
   if (coding.classes.size() < 2 || coding.classes.size() > INT16_MAX) {
     throw InputError(
         fmt::format("dataset.classes lists {}, but masks have from 2 to {}", coding.classes.size(), INT16_MAX),
@@ -158,6 +161,7 @@ MaskCoding find_coding(const MaskCensus& census, bool only_black_and_white, cons
   }
   std::vector<std::string> strays;
   for (const auto& [value, pair] : census) {
+    if (!namer.name_of(value)) continue;
     const std::string name = namer.name_of(value).value();
     if (const auto index = coding.classes.find(name)) {
       coding.labels[value] = static_cast<int16_t>(*index);
@@ -167,12 +171,13 @@ MaskCoding find_coding(const MaskCensus& census, bool only_black_and_white, cons
       strays.push_back(place_of(value, pair) + (name == mask_value_text(value) ? "" : fmt::format(" (as '{}')", name)));
     }
   }
-  if (strays.empty()) return coding;
-  throw InputError(
+  if (strays.empty() || unknown) return coding;
+  coding.strays = InputError(
       fmt::format("the masks have {} outside the {} classes:{}", counted(strays.size(), "value"), coding.classes.size(),
                   first_few(strays, 10)),
       "dataset.classes names the values from 0 up; set dataset.ignore_index for void, or map values to classes or "
       "to 'ignore' in dataset.class_map");
+  return coding;
 }
 
 cv::Mat MaskCoding::read(const Path& path) const {

@@ -12,6 +12,7 @@ struct MaskCoding {
   ClassTable classes;
   std::unordered_map<MaskValue, int16_t> labels;  ///< a class index, or `ignored_pixel`
   bool as_colours = false;
+  std::optional<InputError> strays;  ///< lists the values that `labels` lacks, each with a mask and its image
 
   /// The mask at `path` as CV_16S labels.
   cv::Mat read(const Path& path) const;
@@ -19,7 +20,7 @@ struct MaskCoding {
 
 /// Works out the coding of the values in `census`, for `classes` or else for classes named after those values, and says
 /// what it made of 255. `only_black_and_white` is whether the dataset has no values but 0 and 255.
-/// Throws InputError, naming a mask and its image, for each value that is no class.
+
 MaskCoding find_coding(const MaskCensus& census, bool only_black_and_white, const DatasetOptions& dataset,
                        const MaskOptions& options, const std::optional<ClassTable>& classes);
 

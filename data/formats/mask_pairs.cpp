@@ -63,6 +63,14 @@ class MaskPairing {
       }
     }
     report(suffix, unpaired, used.size());
+    if (shares_folder_ || source_.list) return;
+    for (const auto& [stem, masks] : by_path_) {
+      if (used.contains(masks[0])) continue;
+      const std::string image =
+          stem.substr(0, stem.size() - (stem.ends_with(suffix) ? suffix.size() : 0)) + options_.image_suffix;
+      problems_.warn(kinds::unused_labels, (*source_.labels / masks[0]).string(),
+                     "their images may not have been copied", image);
+    }
   }
 
  private:

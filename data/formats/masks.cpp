@@ -1,6 +1,9 @@
 #include <algorithm>
+#include <atomic>
+#include <set>
 
 #include <fovea/core/base/log.h>
+#include <fovea/core/base/parallel.h>
 #include <fovea/data/formats/mask_coding.h>
 #include <fovea/data/formats/masks.h>
 
@@ -9,6 +12,28 @@ namespace {
 
 bool is_black_and_white(const MaskCensus& census) {
   return std::ranges::all_of(census, [](const auto& entry) { return entry.first == 0 || entry.first == 255; });
+}
+
+/// Makes each mask with a value that is no class a problem. Where that is most of them, the spec is at fault.
+void drop_masks_with_strays(const MaskCoding& coding, std::vector<MaskPair>& pairs, Problems& problems) {
+  std::vector<std::vector<std::string>> strays(pairs.size());
+  const auto find_strays = [&](size_t index) {
+    const cv::Mat_<MaskValue> mask = read_mask_file(pairs[index].mask, coding.as_colours);
+    for (const MaskValue value : std::set(mask[0], mask[0] + mask.total())) {
+      if (!coding.labels.contains(value)) strays[index].push_back(mask_value_text(value));
+    }
+  };
+  for_each_on_threads(pairs.size(), find_strays, "looking for stray values");
+  if (2 * std::ranges::count(strays, true, &std::vector<std::string>::empty) <= std::ssize(pairs))
+    throw InputError(coding.strays.value());
+  for (size_t index = 0; index < pairs.size(); ++index) {
+    if (strays[index].empty()) continue;
+    problems.add("masks with values that are no class", pairs[index].image,
+                 InputError(fmt::format("no class has {} in {}, the mask of {}", first_few(strays[index]),
+                                        pairs[index].mask.string(), pairs[index].image.string()),
+                            coding.strays->hint()));
+  }
+  std::erase_if(pairs, [&](const MaskPair& pair) { return problems.spoil(pair.image); });
 }
 
 void check_classes_occur(const MaskCoding& coding, const MaskPair& example) {
@@ -45,6 +70,7 @@ Records MasksFormat::read(const std::vector<Source>& sources, const DatasetOptio
   }
 
   const auto coding = std::make_shared<const MaskCoding>(find_coding(census, binary, options, masks, classes));
+  if (coding->strays) drop_masks_with_strays(*coding, pairs, problems);
   if (is_train) {
     check_classes_occur(*coding, pairs[0]);
     std::vector<std::string> names = options.classes;

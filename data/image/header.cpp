@@ -72,6 +72,19 @@ std::optional<cv::Size> checked_header_size(std::string_view bytes, const Path& 
   return cv::Size(static_cast<int>((*sides)[0]), static_cast<int>((*sides)[1]));
 }
 
+void require_whole_chunks(std::string_view bytes, const Path& path) {
+  if (!bytes.starts_with("\x89PNG")) return;
+  constexpr size_t frame = 12;  // the length, the name and the checksum
+  for (size_t at = 8; at + 8 <= bytes.size() && bytes.substr(at + 4, 4) != "IEND";) {
+    size_t length = 0;
+    for (const unsigned char byte : bytes.substr(at, 4)) length = length << 8 | byte;
+    if ((at += frame + length) > bytes.size())
+      throw InputError(
+          fmt::format("{}: is cut short: its chunks need {} bytes, and it has {}", path.string(), at, bytes.size()),
+          "replace the file, or remove it");
+  }
+}
+
 cv::Size upright_size(const Path& path) {
   const InputFile file(path);
   for (const size_t glance : {size_t{4096}, size_t{131072}}) {

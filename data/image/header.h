@@ -16,6 +16,9 @@ void require_sane_size(const Path& path, uint64_t width, uint64_t height);
 /// kinds.
 std::optional<cv::Size> checked_header_size(std::string_view bytes, const Path& path);
 
+/// Throws InputError for a PNG with a chunk that is longer than the file, for which decoders would take memory.
+void require_whole_chunks(std::string_view bytes, const Path& path);
+
 /// The size that `Image::open` would give, from the two ends of the file where those are enough. Throws InputError for
 /// a file that is no image or is cut short; damage between its ends shows only when it is decoded.
 cv::Size upright_size(const Path& path);

@@ -48,6 +48,7 @@ cv::Mat decode_with_opencv(const std::string& bytes, const Path& path, int flags
     reject("is an HTML page, not an image", "download it again");
   if (bytes.starts_with("version https://git-lfs")) reject("is a Git LFS pointer, not an image", "run 'git lfs pull'");
   checked_header_size(bytes, path);
+  require_whole_chunks(bytes, path);
   cv::Mat pixels;
   try {
     pixels = cv::imdecode(cv::_InputArray(reinterpret_cast<const uchar*>(bytes.data()), static_cast<int>(bytes.size())),

@@ -95,6 +95,7 @@ std::vector<cv::Mat> planes_of(const Path& path, bool as_colours) {
     throw InputError(path.string() + ": is a JPEG, whose compression changes a mask's values",
                      "save the masks as PNG, from their source");
   }
+  require_whole_chunks(bytes, path);
   const cv::Mat pixels = bytes.starts_with("\x89PNG") ? RawPngReader(bytes, path).read(as_colours)
                                                       : decode_with_opencv(bytes, path, cv::IMREAD_UNCHANGED);
   std::vector<cv::Mat> planes;

@@ -107,6 +107,7 @@ TEST(Image, BrokenFilesAreNamedWhenOpened) {
        "ftypheic\0\0\0\0mif1heic"s,
        "is a HEIC photo"},
       {"<!DOCTYPE html>", "is an HTML page"},
+      {encoded(picture({8, 8}), ".png").replace(33, 1, "\xFB").append("x"), "is cut short: its chunks need 4"},
       {"", "is empty"},
       {"<html>", "is cut short, damaged, or not an image"}};
   const TempFolder folder;
@@ -118,6 +119,14 @@ TEST(Image, BrokenFilesAreNamedWhenOpened) {
   EXPECT_FAILS(InputError, Image::open(folder / "a.jpg"), "has 2147483648 bytes, and an image file has at most");
   const Path with_a_hole = folder.write("a.jpg", jpeg.substr(0, jpeg.size() / 2) + "\xFF\xD9");
   EXPECT_FAILS(InputError, Image::open(with_a_hole).pixels(), "a.jpg: the JPEG is damaged");
+  std::string after_a_harmless_warning = read_file(with_a_hole);
+  after_a_harmless_warning.insert(jpeg.find("\xFF\xDB"), "\0\0"s);
+  const std::string zeroed = std::string(jpeg).replace(jpeg.size() / 5, jpeg.size() / 2, jpeg.size() / 2, '\0');
+  EXPECT_FAILS(InputError, Image::open(folder.write("a.jpg", after_a_harmless_warning)).pixels(),
+               "the JPEG is damaged");
+  EXPECT_FAILS(InputError, Image::open(folder.write("a.jpg", zeroed)).pixels(), "the JPEG is damaged");
+  const std::string padded = std::string(jpeg).insert(jpeg.size() - 2, jpeg.size(), '\0');
+  EXPECT_EQ(Image::open(folder.write("a.jpg", padded)).pixels().rows, 200);
 }
 
 TEST(ImageCache, ServesFromMemoryWithinItsBudgetAndIsNeverWrittenTo) {

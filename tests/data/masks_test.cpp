@@ -145,7 +145,7 @@ TEST_F(Masks, AStrayValueAWrongSizeOrAJpegIsAnErrorWithItsPaths) {
   folder_.write(image, encoded(picture({5, 4})));
   EXPECT_FAILS(InputError, read(), mask + " is 3 x 1, but " + image + " is 5 x 4");
   folder_.write(mask, read_file(mask).substr(0, 45));
-  EXPECT_FAILS(InputError, read(), mask + ": the PNG is damaged");
+  EXPECT_FAILS(InputError, read(), mask + ": is cut short");
   folder_.write(mask, read_file(image));
   EXPECT_FAILS(InputError, read(), mask + ": is a JPEG");
 }

@@ -191,6 +191,7 @@ TEST_F(ObjectFiles, AHugeLabelFileIsRefusedUnread) {
 }
 
 TEST_F(ObjectFiles, BadLinesAreNamedWithTheirPlace) {
+  EXPECT_FAILS(InputError, kitti("\f\n"), "a.txt:1: has 0 fields");
   EXPECT_FAILS(InputError, kitti("\n" + kitti_line("Car", "240 2 118 40")),
                "a.txt:2: the box's right edge (118) is left of its left edge (240)");
   EXPECT_FAILS(InputError, kitti("0 0.5 0.5 0.2 0.2"), "YOLO");

@@ -1,3 +1,5 @@
+#include <csignal>
+
 #include <fovea/core/base/json.h>
 #include <fovea/core/base/text.h>
 #include <fovea/data/image/image.h>
@@ -78,6 +80,45 @@ TEST_F(Check, ListsEveryProblemOfSpecAndDataAtOnce) {
   EXPECT_EQ(found("errors", "unreadable labels").size(), 2U);
   EXPECT_EQ(found("warnings", "boxes that no anchor overlaps by an IoU of 0.5"),
             Words{(folder_ / "boxes/train/b.jpg: the bus at (30, 60) is 90.0 x 2.0 input pixels").string()});
+}
+
+TEST_F(Check, GoesOnPastARuleAndAnUnwritableFolderAndKnowsWhatTrainWouldRefuse) {
+  write_boxes("type: ssd");
+  folder_.write("boxes/labels/lost.txt", line("car", "20 20 90 80"));
+  const Finished checked = fovea({"check", "-e", "boxes.yaml", "train.steps=3", "dataset.val=null",
+                                  "train.early_stopping.patience=2", "-r", "spec.yaml/run"});
+  for (const char* words : {"and epochs are both set", "needs a validation split", "cannot be written", "(all images)",
+                            "label files that no image uses (3)"})
+    EXPECT_MENTIONS(checked.out, words);
+  ASSERT_EQ(fovea({"check", "-e", "boxes.yaml"}).status, 0);
+  EXPECT_EQ(found("warnings", "label files that no image uses"), Words{folder_ / "boxes/labels/lost.txt"});
+}
+
+TEST_F(Check, ListsAndSkipsEachMaskWithAStrayValue) {
+  Random random(Stream::synthetic, {});
+  write_shape_masks(folder_ / "scenes", 6, random);
+  for (int spoilt = 0; const auto& entry : std::vector(fs::directory_iterator(folder_ / "scenes/masks"), {})) {
+    if (++spoilt <= 2) write_image(entry.path(), cv::Mat(Image::open(entry.path()).size(), CV_8U, cv::Scalar(77)));
+  }
+  folder_.write("masks.yaml",
+                "results_dir: run\nmodel: {type: segformer, input_size: 64}\ndataset: {classes: [a, b, c, d, e], "
+                "train: {images: scenes/images, labels: scenes/masks}}\n");
+  EXPECT_EQ(fovea({"check", "-e", "masks.yaml"}).status, 2);
+  EXPECT_EQ(found("errors", "masks with values that are no class").size(), 2U);
+  EXPECT_EQ(fovea({"check", "-e", "masks.yaml", "dataset.skip_unreadable=0.4"}).status, 0);
+}
+
+TEST_F(Check, ADryRunValidatesOnImagesWithObjectsAndIsTidiedUpAfterAKill) {
+  write_boxes("type: detectnet");
+  folder_.write("boxes/labels/e.txt", "");
+  const Words command{"fovea", "train", "--dry-run", "-e", "boxes.yaml", "train.batch_size=1"};
+  EXPECT_EQ(Program(command, folder_.path()).wait().status, 0);
+  make_folder(folder_ / "scratch");
+  Program job(command, folder_.path(), {"TMPDIR=scratch"});
+  job.wait_until_it_says("plan: ");
+  kill(job.workers().at(0), SIGKILL);
+  EXPECT_EQ(job.wait().status, 128 + SIGKILL);
+  EXPECT_TRUE(fs::is_empty(folder_ / "scratch"));
 }
 
 TEST_F(Check, KnowsWhichBoxesTheGridAndTheRpnCannotMatch) {

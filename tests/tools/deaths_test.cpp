@@ -13,6 +13,7 @@
 #include <fovea/core/base/text.h>
 #include <fovea/core/weights/checkpoint.h>
 #include <fovea/tests/tools/program.h>
+#include <fovea/tools/cli/death.h>
 
 namespace fovea::test {
 
@@ -62,6 +63,13 @@ TEST_F(Deaths, AbortsExitsAndFailedAllocationsAreExplained) {
     expect_failure(on_gpu, 1, "the GPU's memory ran out: CUDA out of memory. Tried to allocate 2.00 GiB.");
     EXPECT_MENTIONS(on_gpu.err, "hint: lower train.batch_size");
   }
+}
+
+TEST(Death, ByTheKernelIsToldFromAnyOtherKill) {
+  EXPECT_MENTIONS(describe(cli::explain_death("Fovea", SIGKILL, {3'200'000'000, true}, true).error),
+                  "memory ran out; its peak was 3.2 GB, and ");
+  EXPECT_MENTIONS(describe(cli::explain_death("Fovea", SIGKILL, {3'200'000'000, false}, true).error),
+                  "a person, a scheduler");
 }
 
 TEST_F(Deaths, OnePastItsCgroupsLimitIsToldSo) {
@@ -139,13 +147,19 @@ TEST_F(Deaths, RestartsResumeToTheUnbrokenResultAndAreCounted) {
     EXPECT_MENTIONS(ended.err, "resuming from");
     ASSERT_EQ(train({"--gpus", ranks, "-r", "unbroken" + ranks, "train.epochs=12"}).status, 0);
     EXPECT_EQ(distance(last_state("run" + ranks), last_state("unbroken" + ranks)), 0);
+    EXPECT_FALSE(mentions(read_file(folder_ / ("run" + ranks) / "status.json"), "FAILURE"));
   }
-  EXPECT_FALSE(mentions(read_file(folder_ / "run1/status.json"), "FAILURE"));
 
   const Finished hopeless = train_with_fault("segfault", {"train.max_restarts=2"});
   expect_failure(hopeless, 128 + SIGSEGV, "crashed");
   EXPECT_MENTIONS(hopeless.err, "restart 2 of 2");
-  EXPECT_FALSE(mentions(train_with_fault("gpu_memory", {"train.max_restarts=2"}).err, "restart"));
+  const Finished plain_error = train_with_fault("gpu_memory", {"train.max_restarts=2"});
+  expect_failure(plain_error, 1, "the GPU's memory ran out");
+  EXPECT_FALSE(mentions(plain_error.err, "restart"));
+  const Finished exited = train_with_fault("exit", {"--gpus", "2", "train.max_restarts=1"});
+  EXPECT_EQ(exited.status, 1);
+  EXPECT_MENTIONS(exited.err, "restart 1 of 1");
+  EXPECT_EQ(last_status().at("status").text(), "FAILURE");
 }
 
 TEST_F(Deaths, CtrlCAndAHangUpSave) {

@@ -80,7 +80,9 @@ int rehearse(const Spec& spec) {
                       .local_size = spec.train.num_gpus});
     log::info("a dry run is one process, and its estimate takes {} to be that much faster", spec.train.num_gpus);
   }
-  std::cout << dry_run(spec, Job::start(alone)).describe();
+  const ScratchFolder scratch;
+  note_scratch(scratch.path());
+  std::cout << dry_run(spec, Job::start(alone), scratch.path()).describe();
   return 0;
 }
 

@@ -15,6 +15,7 @@
 #include <fovea/tools/cli/death.h>
 #include <fovea/tools/cli/launcher.h>
 #include <fovea/tools/cli/process.h>
+#include <fovea/tools/cli/supervisor.h>
 
 namespace fovea::cli {
 namespace {
@@ -70,6 +71,7 @@ LaunchResult result_of_exit(int rank, int wait_status) {
     return {death.status, death.is_crash, death.error};
   }
   const int status = WEXITSTATUS(wait_status);
+  if (status == ended_by_library_status) return {1, true};
   if (status == 127) return {status, false, RunError(fmt::format("rank {} could not be started", rank))};
   return {status, status > 128 && !asks_to_stop(status - 128)};
 }

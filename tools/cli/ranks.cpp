@@ -40,7 +40,7 @@ Job started(const Spec& spec, bool records, const std::function<Job()>& start) {
 
 int run_as_rank(const Membership& member, const Spec& spec, bool keeps_status, const std::function<int(Job&)>& work) {
   note_rank(member.rank);
-  if (keeps_status) note_run(spec.results_dir, /*max_restarts=*/0);
+  if (keeps_status) note_run(spec.results_dir, member.launcher == "fovea" ? spec.train.max_restarts : 0);
   if (member.rank != 0) {
     log::set_sink({});
     log::set_draws_bars(false);

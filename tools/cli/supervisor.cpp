@@ -29,6 +29,7 @@ namespace {
 /// In memory that supervisor and worker share.
 struct Notes {
   std::array<char, PATH_MAX> results_dir{};
+  std::array<char, PATH_MAX> scratch{};
   int max_restarts = 0;
   int rank = -1;
   bool explained = false;
@@ -84,7 +85,7 @@ Ending wait_for(pid_t worker, const sigset_t& signals) {
   return ending;
 }
 
-void record(const Death& death, const std::string& backtrace_text, bool restarts) {
+void record(const Death& death, const std::string& backtrace_text) {
   const Path folder = notes->results_dir.data();
   if (folder.empty()) return;
   try {
@@ -92,7 +93,8 @@ void record(const Death& death, const std::string& backtrace_text, bool restarts
     std::optional<FolderLock> lock;
     if (notes->rank < 0) lock.emplace(folder);
     append_to_log(folder, backtrace_text + describe(death.error));
-    append_status(folder, restarts ? Status::running : Status::failure, death.error.what());
+    defer_failures(notes->max_restarts > 0);
+    append_status(folder, Status::failure, death.error.what());
   } catch (const std::exception& error) {
     log::warn("status.json was not updated: {}", error.what());
   }
@@ -100,7 +102,7 @@ void record(const Death& death, const std::string& backtrace_text, bool restarts
 
 /// Returns the exit status, or nothing to start the work again.
 std::optional<int> conclude(const Ending& ending, bool killed_for_memory, int restarts_so_far) {
-  const bool may_restart = restarts_so_far < notes->max_restarts && !ending.stop_was_asked;
+  const bool may_restart = notes->rank < 0 && restarts_so_far < notes->max_restarts && !ending.stop_was_asked;
   if (WIFEXITED(ending.wait_status) && notes->explained)
     return notes->rank_crashed && may_restart ? std::nullopt : std::optional(WEXITSTATUS(ending.wait_status));
 
@@ -109,9 +111,12 @@ std::optional<int> conclude(const Ending& ending, bool killed_for_memory, int re
                     {ending.peak_bytes, killed_for_memory}, /*can_resume=*/notes->results_dir[0] != '\0');
   const bool restarts = may_restart && death.is_crash;
   const std::string trace = describe_backtrace(std::span(notes->frames).first(notes->depth));
-  record(death, trace, restarts);
+  record(death, trace);
+  std::error_code ignored;
+  if (notes->scratch[0] != '\0') std::filesystem::remove_all(notes->scratch.data(), ignored);
   std::cerr << (isatty(STDERR_FILENO) == 1 ? "\n" : "") + trace;
   report(death.error);
+  if (WIFEXITED(ending.wait_status) && environment_variable("FOVEA_LAUNCHER_PID")) return ended_by_library_status;
   return restarts ? std::nullopt : std::optional(death.status);
 }
 
@@ -149,7 +154,10 @@ int supervise(const std::function<int()>& work) {
       return status;
     }
     const Ending ending = wait_for(worker, signals);
-    if (const auto status = conclude(ending, kills_for_memory() > kills_before, restarts)) return *status;
+    if (const auto status = conclude(ending, kills_for_memory() > kills_before, restarts)) {
+      if (notes->rank < 0 && notes->max_restarts > 0) confirm_deferred_failure(notes->results_dir.data());
+      return *status;
+    }
     log::warn("starting again from the last checkpoint: restart {} of {}", restarts + 1, notes->max_restarts);
   }
 }
@@ -159,7 +167,10 @@ void note_run(const Path& results_dir, int max_restarts) {
   if (!results_dir.empty())
     std::filesystem::absolute(results_dir).native().copy(notes->results_dir.data(), PATH_MAX - 1);
   notes->max_restarts = max_restarts;
+  defer_failures(max_restarts > 0 && notes != &unshared_notes);
 }
+
+void note_scratch(const Path& folder) { folder.native().copy(notes->scratch.data(), PATH_MAX - 1); }
 
 void note_rank(int rank) { notes->rank = rank; }
 

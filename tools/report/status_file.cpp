@@ -14,7 +14,19 @@ namespace {
 
 constexpr std::array status_words{"STARTED", "RUNNING", "SUCCESS", "FAILURE"};
 
+bool defers_failures = false;
+
 Path status_path(const Path& results_dir) { return results_dir / "status.json"; }
+
+/// The last line, if it tells of a failure.
+std::optional<Tree> last_failure(const Path& results_dir) {
+  if (!std::filesystem::exists(status_path(results_dir))) return std::nullopt;
+  const std::vector<std::string> lines = lines_of(read_file(status_path(results_dir)));
+  if (lines.empty() || !lines.back().ends_with("\"}") ||
+      lines.back().find(R"("verbosity": "ERROR")") == std::string::npos)
+    return std::nullopt;
+  return parse_json(lines.back(), "status.json");
+}
 
 /// As it does after a write that a kill or a full disk cut short.
 bool ends_in_mid_line(const Path& path) {
@@ -43,7 +55,9 @@ void append_status(const Path& results_dir, Status status, const std::string& me
   // The forms of date and time are those that watchers of TAO's status.json parse.
   details.set("date", fmt::format("{}/{}/{}", local.tm_mon + 1, local.tm_mday, local.tm_year + 1900));
   details.set("time", fmt::format("{}:{}:{}", local.tm_hour, local.tm_min, local.tm_sec));
-  details.set("status", status_words[static_cast<size_t>(status)]);
+  details.set(
+      "status",
+      status_words[static_cast<size_t>(status == Status::failure && defers_failures ? Status::running : status)]);
   details.set("verbosity", status == Status::failure ? "ERROR" : "INFO");
   details.set("message", message);
   // The reserve lets the last line say that the disk is full.
@@ -51,12 +65,20 @@ void append_status(const Path& results_dir, Status status, const std::string& me
   append_to_file(path, (ends_in_mid_line(path) ? "\n" : "") + to_json(details) + "\n", /*reserve=*/1 << 16);
 }
 
+void defer_failures(bool defers) { defers_failures = defers; }
+
+void confirm_deferred_failure(const Path& results_dir) {
+  defer_failures(false);
+  without_throwing([&] {
+    const auto failure = last_failure(results_dir);
+    if (failure && failure->at("status").text() == "RUNNING")
+      append_status(results_dir, Status::failure, failure->at("message").text());
+  });
+}
+
 void close_status_of_dead_run(const Path& results_dir, const std::string& message) {
   without_throwing([&] {
-    if (std::filesystem::exists(status_path(results_dir))) {
-      const std::vector<std::string> lines = lines_of(read_file(status_path(results_dir)));
-      if (!lines.empty() && lines.back().find(R"("status": "FAILURE")") != std::string::npos) return;
-    }
+    if (last_failure(results_dir)) return;
     make_folder(results_dir);
     append_status(results_dir, Status::failure, message);
   });

@@ -11,6 +11,12 @@ enum class Status { started, running, success, failure };
 /// Appends a line to status.json in `results_dir`: the keys of `details`, then date, time, status and message.
 void append_status(const Path& results_dir, Status status, const std::string& message, Tree details = Tree::map());
 
+/// For a process that may be restarted: its failures are written as RUNNING, so that no watcher gives up on the run.
+void defer_failures(bool defers);
+
+/// Repeats the last line as a FAILURE if it is a deferred one. It never throws.
+void confirm_deferred_failure(const Path& results_dir);
+
 /// Closes a status.json that its writer left at STARTED or RUNNING. It never throws.
 void close_status_of_dead_run(const Path& results_dir, const std::string& message);
 

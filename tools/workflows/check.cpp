@@ -1,3 +1,5 @@
+#include <unordered_set>
+
 #include <fovea/core/base/json.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/text.h>
@@ -9,6 +11,7 @@
 #include <fovea/tools/workflows/job.h>
 #include <fovea/tools/workflows/splits.h>
 #include <fovea/tools/workflows/surveys.h>
+#include <fovea/tools/workflows/train.h>
 
 namespace fovea {
 
@@ -16,23 +19,30 @@ namespace {
 
 class Checker {
  public:
-  explicit Checker(const Spec& spec) : spec_(spec.clone()) {}
+  explicit Checker(const Spec& spec) {
+    std::vector<InputError> known;
+    spec_ = spec_from_tree(spec.to_tree(), &known);
+  }
 
   CheckReport run() {
     {
       const log::Listener listener([this](log::Level level, std::string_view message) {
         if (level == log::Level::warning) logged_.push_back({"said while reading", std::string(message)});
       });
-      attempt("the device", [&] { device_for(spec_, {}); });
+      attempt("the device and the options", [&] {
+        require_trainable(spec_, device_for(spec_, {}).device,
+                          !spec_.dataset.val.empty() || spec_.dataset.val_fraction);
+      });
       read_splits();
       if (!splits_.empty()) attempt("the model", [&] { check_model(); });
     }
     report_.warnings.insert(report_.warnings.end(), logged_.begin(), logged_.end());
+    forget_labels_of_other_splits();
     Problems found;
     find_duplicates(splits_, found);
     count_classes(found);
     take_warnings(found);
-    if (!splits_.empty() && splits_[0].name == "train") attempt("the augmentation", [&] { draw_samples(); });
+    if (!splits_.empty() && splits_[0].name == "train") attempt("the sheet of samples", [&] { draw_samples(); });
     return report_;
   }
 
@@ -40,13 +50,26 @@ class Checker {
   void attempt(const std::string& kind, const std::function<void()>& action) {
     try {
       action();
-    } catch (const InputError& error) {
+    } catch (const Error& error) {
       report_.errors.push_back({kind, error.what(), error.hint()});
     }
   }
 
   void take_warnings(const Problems& problems) {
     std::ranges::copy(problems.warnings(), std::back_inserter(report_.warnings));
+  }
+
+  /// Splits may share one folder of labels.
+  void forget_labels_of_other_splits() {
+    std::unordered_set<std::string> names;
+    const auto add = [&](const Path& image) { names.insert({image.stem(), image.filename()}); };
+    for (const NamedSplit& split : splits_) {
+      for (const Record& record : split.records) add(record.image);
+    }
+    for (const Problem& problem : report_.errors) add(problem.image);
+    std::erase_if(report_.warnings, [&](const Problem& problem) {
+      return problem.kind == kinds::unused_labels && !names.insert(problem.image.filename()).second;
+    });
   }
 
   void read_splits() {
@@ -169,18 +192,17 @@ std::string CheckReport::describe() const {
 }
 
 CheckReport check(const Spec& spec, const std::vector<InputError>& spec_errors) {
-  CheckReport report;
-  try {
-    report = Checker(spec).run();
-  } catch (const InputError& error) {
-    report.errors.push_back({"the spec", error.what(), error.hint()});
-  }
+  CheckReport report = Checker(spec).run();
   for (const InputError& error : spec_errors) report.errors.push_back({"the spec", error.what(), error.hint()});
   if (!spec_errors.empty())
     report.warnings.push_back({"the spec", "the rest was checked with defaults in place of the wrong keys"});
   const Path path = spec.results_dir / "check" / "report.json";
-  write_file(path, to_pretty_json(report.to_tree()));
-  log::info("wrote every finding to {}", path.string());
+  try {
+    write_file(path, to_pretty_json(report.to_tree()));
+    log::info("wrote every finding to {}", path.string());
+  } catch (const Error& error) {
+    report.errors.push_back({"the results folder", error.what(), error.hint()});
+  }
   return report;
 }
 

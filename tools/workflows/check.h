@@ -29,7 +29,7 @@ struct CheckReport {
 };
 
 /// Reads every label, decodes every image and builds the model. It writes check/report.json and check/samples.jpg in
-/// the results folder, and throws only where that fails. `spec_errors` are those that `read_spec` set aside.
+/// the results folder. `spec_errors` are those that `read_spec` set aside.
 CheckReport check(const Spec& spec, const std::vector<InputError>& spec_errors = {});
 
 }  // namespace fovea

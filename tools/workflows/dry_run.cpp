@@ -17,16 +17,27 @@ namespace {
 /// The first step also tunes kernels and takes its memory, so the estimate comes from the later ones.
 constexpr int64_t rehearsed_steps = 3;
 
+bool has_something_to_score(const Sample& sample, bool needs_shape) {
+  if (!sample.mask.empty()) return cv::countNonZero(sample.mask != ignored_pixel) > 0;
+  return !sample.info.truth || std::ranges::any_of(sample.objects, [&](const Object& object) {
+    return object.role == Object::Role::wanted && (object.shape || !needs_shape);
+  });
+}
+
+/// One batch's worth, from the first sample that has something to score.
 class FirstSamples : public Dataset {
  public:
-  FirstSamples(std::shared_ptr<const Dataset> whole, size_t count)
-      : whole_(std::move(whole)), count_(std::min(count, whole_->size())) {}
+  FirstSamples(std::shared_ptr<const Dataset> whole, size_t count, bool needs_shape)
+      : whole_(std::move(whole)), count_(std::min(count, whole_->size())) {
+    while (first_ < whole_->size() && !has_something_to_score(whole_->get(first_), needs_shape)) ++first_;
+  }
   size_t size() const override { return count_; }
-  Sample get(size_t index) const override { return whole_->get(index); }
+  Sample get(size_t index) const override { return whole_->get((first_ + index) % whole_->size()); }
 
  private:
   std::shared_ptr<const Dataset> whole_;
   size_t count_;
+  size_t first_ = 0;
 };
 
 struct Timings : Observer {
@@ -73,17 +84,17 @@ std::string DryRunReport::describe() const {
                      counted(total_steps, "step"), step_seconds);
 }
 
-DryRunReport dry_run(const Spec& spec, const Job& job) {
+DryRunReport dry_run(const Spec& spec, const Job& job, const Path& scratch) {
   check_results_folder(spec.results_dir, 0);
   TrainingData data = open_training_data(spec);
   const size_t validation_images = data.val ? data.val->size() : 0;
   if (data.val)
     data.val = std::make_shared<FirstSamples>(
-        data.val, spec.network->options.input_format().batch_size_for(spec.train.batch_size));
+        data.val, spec.network->options.input_format().batch_size_for(spec.train.batch_size),
+        spec.network->task() == "instances");
 
-  const ScratchFolder scratch;
   Spec brief = spec.clone();
-  brief.results_dir = scratch.path();
+  brief.results_dir = scratch;
   brief.train.epochs.reset();
   brief.train.steps = rehearsed_steps;
   brief.train.log_every = 1;
@@ -110,7 +121,7 @@ DryRunReport dry_run(const Spec& spec, const Job& job) {
   report.checkpoint_bytes = static_cast<int64_t>(
       file_size(best) + (options.keep_checkpoints + 1) * file_size(CheckpointStore(best.parent_path()).last_path()));
   check_results_folder(spec.results_dir, report.checkpoint_bytes);
-  export_model(load_model(best), scratch.path() / "model.onnx", &brief);
+  export_model(load_model(best), scratch / "model.onnx", &brief);
   return report;
 }
 

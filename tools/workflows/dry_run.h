@@ -16,8 +16,8 @@ struct DryRunReport {
   std::string describe() const;
 };
 
-/// Takes a few steps, validates a batch, saves and exports in a scratch folder, which it removes. The results folder
+/// Takes a few steps, validates a batch, saves and exports in `scratch`, an empty folder. The results folder
 /// is not touched. `job` is of one process; the estimate is for the `train.num_gpus` of the spec.
-DryRunReport dry_run(const Spec& spec, const Job& job);
+DryRunReport dry_run(const Spec& spec, const Job& job, const Path& scratch);
 
 }  // namespace fovea

@@ -1,3 +1,5 @@
+#include <future>
+
 #include <fmt/format.h>
 
 #include <fovea/core/base/log.h>
@@ -116,6 +118,7 @@ Metrics evaluate_predictions(const Spec& spec, const Path& results, Split split)
         fmt::format("--predictions scores boxes and instance masks, but model.type is {}", spec.network->options.type),
         "name any detector, such as ssd");
   }
+  std::future<std::vector<CocoResult>> parsed = std::async(std::launch::async, read_coco_results, results);
   const Records truth = truth_of(spec, *format, split);
   const ResultMatcher matcher(spec, truth, split);
   std::vector<Detections> found(truth.items.size());
@@ -124,7 +127,7 @@ Metrics evaluate_predictions(const Spec& spec, const Path& results, Split split)
   size_t number = 0;
   size_t kept = 0;
   size_t with_masks = 0;
-  for (const CocoResult& result : read_coco_results(results)) {
+  for (const CocoResult& result : parsed.get()) {
     const std::string place = fmt::format("{}, result {}", results.string(), ++number);
     const auto image = matcher.image_of(result, place);
     const auto label = matcher.label_of(result);

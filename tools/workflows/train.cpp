@@ -75,10 +75,8 @@ class TrainingRun {
 
     best_metric_ = best_metric_of(spec_, data_.classes);
     train.best_metric = best_metric_.name;
+    require_trainable(spec_, job_.device.device, data_.val != nullptr);
     if (data_.val) return;
-    if (train.early_stopping.patience) {
-      throw InputError("train.early_stopping needs a validation split", "set dataset.val or dataset.val_fraction");
-    }
     log::warn("there is neither dataset.val nor dataset.val_fraction, so the best checkpoint is simply the latest");
   }
 
@@ -181,6 +179,12 @@ class TrainingRun {
 };
 
 }  // namespace
+
+void require_trainable(const Spec& spec, at::Device device, bool validates) {
+  if (spec.train.early_stopping.patience && !validates)
+    throw InputError("train.early_stopping needs a validation split", "set dataset.val or dataset.val_fraction");
+  spec.train.require_recordable_on(device);
+}
 
 TrainResult train(const Spec& spec, const Job& job, const TrainExtras& extras) {
   const c10::DeviceGuard on_device(job.device.device);

@@ -13,6 +13,9 @@ struct TrainResult {
   std::string summary;  ///< a sentence, as in status.json
 };
 
+/// Throws InputError for options that cannot work on `device`, or without a validation split.
+void require_trainable(const Spec& spec, at::Device device, bool validates);
+
 /// What a program may bring to a run.
 struct TrainExtras {
   std::optional<TrainingData> data;  ///< instead of what the spec's `dataset` names

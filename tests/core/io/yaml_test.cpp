@@ -22,6 +22,7 @@ TEST(Yaml, ReadsLoneCarriageReturnsAndNamesWhatPastingBrings) {
 }
 
 TEST(Yaml, ErrorsHaveTheirLine) {
+  EXPECT_FAILS(InputError, parse_yaml("{a: 1}\n,", {"s.yaml", 1}), "s.yaml:2: not valid YAML");
   EXPECT_FAILS(InputError, yaml("a: 1\nb: 2\na: 3\n"),
                "spec.yaml:3: the key 'a' is repeated\n  hint: it is also on line 1");
   EXPECT_FAILS(InputError, yaml("a: 1\nb: [2\n"), "not valid YAML");
