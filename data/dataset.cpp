@@ -9,7 +9,7 @@ namespace fovea {
 
 Sample RecordDataset::get(size_t index) const {
   const Record& record = records_.at(index);
-  Sample sample = open_sample(record.image, cache_);
+  Sample sample = open_sample(record.image, cache_, record.read_image);
   sample.label = record.label;
   if (record.read_mask) sample.mask = record.read_mask();
   sample.extra = record.extra;

@@ -25,6 +25,7 @@ struct Record {
   std::function<cv::Mat()> read_mask;       ///< gives Sample::mask
   std::shared_ptr<const Annotation> truth;  ///< gives Sample::objects
   std::any extra;
+  ByteSource read_image;
 };
 
 struct Records {

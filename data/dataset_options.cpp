@@ -18,6 +18,7 @@ void Source::declare(Fields& fields) {
   fields.add("images", images, "");
   fields.add("labels", labels, "");
   fields.add("list", list, "");
+  fields.add("format", format, "");
   fields.require("images", [this] { return !images.empty(); }, "is not set", "give the folder of the images");
 }
 
@@ -25,14 +26,20 @@ Source Codec<Source>::read(const Tree& tree, const std::string& key, Range range
   return tree.is_scalar() ? Source{Codec<Path>::read(tree, key, range)} : read_options<Source>(tree, key);
 }
 
-Tree Codec<Source>::write(const Source& source) { return write_options(source); }
+Tree Codec<Source>::write(const Source& source) {
+  Tree tree = write_options(source);
+  if (!source.format) tree.erase("format");
+  return tree;
+}
 
 void DatasetOptions::declare(Fields& fields) {
   fields.add("root", root, "What the splits' relative paths start from.");
   fields.add("format", format, "How the labels are stored.");
   fields.add("classes", classes, "In the order of the model's outputs. Unset, those found in the training split.");
   fields.add("class_map", class_map, "Renames or merges classes, before `classes` applies.");
-  fields.add("train", train, "One source or several. `list` is a file of stems or image paths, one a line.");
+  fields.add("train", train,
+             "One source or several. `list` is a file of stems or image paths, one a line. For objects, `format` "
+             "overrides the dataset's.");
   fields.add("val", val, "Like `train`; it chooses the best checkpoint.");
   fields.add("test", test, "Like `train`; only `evaluate --split test` reads it.");
   fields.add("val_fraction", val_fraction,

@@ -14,7 +14,8 @@ struct Source {
   Path images;
   std::optional<Path> labels;
   std::optional<Path> list;
-  std::string key;  ///< "dataset.train", for messages; set by DatasetOptions::sources
+  std::optional<std::string> format;  ///< where it is another than the dataset's
+  std::string key;                    ///< "dataset.train", for messages; set by DatasetOptions::sources
 
   bool is_training() const { return key.starts_with("dataset.train"); }
 
@@ -24,7 +25,7 @@ struct Source {
 /// A lone path stands for `{images: path}`.
 template <>
 struct Codec<Source> {
-  static std::string name() { return "{images, labels, list}"; }
+  static std::string name() { return "{images, labels, list, format}"; }
   static Source read(const Tree& tree, const std::string& key, Range range);
   static Tree write(const Source& source);
 };

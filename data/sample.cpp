@@ -5,8 +5,8 @@
 
 namespace fovea {
 
-Sample open_sample(const Path& path, const std::shared_ptr<ImageCache>& cache) {
-  Sample sample{Image::open(path, cache)};
+Sample open_sample(const Path& path, const std::shared_ptr<ImageCache>& cache, const ByteSource& source) {
+  Sample sample{Image::open(path, cache, source)};
   sample.info = {path, sample.image.size().height, sample.image.size().width};
   return sample;
 }

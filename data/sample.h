@@ -35,7 +35,7 @@ using Transform = std::function<Sample(Sample, Random&)>;
 using Collate = std::function<Batch(std::vector<Sample>, Random&)>;
 
 /// A sample of the image at `path`, without truth.
-Sample open_sample(const Path& path, const std::shared_ptr<ImageCache>& cache = nullptr);
+Sample open_sample(const Path& path, const std::shared_ptr<ImageCache>& cache = nullptr, const ByteSource& source = {});
 
 /// The transforms in order.
 Transform compose(std::vector<Transform> transforms);

@@ -12,6 +12,8 @@ void ModelOptions::declare(Fields& fields) {
   fields.add("pretrained", pretrained,
              "A backbone, a whole network or a Fovea checkpoint to start from. Unset, training starts from scratch.");
   fields.add("input_size", input_size, "Height and width.", between(32, 16384));
+  fields.add("grayscale", grayscale,
+             "Whether the network sees only each image's luma. Its export then has one input channel.");
   fields.add("resize", resize, "How an image is brought to `input_size` for evaluation and inference.");
   fields.add("crop_fraction", crop_fraction, "The share of each side that `center_crop` keeps.", between(0.1, 1));
   fields.add("mean", mean, "Subtracted from red, green and blue, on the scale of 0 to 1.", between(0, 1));

@@ -5,6 +5,7 @@
 #include <string>
 
 #include <fovea/core/model/input.h>
+#include <fovea/core/ops/normalize.h>
 #include <fovea/core/spec/options.h>
 #include <fovea/core/weights/hub_name.h>
 
@@ -16,6 +17,7 @@ struct ModelOptions {
   std::string backbone = "resnet18";
   std::optional<WeightsSource> pretrained;
   std::array<int, 2> input_size{224, 224};
+  bool grayscale = false;
   ResizeRule resize = ResizeRule::stretch;
   double crop_fraction = 0.875;
   // These two are only for networks whose anchors do not depend on the input's size.
@@ -29,6 +31,8 @@ struct ModelOptions {
   std::optional<double> drop_path;
 
   void declare(Fields& fields);
+  /// A network's first layer.
+  std::shared_ptr<Normalize> make_normalize() const { return std::make_shared<Normalize>(mean, deviation, grayscale); }
   InputFormat input_format() const {
     return {input_size[0], input_size[1], resize, crop_fraction, short_side, trims_padding};
   }

@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 find_package(OpenCV REQUIRED COMPONENTS videoio)
 
-fovea_layer(tools spec tasks report workflows cli)
+fovea_layer(tools spec tasks report deploy tao workflows cli)
 target_link_libraries(fovea_tools PUBLIC fovea::data fovea::models fovea::io PRIVATE CLI11::CLI11 opencv_videoio)
 add_library(fovea::fovea ALIAS fovea_tools)
 

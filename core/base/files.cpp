@@ -67,6 +67,12 @@ InputFile::InputFile(Path path)
 }
 
 void InputFile::read(size_t offset, void* destination, size_t bytes) const {
+  if (content_) {
+    if (offset > size_ || bytes > size_ - offset)
+      throw InputError(fmt::format("{}: is cut short at byte {}", path_.string(), size_));
+    content_->copy(static_cast<char*>(destination), bytes, offset);
+    return;
+  }
   for (size_t done = 0; done < bytes;) {
     const ssize_t got = pread(descriptor_.get(), static_cast<char*>(destination) + done, bytes - done,
                               static_cast<off_t>(offset + done));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -28,6 +29,12 @@ class Descriptor {
 class InputFile {
  public:
   explicit InputFile(Path path);
+  /// A file whose content is in memory, as after decryption.
+  InputFile(Path path, std::string content)
+      : path_(std::move(path)), size_(content.size()), content_(std::move(content)) {}
+
+  const Path& path() const { return path_; }
+  const std::optional<std::string>& content_in_memory() const { return content_; }
 
   size_t size() const { return size_; }
   /// As `read_file` does.
@@ -40,6 +47,7 @@ class InputFile {
   Path path_;
   Descriptor descriptor_;
   size_t size_ = 0;
+  std::optional<std::string> content_;
 };
 
 std::string read_file(const Path& path);

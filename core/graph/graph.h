@@ -53,6 +53,10 @@ struct Graph {
   ValueId input{};
   std::vector<GraphOutput> outputs;
 
+  ValueId add_constant(const at::Tensor& tensor, std::string name = {});
+  /// Appends a node with one output, and returns that.
+  ValueId add_node(std::string op, std::map<std::string, Argument> arguments, Value output);
+
   const Value& operator[](ValueId id) const { return values[static_cast<size_t>(id)]; }
   Value& operator[](ValueId id) { return values[static_cast<size_t>(id)]; }
 };

@@ -34,7 +34,8 @@ bool changes_nothing(const std::string& op, const at::Tensor& input, const at::T
 
 class Recorder {
  public:
-  Recorder(const TensorMap& weights, const at::Tensor& images) {
+  Recorder(const TensorMap& weights, const at::Tensor& images, ValueObserver observer)
+      : observer_(std::move(observer)) {
     for (const auto& [name, tensor] : weights) weight_names_[tensor.unsafeGetTensorImpl()] = name;
     graph_.input = define(images, /*varies=*/true);
   }
@@ -84,6 +85,7 @@ class Recorder {
     graph_.values.push_back({fixed_extents(tensor.sizes()), tensor.scalar_type()});
     varying_.push_back(varies);
     bind(tensor, id);
+    if (varies && observer_) observer_(id, tensor);
     return id;
   }
 
@@ -155,6 +157,7 @@ class Recorder {
     graph_.nodes.push_back(std::move(node_));
   }
 
+  ValueObserver observer_;
   Graph graph_;
   std::vector<bool> varying_;
   std::unordered_map<const at::TensorImpl*, Known> known_;
@@ -197,19 +200,27 @@ class RecordingScope {
   at::CallbackHandle handle_;
 };
 
-}  // namespace
-
-bool is_tracing() { return active_recorder != nullptr; }
-
-Graph trace(Model& model, const at::Tensor& images) {
+std::pair<Graph, NamedTensors> record_predict(Model& model, const at::Tensor& images, const ValueObserver& observer) {
   const EvaluationScope evaluating(model);
-  Recorder recorder(weights_of(model), images);
+  Recorder recorder(weights_of(model), images, observer);
   NamedTensors outputs;
   {
     const RecordingScope recording(recorder);
     outputs = model.predict(images);
   }
-  return recorder.finish(outputs);
+  return {recorder.finish(outputs), outputs};
+}
+
+}  // namespace
+
+bool is_tracing() { return active_recorder != nullptr; }
+
+Graph trace(Model& model, const at::Tensor& images) { return record_predict(model, images, {}).first; }
+
+void observe(Model& model, const ImageFeed& images, const ValueObserver& observer) {
+  FunctionPredictor observed(
+      [&](const at::Tensor& batch) { return record_predict(model, batch.to(at::kFloat), observer).second; });
+  images(observed);
 }
 
 }  // namespace fovea

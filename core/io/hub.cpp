@@ -111,8 +111,8 @@ Path fetch_from_hub(const HubName& name) {
   return download(name, folder);
 }
 
-Pretrained load_pretrained(const WeightsSource& source) {
-  if (const auto* path = std::get_if<Path>(&source)) return read_pretrained(*path, path->string());
+Pretrained load_pretrained(const WeightsSource& source, const Key& key) {
+  if (const auto* path = std::get_if<Path>(&source)) return read_pretrained(*path, path->string(), key);
   const auto& name = std::get<HubName>(source);
   if (name.repository.starts_with("timm/tf_")) {
     log::warn("{} was trained with TensorFlow's padding, which Fovea lacks, so it needs fine-tuning", name.text());

@@ -9,6 +9,6 @@ namespace fovea {
 /// not there. A cached revision is used as it is, so a run never changes because the Hub did.
 Path fetch_from_hub(const HubName& name);
 
-Pretrained load_pretrained(const WeightsSource& source);
+Pretrained load_pretrained(const WeightsSource& source, const Key& key = {});
 
 }  // namespace fovea

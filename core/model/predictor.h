@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include <fovea/core/model/model.h>
@@ -12,6 +13,16 @@ class Predictor {
   virtual ~Predictor() = default;
   /// `images` is [batch, 3, height, width], RGB in 0..255, on the CPU. So are the outputs.
   virtual NamedTensors predict(const at::Tensor& images) = 0;
+};
+
+class FunctionPredictor : public Predictor {
+ public:
+  explicit FunctionPredictor(std::function<NamedTensors(const at::Tensor&)> function)
+      : function_(std::move(function)) {}
+  NamedTensors predict(const at::Tensor& images) override { return function_(images); }
+
+ private:
+  std::function<NamedTensors(const at::Tensor&)> function_;
 };
 
 /// Predicts on the device and in the memory format of the model's weights, in evaluation mode.

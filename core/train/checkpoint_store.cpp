@@ -27,7 +27,11 @@ std::optional<CheckpointStore::Found> CheckpointStore::find_newest() {
   damaged_.clear();
   for (const Path& path : candidates) {
     try {
-      return Found{path, read_checkpoint(path)};
+      if (key_ && !is_encrypted(InputFile(path)))
+        log::warn("{} is not encrypted; only the checkpoints from now on will be", path.string());
+      return Found{path, read_checkpoint(path, key_)};
+    } catch (const KeyError&) {
+      throw;
     } catch (const NewerFormatError&) {
       throw;
     } catch (const InputError& error) {
@@ -42,7 +46,7 @@ std::optional<CheckpointStore::Found> CheckpointStore::find_newest() {
 
 void CheckpointStore::save_last(const Checkpoint& checkpoint, int64_t keep) {
   AtomicFile file(last_path());
-  write_checkpoint(checkpoint, file);
+  write_checkpoint(checkpoint, file, key_);
   file.sync();
   // Set aside, so that they never displace a whole one.
   for (const Path& path : std::exchange(damaged_, {})) fs::rename(path, Path(path) += ".damaged");
@@ -59,7 +63,7 @@ void CheckpointStore::save_last(const Checkpoint& checkpoint, int64_t keep) {
 
 void CheckpointStore::save_best(const Checkpoint& checkpoint) const {
   AtomicFile file(best_path());
-  write_checkpoint(checkpoint, file);
+  write_checkpoint(checkpoint, file, key_);
   file.commit();
 }
 

@@ -15,7 +15,7 @@ class CheckpointStore {
     Checkpoint checkpoint;
   };
 
-  explicit CheckpointStore(Path folder) : folder_(std::move(folder)) {}
+  explicit CheckpointStore(Path folder, Key key = {}) : folder_(std::move(folder)), key_(std::move(key)) {}
 
   Path last_path() const { return folder_ / "last.safetensors"; }
   Path best_path() const { return folder_ / "best.safetensors"; }
@@ -33,6 +33,7 @@ class CheckpointStore {
   std::map<int64_t, Path> earlier() const;
 
   Path folder_;
+  Key key_;
   std::vector<Path> damaged_;
 };
 

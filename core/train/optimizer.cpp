@@ -44,6 +44,10 @@ void OptimizerOptions::declare(Fields& fields) {
              above(0));
   fields.add("weight_decay", weight_decay, "Unset, 0.0001 for SGD and 0.05 for AdamW.", at_least(0));
   fields.add("decay_norms_and_biases", decay_norms_and_biases, "Whether one-dimensional parameters decay too.");
+  fields.add(
+      "l1", l1,
+      "The weight of an L1 penalty on kernels, which readies a model for pruning. The reported loss leaves it out.",
+      at_least(0));
   fields.add("momentum", momentum, "SGD's momentum.", fraction_below_one);
   fields.add("nesterov", nesterov, "Whether SGD uses Nesterov's momentum.");
   fields.add("betas", betas, "AdamW's decay rates.", fraction_below_one);
@@ -156,8 +160,22 @@ void Optimizer::update(const Group& group, const Rate& rate, const std::optional
   if (skip) at::_foreach_sub_(steps, std::vector<at::Tensor>(steps.size(), *skip));
 }
 
+void Optimizer::add_l1_gradients() const {
+  std::vector<at::Tensor> kernels;
+  std::vector<at::Tensor> kernel_gradients;
+  for (const Group& group : groups_) {
+    for (const Slot& slot : group.slots) {
+      if (slot.parameter.dim() < 2 || !slot.parameter.grad().defined()) continue;
+      kernels.push_back(slot.parameter);
+      kernel_gradients.push_back(aligned_gradient(slot.parameter));
+    }
+  }
+  if (!kernels.empty()) at::_foreach_add_(kernel_gradients, at::_foreach_sign(kernels), options_.l1);
+}
+
 void Optimizer::step(const std::optional<at::Tensor>& skip) {
   const at::NoGradGuard no_grad;
+  if (options_.l1 > 0) add_l1_gradients();
   for (const Group& group : groups_) {
     // The device's rate must be FP32; on the CPU the exact one costs nothing.
     if (group.rate_on_device.is_cpu()) {

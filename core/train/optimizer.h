@@ -25,6 +25,7 @@ struct OptimizerOptions {
   std::optional<double> lr;
   std::optional<double> weight_decay;
   bool decay_norms_and_biases = false;
+  double l1 = 0;
   double momentum = 0.9;
   bool nesterov = false;
   std::array<double, 2> betas{0.9, 0.999};
@@ -70,6 +71,7 @@ class Optimizer {
     std::vector<Slot> slots;
   };
 
+  void add_l1_gradients() const;
   void add(const std::string& name, const at::Tensor& parameter, double rate, double weight_decay);
   template <class Rate>
   void update(const Group& group, const Rate& rate, const std::optional<at::Tensor>& skip) const;

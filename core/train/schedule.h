@@ -16,10 +16,12 @@ inline std::vector<std::string> choice_names(ScheduleType) {
 struct ScheduleOptions {
   ScheduleType type = ScheduleType::cosine;
   std::optional<int64_t> warmup_steps;
+  std::optional<double> warmup_fraction;
   double warmup_factor = 0.01;
   std::optional<double> min_factor;
   std::vector<double> milestones{0.7, 0.9};
   double gamma = 0.1;
+  std::vector<double> factors;
   double power = 1;
   double soft_start = 0.1;
   double annealing = 0.7;

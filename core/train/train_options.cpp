@@ -43,6 +43,8 @@ void TrainOptions::declare(Fields& fields) {
 
   fields.add("precision", precision, "`auto` is fp32 on a CPU, bf16 from Ampere on, and fp16 on Volta and Turing.");
   fields.add("loss_scale", loss_scale, "Dynamic loss scaling, for fp16.");
+  fields.add("qat", qat,
+             "Quantisation-aware training: each step rounds as an INT8 export does, and learns the ranges for it.");
   fields.add("channels_last", channels_last, "Whether activations and weights are laid out NHWC.");
   fields.add("tf32", tf32, "Whether a GPU may round FP32 products to TF32 while training.");
   fields.add("cudnn_autotune", cudnn_autotune, "Whether cuDNN times its algorithms for each new shape.");

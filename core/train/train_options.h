@@ -36,6 +36,7 @@ struct TrainOptions {
 
   Precision precision = Precision::automatic;
   LossScaleOptions loss_scale;
+  bool qat = false;
   bool channels_last = true;
   bool tf32 = true;
   bool cudnn_autotune = true;

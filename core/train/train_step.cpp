@@ -17,6 +17,7 @@ TrainOptions resolved_for(TrainOptions options, const Communicator& ranks) {
 }
 
 TensorMap placed_parameters(Model& model, const TrainOptions& options, at::Device device, Communicator& ranks) {
+  if (options.qat) add_qat_ranges(model);
   place_weights(model, device, options.memory_format());
   for (const auto& entry : weights_of(model)) ranks.broadcast_from_first(entry.second.detach());
   return trainable_parameters(model);
@@ -44,6 +45,7 @@ TrainStep::TrainStep(Model& model, const TrainOptions& options, at::Device devic
   }
   if (options.precision == Precision::fp16) scaler_.emplace(options.loss_scale, device);
   if (options.ema_decay) average_.emplace(weights_of(model), *options.ema_decay);
+  if (options.qat) quantizer_.emplace(model);
   if (options.sync_batch_norm && ranks.size() > 1) {
     for (BatchNorm* norm : batch_norms_of(model)) norm->synchronize(&ranks);
   }
@@ -65,6 +67,8 @@ void TrainStep::run(const std::function<Batch()>& next_batch, int64_t step, doub
     update();
   }
   summed_batches_ += options_.accumulate;
+  // The ranges steer the next step, so one rank's checkpoint must hold every rank's.
+  if (quantizer_ && ranks_.size() > 1) ranks_.sum(quantizer_->ranges().div_(ranks_.size()));
   model_.after_step(ranks_, ends_epoch);
   if (average_) average_->update(step);
 }
@@ -75,6 +79,8 @@ void TrainStep::backward(const Batch& batch, bool reduces) {
   NamedTensors losses;
   {
     const AutocastScope mixed(device_.type(), options_.precision);
+    std::optional<FakeQuantizer::Scope> rounding;
+    if (quantizer_) rounding.emplace(*quantizer_);
     losses = model_.losses(input);
   }
   std::vector<at::Tensor> terms;

@@ -6,6 +6,7 @@
 
 #include <fovea/core/device/uploader.h>
 #include <fovea/core/distributed/communicator.h>
+#include <fovea/core/graph/fake_quantization.h>
 #include <fovea/core/metrics/evaluator.h>
 #include <fovea/core/model/model.h>
 #include <fovea/core/train/moving_average.h>
@@ -69,6 +70,7 @@ class TrainStep {
   Optimizer optimizer_;
   std::optional<LossScaler> scaler_;
   std::optional<MovingAverage> average_;
+  std::optional<FakeQuantizer> quantizer_;
   std::unique_ptr<GradientReducer> reducer_;
   std::optional<RecordedStep> recorded_;
 

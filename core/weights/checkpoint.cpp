@@ -17,6 +17,7 @@ Metadata ModelCard::to_metadata() const {
           {"fovea.spec", to_json(spec)},
           {"fovea.classes", to_json(Tree::list_of(classes.names()))},
           {"fovea.class_ids", to_json(Tree::list_of(classes.ids()))},
+          {"fovea.pruned", to_json(Codec<PrunedShapes>::write(pruned))},
           {"fovea.progress", to_json(progress)}};
 }
 
@@ -40,7 +41,9 @@ ModelCard ModelCard::from_metadata(const Metadata& metadata, const Path& path) {
   return {entry("fovea.spec"),
           ClassTable(Codec<std::vector<std::string>>::read(entry("fovea.classes"), "classes", {}),
                      Codec<std::vector<int64_t>>::read(entry("fovea.class_ids"), "class_ids", {})),
-          entry("fovea.progress")};
+          entry("fovea.progress"),
+          metadata.contains("fovea.pruned") ? Codec<PrunedShapes>::read(entry("fovea.pruned"), "pruned", at_least(1))
+                                            : PrunedShapes()};
 }
 
 TensorMap Checkpoint::inference_weights() const {
@@ -60,16 +63,18 @@ Checkpoint Checkpoint::from_file(WeightFile file, const Path& path) {
   return checkpoint;
 }
 
-Checkpoint read_checkpoint(const Path& path) { return Checkpoint::from_file(read_weight_file(path), path); }
+Checkpoint read_checkpoint(const Path& path, const Key& key) {
+  return Checkpoint::from_file(read_weight_file(path, key), path);
+}
 
-void write_checkpoint(const Checkpoint& checkpoint, AtomicFile& file) {
+void write_checkpoint(const Checkpoint& checkpoint, AtomicFile& file, const Key& key) {
   WeightFile content{checkpoint.weights, checkpoint.card.to_metadata()};
   content.tensors.insert(checkpoint.training_state.begin(), checkpoint.training_state.end());
   content.metadata["format"] = "pt";  // Hugging Face's libraries look for it
   // Made dense once, for the checksum and the file alike.
   for (auto& entry : content.tensors) entry.second = entry.second.detach().cpu().contiguous();
   content.metadata[checksum_key] = checksum_of(content);
-  write_safetensors(content, file);
+  write_safetensors(content, file, key);
 }
 
 }  // namespace fovea

@@ -3,6 +3,7 @@
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/tree.h>
 #include <fovea/core/model/class_table.h>
+#include <fovea/core/weights/pruned_shapes.h>
 #include <fovea/core/weights/weight_file.h>
 
 namespace fovea {
@@ -21,6 +22,7 @@ struct ModelCard {
   Tree spec;  ///< resolved; an export carries only its `model` section
   ClassTable classes;
   Tree progress;  ///< of the training, where the file has any
+  PrunedShapes pruned;
 
   Metadata to_metadata() const;
   static bool is_in(const Metadata& metadata);
@@ -42,8 +44,8 @@ struct Checkpoint {
 
 inline constexpr std::string_view average_prefix = "ema/";
 
-Checkpoint read_checkpoint(const Path& path);
+Checkpoint read_checkpoint(const Path& path, const Key& key = {});
 /// The caller commits `file`.
-void write_checkpoint(const Checkpoint& checkpoint, AtomicFile& file);
+void write_checkpoint(const Checkpoint& checkpoint, AtomicFile& file, const Key& key = {});
 
 }  // namespace fovea

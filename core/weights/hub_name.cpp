@@ -15,7 +15,8 @@ bool is_hub_word(const std::string& word) {
 }
 
 bool ends_as_weight_file(const Path& path) {
-  constexpr std::array extensions{".safetensors", ".pth", ".pt", ".bin", ".ckpt", ".tar", ".onnx", ".hdf5", ".tlt"};
+  constexpr std::array extensions{".safetensors", ".pth",  ".pt",   ".bin", ".ckpt",
+                                  ".tar",         ".onnx", ".hdf5", ".tlt", ".etlt"};
   return std::ranges::count(extensions, lowercase(path.extension().string())) > 0;
 }
 

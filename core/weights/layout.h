@@ -1,9 +1,20 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace fovea {
+
+/// Whether the dotted `name` is `module` or lies below it.
+inline bool is_under(std::string_view name, std::string_view module) {
+  return name.starts_with(module) && (name.size() == module.size() || name[module.size()] == '.');
+}
+
+inline bool is_under_any(std::string_view name, const std::vector<std::string>& modules) {
+  return std::ranges::any_of(modules, [&](const std::string& module) { return is_under(name, module); });
+}
 
 /// A module or tensor that Fovea calls `own`, another library calls `foreign`. Both are dotted names, and stand for
 /// everything below them.

@@ -55,8 +55,8 @@ at::Tensor read_entry(const InputFile& file, const Path& path, size_t data_start
 
 }  // namespace
 
-WeightFile read_safetensors(const Path& path) {
-  const InputFile file(path);
+WeightFile read_safetensors(const InputFile& file) {
+  const Path& path = file.path();
   uint64_t header_bytes = 0;
   file.read(0, &header_bytes, sizeof(header_bytes));
   if (header_bytes > limits::weight_header_bytes)
@@ -81,10 +81,10 @@ WeightFile read_safetensors(const Path& path) {
   return content;
 }
 
-void write_safetensors(const WeightFile& content, AtomicFile& file) {
+void write_safetensors(const WeightFile& content, AtomicFile& file, const Key& key) {
   Tree header = Tree::map();
   Tree metadata = Tree::map();
-  for (const auto& [key, value] : content.metadata) metadata.add(key, value);
+  for (const auto& [name, value] : content.metadata) metadata.add(name, value);
   header.add(std::string(metadata_key), metadata);
 
   // Wide types first, so that every tensor is aligned for readers that map the file.
@@ -103,12 +103,16 @@ void write_safetensors(const WeightFile& content, AtomicFile& file) {
   std::string text = to_json(header);
   text.append((8 - text.size() % 8) % 8, ' ');
   const auto length = std::bit_cast<std::array<char, 8>>(uint64_t{text.size()});
-  file.write({length.data(), length.size()});
-  file.write(text);
+  std::string to_encrypt;
+  if (key) to_encrypt.reserve(length.size() + text.size() + offset);
+  const auto write = [&](std::string_view bytes) { key ? void(to_encrypt += bytes) : file.write(bytes); };
+  write({length.data(), length.size()});
+  write(text);
   for (const auto& entry : tensors) {
     const at::Tensor plain = entry.second.detach().cpu().contiguous();
-    file.write({static_cast<const char*>(plain.const_data_ptr()), plain.nbytes()});
+    write({static_cast<const char*>(plain.const_data_ptr()), plain.nbytes()});
   }
+  if (key) file.write(key->encrypt(to_encrypt));
 }
 
 }  // namespace fovea

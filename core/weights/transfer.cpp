@@ -11,14 +11,6 @@
 namespace fovea {
 namespace {
 
-bool is_under(std::string_view name, std::string_view module) {
-  return name.starts_with(module) && (name.size() == module.size() || name[module.size()] == '.');
-}
-
-bool is_under_any(std::string_view name, const std::vector<std::string>& modules) {
-  return std::ranges::any_of(modules, [&](const std::string& module) { return is_under(name, module); });
-}
-
 /// `rename` narrowed to the one tensor `name`.
 Rename narrowed(Rename rename, const std::string& name) {
   rename.foreign += name.substr(rename.own.size());
@@ -224,13 +216,13 @@ class Transfer {
 
 }  // namespace
 
-Pretrained read_pretrained(const Path& path, const std::string& origin) {
-  WeightFile file = read_weight_file(path);
+Pretrained read_pretrained(const Path& path, const std::string& origin, const Key& key) {
+  WeightFile file = read_weight_file(path, key);
   if (!ModelCard::is_in(file.metadata)) return {origin, std::move(file.tensors)};
   const Checkpoint checkpoint = Checkpoint::from_file(std::move(file), path);
   const Tree* eps = checkpoint.card.spec.find_path("model.batch_norm_eps");
   return {origin, checkpoint.inference_weights(), checkpoint.card.classes,
-          eps != nullptr ? parse_number(eps->text()) : std::nullopt};
+          eps != nullptr ? parse_number(eps->text()) : std::nullopt, checkpoint.card.pruned};
 }
 
 std::string TransferReport::describe() const {
@@ -244,6 +236,7 @@ std::string TransferReport::describe() const {
 }
 
 TransferReport transfer_weights(const Pretrained& pretrained, Model& model, const ClassTable& classes) {
+  apply_pruned_shapes(pretrained.pruned, model, pretrained.origin);
   return Transfer(pretrained, model, classes).run();
 }
 

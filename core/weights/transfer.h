@@ -2,8 +2,10 @@
 
 #include <optional>
 
+#include <fovea/core/base/cipher.h>
 #include <fovea/core/model/class_table.h>
 #include <fovea/core/model/model.h>
+#include <fovea/core/weights/pruned_shapes.h>
 
 namespace fovea {
 
@@ -13,9 +15,10 @@ struct Pretrained {
   TensorMap tensors;
   std::optional<ClassTable> classes;     ///< known only for a Fovea checkpoint
   std::optional<double> batch_norm_eps;  ///< likewise
+  PrunedShapes pruned;
 };
 
-Pretrained read_pretrained(const Path& path, const std::string& origin);
+Pretrained read_pretrained(const Path& path, const std::string& origin, const Key& key = {});
 
 struct TransferReport {
   std::string library;  ///< whose naming the weights have; empty for Fovea's own
@@ -29,7 +32,8 @@ struct TransferReport {
 };
 
 /// Copies `pretrained` into `model`, whatever prefix its names have. The backbone loads in full or InputError is
-/// thrown; other tensors load where name and shape fit, and class rows carry over by name.
+/// thrown; other tensors load where name and shape fit, and class rows carry over by name. A pruned checkpoint first
+/// gives the model its widths.
 TransferReport transfer_weights(const Pretrained& pretrained, Model& model, const ClassTable& classes);
 
 }  // namespace fovea

@@ -8,12 +8,22 @@
 
 namespace fovea {
 
-FileKind identify_file(const Path& path) {
-  const std::string head = InputFile(path).head(256);
+FileKind identify_file(const InputFile& file) {
+  const Path& path = file.path();
+  const std::string head = file.head(256);
   const auto reject = [&](std::string_view what, const std::string& hint) {
     throw InputError(fmt::format("{}: is {}, not a model", path.string(), what), hint);
   };
   if (head.size() > 8 && head[8] == '{' && head.compare(4, 4, std::string(4, '\0')) == 0) return FileKind::safetensors;
+  // They are encrypted or zipped, with no signature of their own.
+  if (const std::string ending = lowercase(path.extension().string());
+      ending == ".tlt" || ending == ".etlt" || ending == ".ckzip") {
+    if (head.find("fovea") > 32)  // which starts Fovea's own files, however they are named
+      throw InputError(
+          path.string() + ": is one of NVIDIA TAO's own model files, which Fovea cannot open, with or without its key",
+          "their encryption and their networks are TAO's; train from public weights, such as model.pretrained: "
+          "timm/resnet18.a1_in1k");
+  }
   if (head.starts_with("PK\x03\x04")) return FileKind::torch_zip;
   if (head.starts_with('\x80') && head.find("\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19") < 16) {
     return FileKind::torch_legacy;
@@ -30,10 +40,13 @@ FileKind identify_file(const Path& path) {
   return FileKind::other;
 }
 
-WeightFile read_weight_file(const Path& path) {
-  switch (identify_file(path)) {
+WeightFile read_weight_file(const Path& path, const Key& key) { return read_weight_file(open_with_key(path, key)); }
+
+WeightFile read_weight_file(const InputFile& file) {
+  const Path& path = file.path();
+  switch (identify_file(file)) {
     case FileKind::safetensors:
-      return read_safetensors(path);
+      return read_safetensors(file);
     case FileKind::torch_zip:
       return {read_torch_zip(path)};
     case FileKind::torch_legacy:

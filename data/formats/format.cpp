@@ -4,6 +4,7 @@
 #include <fovea/data/formats/instance_masks.h>
 #include <fovea/data/formats/kitti.h>
 #include <fovea/data/formats/masks.h>
+#include <fovea/data/formats/tfrecord.h>
 #include <fovea/data/formats/voc.h>
 
 namespace fovea {
@@ -31,6 +32,7 @@ Registry<Format>& formats() {
     built_in.add<VocFormat>("voc");
     built_in.add<CocoFormat>("coco");
     built_in.add<InstanceMasksFormat>("instance_masks");
+    built_in.add<TfRecordFormat>("tfrecord");
     return built_in;
   }();
   return table;

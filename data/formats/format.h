@@ -16,6 +16,8 @@ class Format {
 
   /// Its own keys under `dataset`.
   virtual void declare(Fields&) {}
+  /// Fills in what a `dataset` section may leave out for this format, before that is read.
+  virtual void complete(Tree& /*dataset_section*/) const {}
   /// The names of the tasks whose truth it holds.
   virtual std::vector<std::string> tasks() const = 0;
 

@@ -70,15 +70,17 @@ void KittiFormat::parse(const Source& source, const DatasetOptions& options, boo
   read_label_files(pair_label_files(source, options, objects, ".txt", problems), parse_file, found, problems);
 }
 
+std::string kitti_name(std::string name) {
+  std::ranges::replace(name, ' ', '_');
+  return name.starts_with('#') || name.starts_with('"') ? fmt::format("\"{}\"", name)
+                                                        : name;  // or it would read as a comment
+}
+
 std::string to_kitti(const std::vector<Detection>& detections, const ClassTable& classes) {
   std::string text;
   for (const auto& [box, score, label, mask] : detections) {
-    std::string name = classes.name(label);
-    std::ranges::replace(name, ' ', '_');
-    if (name.starts_with('#') || name.starts_with('"'))
-      name = fmt::format("\"{}\"", name);  // or it would read as a comment
-    text += fmt::format("{} 0.00 0 0.00 {:.2f} {:.2f} {:.2f} {:.2f} 0.00 0.00 0.00 0.00 0.00 0.00 0.00 {:.4f}\n", name,
-                        box.left, box.top, box.right, box.bottom, score);
+    text += fmt::format("{} 0.00 0 0.00 {:.2f} {:.2f} {:.2f} {:.2f} 0.00 0.00 0.00 0.00 0.00 0.00 0.00 {:.4f}\n",
+                        kitti_name(classes.name(label)), box.left, box.top, box.right, box.bottom, score);
   }
   return text;
 }

@@ -11,6 +11,9 @@ class KittiFormat : public ObjectFormat {
              Problems& problems) const override;
 };
 
+/// A class's name as a KITTI line's first field.
+std::string kitti_name(std::string name);
+
 /// The lines of a KITTI file, with a score in the 16th field.
 std::string to_kitti(const std::vector<Detection>& detections, const ClassTable& classes);
 

@@ -54,7 +54,10 @@ std::vector<cv::Size> checked_sizes(std::vector<LabelledImage>& images, bool nee
     LabelledImage& image = images[index];
     const std::optional<cv::Size> declared = image.declared_size;
     const bool readable = problems.attempt(kinds::unreadable_image, image.image, [&] {
-      image.declared_size = !needs_images && declared ? *declared : upright_size(image.image);
+      image.declared_size =
+          !needs_images && declared
+              ? *declared
+              : upright_size(image.read_image ? InputFile(image.image, image.read_image()) : InputFile(image.image));
       require_sane_size(image.image, image.declared_size->width, image.declared_size->height);
     });
     if (!readable || !declared || declared == image.declared_size) return;
@@ -198,11 +201,37 @@ Records ObjectFormat::read_labels(const std::vector<Source>& sources, const Data
   return records;
 }
 
+LabelledImages ObjectFormat::read_as_written(const Source& source, const DatasetOptions& options) const {
+  LabelledImages found;
+  Problems problems;
+  parse_in_its_format(source, options, /*needs_images=*/true, found, problems);
+  checked_sizes(found.images, /*needs_images=*/true, problems);
+  problems.raise();
+  for (LabelledImage& image : found.images) {
+    for (LabelledObject& object : image.objects) {
+      if (object.rotation != 0) object.box = around_turned(object.box, std::exchange(object.rotation, 0));
+    }
+  }
+  return found;
+}
+
+void ObjectFormat::parse_in_its_format(const Source& source, const DatasetOptions& options, bool needs_images,
+                                       LabelledImages& found, Problems& problems) const {
+  if (source.format.value_or(options.format) == options.format)
+    return parse(source, options, needs_images, found, problems);
+  const auto other = std::dynamic_pointer_cast<ObjectFormat>(formats().make(source.format.value_or("")));
+  if (!other)
+    throw InputError(fmt::format("{}.format is '{}', which holds no objects", source.key, source.format.value_or("")),
+                     "leave it out to use dataset.format");
+  other->objects = objects;
+  other->parse(source, options, needs_images, found, problems);
+}
+
 Records ObjectFormat::read_records(const std::vector<Source>& sources, const DatasetOptions& options,
                                    const std::optional<ClassTable>& classes, bool needs_images,
                                    Problems& problems) const {
   LabelledImages found;
-  for (const Source& source : sources) parse(source, options, needs_images, found, problems);
+  for (const Source& source : sources) parse_in_its_format(source, options, needs_images, found, problems);
   const std::vector<cv::Size> sizes = checked_sizes(found.images, needs_images, problems);
   const bool has_objects =
       std::ranges::any_of(found.images, [](const LabelledImage& image) { return !image.objects.empty(); });
@@ -219,7 +248,9 @@ Records ObjectFormat::read_records(const std::vector<Source>& sources, const Dat
     const int64_t order = std::ssize(records.items);
     const int64_t id = image.id.value_or(names_are_ids ? id_in_name(image.image).value() : order + 1);
     Annotation truth{sizes[order].height, sizes[order].width, annotator.objects_of(image, sizes[order]), id, order};
-    records.items.push_back({.image = image.image, .truth = std::make_shared<const Annotation>(std::move(truth))});
+    records.items.push_back({.image = image.image,
+                             .truth = std::make_shared<const Annotation>(std::move(truth)),
+                             .read_image = std::move(image.read_image)});
     image.objects = std::vector<LabelledObject>();
   }
   annotator.report(key, problems);

@@ -27,6 +27,7 @@ struct LabelledImage {
   std::optional<cv::Size> declared_size;
   std::optional<int64_t> id;  ///< only a COCO file has one
   std::vector<LabelledObject> objects;
+  ByteSource read_image;
 };
 
 struct LabelledImages {
@@ -56,6 +57,9 @@ class ObjectFormat : public Format {
   Records read_labels(const std::vector<Source>& sources, const DatasetOptions& options,
                       const std::optional<ClassTable>& classes) const;
 
+  /// The labels with their own names and flags, each image's true size, and rotated boxes made upright.
+  LabelledImages read_as_written(const Source& source, const DatasetOptions& options) const;
+
  protected:
   /// Appends the images of one source; those that have `problems` are removed later. With `needs_images` false, it
   /// need not look for their files.
@@ -63,6 +67,8 @@ class ObjectFormat : public Format {
                      Problems& problems) const = 0;
 
  private:
+  void parse_in_its_format(const Source& source, const DatasetOptions& options, bool needs_images,
+                           LabelledImages& found, Problems& problems) const;
   Records read_records(const std::vector<Source>& sources, const DatasetOptions& options,
                        const std::optional<ClassTable>& classes, bool needs_images, Problems& problems) const;
 };

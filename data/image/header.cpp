@@ -85,8 +85,8 @@ void require_whole_chunks(std::string_view bytes, const Path& path) {
   }
 }
 
-cv::Size upright_size(const Path& path) {
-  const InputFile file(path);
+cv::Size upright_size(const InputFile& file) {
+  const Path& path = file.path();
   for (const size_t glance : {size_t{4096}, size_t{131072}}) {
     const std::string head = file.head(glance);
     std::string tail(is_jpeg(head) ? 2 : std::min<size_t>(file.size(), 32768), '\0');
@@ -94,7 +94,8 @@ cv::Size upright_size(const Path& path) {
     if (const auto size = size_from_ends(head, tail, path)) return *size;
     if (head.size() == file.size()) break;
   }
-  return Image::open(path).size();
+  return Image::open(path, nullptr, file.content_in_memory() ? [&] { return *file.content_in_memory(); } : ByteSource())
+      .size();
 }
 
 }  // namespace fovea

@@ -21,6 +21,7 @@ void require_whole_chunks(std::string_view bytes, const Path& path);
 
 /// The size that `Image::open` would give, from the two ends of the file where those are enough. Throws InputError for
 /// a file that is no image or is cut short; damage between its ends shows only when it is decoded.
-cv::Size upright_size(const Path& path);
+cv::Size upright_size(const InputFile& file);
+inline cv::Size upright_size(const Path& path) { return upright_size(InputFile(path)); }
 
 }  // namespace fovea

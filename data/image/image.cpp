@@ -34,7 +34,9 @@ int shrink_for(cv::Size available, cv::Size wanted) {
 
 }  // namespace
 
-std::string read_image_bytes(const Path& path) { return read_file(path, limits::image_bytes, "an image file"); }
+std::string read_image_bytes(const Path& path, const ByteSource& source) {
+  return source ? source() : read_file(path, limits::image_bytes, "an image file");
+}
 
 cv::Mat decode_with_opencv(const std::string& bytes, const Path& path, int flags) {
   const auto reject = [&](const std::string& problem, const std::string& hint = "replace the file, or remove it") {
@@ -65,13 +67,14 @@ Image::Image(cv::Mat rgb) : size_(rgb.size()), pixels_(std::move(rgb)) {
   if (pixels_.type() != CV_8UC3 || pixels_.empty()) throw InputError("an image must have three 8-bit channels");
 }
 
-Image Image::open(const Path& path, const std::shared_ptr<ImageCache>& cache) {
+Image Image::open(const Path& path, const std::shared_ptr<ImageCache>& cache, const ByteSource& source) {
   Image image;
   image.path_ = path;
   image.cache_ = cache;
+  image.source_ = source;
   if (auto entry = cache ? cache->find(path) : std::nullopt) {
     image.decoded_ = std::move(*entry);
-  } else if (std::string bytes = read_image_bytes(path); is_jpeg(bytes)) {
+  } else if (std::string bytes = read_image_bytes(path, source); is_jpeg(bytes)) {
     image.decoded_.jpeg = read_jpeg_header(bytes, path);
     image.bytes_ = std::move(bytes);
   } else {
@@ -86,7 +89,7 @@ Image Image::open(const Path& path, const std::shared_ptr<ImageCache>& cache) {
 cv::Mat Image::stored_pixels(int shrink, cv::Rect region) const {
   if (const auto found = decoded_.by_shrink.find(shrink); found != decoded_.by_shrink.end())
     return found->second(region);
-  const std::string reread = bytes_.empty() ? read_image_bytes(path_) : std::string();
+  const std::string reread = bytes_.empty() ? read_image_bytes(path_, source_) : std::string();
   const std::string& bytes = bytes_.empty() ? reread : bytes_;
   const cv::Size whole = shrunk(decoded_.jpeg.value().size, shrink);
   if (!cache_ || !cache_->has_room_for(whole)) return decode_jpeg(bytes, path_, shrink, region);

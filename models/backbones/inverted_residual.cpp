@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <fovea/core/ops/pooling.h>
 #include <fovea/models/backbones/inverted_residual.h>
 
 namespace fovea {
@@ -14,7 +15,7 @@ class SqueezeExcitation : public Layer {
         gate_(family == MobileFamily::efficientnet ? Activation::sigmoid : Activation::hardsigmoid) {}
 
   at::Tensor forward(const at::Tensor& input) override {
-    const at::Tensor squeezed = activate(reduce_->forward(at::adaptive_avg_pool2d(input, {1, 1})), inner_);
+    const at::Tensor squeezed = activate(reduce_->forward(channel_means(input)), inner_);
     return input * activate(expand_->forward(squeezed), gate_);
   }
 

@@ -68,7 +68,7 @@ void ClassifierOptions::declare(Fields& fields) {
 
 Classifier::Classifier(const ModelOptions& common, const ClassifierOptions& options, int64_t classes)
     : label_smoothing_(options.label_smoothing),
-      normalize_(register_module("normalize", std::make_shared<Normalize>(common.mean, common.deviation))),
+      normalize_(register_module("normalize", common.make_normalize())),
       backbone_(register_module("backbone", make_backbone(common))) {
   const ClassifierLayout& layout = backbone_->classifier_layout();
   head_ = register_module("head", std::make_shared<ClassifierHead>(layout, backbone_->feature_shapes().back().channels,

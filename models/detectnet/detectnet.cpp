@@ -49,7 +49,7 @@ at::Tensor in_proportion(const at::Tensor& values, int64_t dim) { return values 
 
 DetectNet::DetectNet(const ModelOptions& common, const DetectNetOptions& options, const ClassTable& classes)
     : options_(options),
-      normalize_(register_module("normalize", std::make_shared<Normalize>(common.mean, common.deviation))),
+      normalize_(register_module("normalize", common.make_normalize())),
       backbone_(register_module("backbone", make_backbone(common))) {
   backbone_->limit_stride(detectnet_stride);
   const auto head = register_module("head", std::make_shared<Module>());

@@ -12,12 +12,12 @@ Fpn::Fpn(const std::vector<FeatureShape>& backbone, const FpnOptions& options) {
   const auto laterals = register_module("inner_blocks", std::make_shared<Sequence>());
   const auto outputs = register_module("layer_blocks", std::make_shared<Sequence>());
   for (const FeatureShape& shape : backbone) {
-    if (shape.stride < options.min_stride) continue;
+    if (options.single_stride ? &shape != &backbone.back() : shape.stride < options.min_stride) continue;
     strides_.push_back(shape.stride);
     laterals_.push_back(add_block(*laterals, {shape.channels, options.width}));
     outputs_.push_back(add_block(*outputs, {options.width, options.width, 3}));
   }
-  strides_.push_back(2 * strides_.at(strides_.size() - 1));
+  if (!options.single_stride) strides_.push_back(2 * strides_.at(strides_.size() - 1));
 }
 
 std::vector<at::Tensor> Fpn::forward(std::vector<at::Tensor> maps) {
@@ -28,7 +28,7 @@ std::vector<at::Tensor> Fpn::forward(std::vector<at::Tensor> maps) {
     sum = sum.defined() ? lateral.add_(at::upsample_nearest2d(sum, lateral.sizes().slice(2))) : lateral;
     maps[level] = outputs_[level]->forward(sum);
   }
-  maps.push_back(at::max_pool2d(maps.back(), 1, 2));
+  if (strides_.size() > maps.size()) maps.push_back(at::max_pool2d(maps.back(), 1, 2));
   return maps;
 }
 

@@ -13,8 +13,9 @@ class Fpn : public torch::nn::Module {
 
   /// From all of the backbone's maps to the levels, finest first.
   std::vector<at::Tensor> forward(std::vector<at::Tensor> maps);
-  /// Of the levels. The last only subsamples the one before it.
   const std::vector<int64_t>& strides() const { return strides_; }
+  /// The levels that RoIs read. A pyramid has one more, which only subsamples the one before it.
+  size_t pooled_levels() const { return laterals_.size(); }
 
  private:
   std::vector<int64_t> strides_;

@@ -1,3 +1,5 @@
+#include <bit>
+
 #include <fovea/models/rcnn/options.h>
 
 namespace fovea {
@@ -9,6 +11,13 @@ void FpnOptions::declare(Fields& fields) {
       "Of the finest level. There is one for each of the backbone's strides from it on, and a coarser one for the RPN.",
       between(2, 32));
   fields.add("batch_norm", batch_norm, "After each convolution, as in torchvision's v2.");
+  fields.add(
+      "single_stride", single_stride,
+      "Instead of a pyramid: one level, from the backbone's last map, which shrinks no further than this stride.",
+      between(4, 32));
+  fields.require(
+      "single_stride", [this] { return std::has_single_bit<uint64_t>(single_stride.value_or(16)); },
+      "must be 4, 8, 16 or 32");
 }
 
 void SamplingOptions::declare(Fields& fields) {

@@ -7,6 +7,7 @@ namespace fovea {
 struct FpnOptions {
   int64_t width = 256;
   int64_t min_stride = 4;
+  std::optional<int64_t> single_stride;
   bool batch_norm = false;
 
   void declare(Fields& fields);

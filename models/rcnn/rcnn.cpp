@@ -11,12 +11,22 @@
 
 namespace fovea {
 
+namespace {
+
+std::shared_ptr<Backbone> rcnn_backbone(const ModelOptions& common, const FpnOptions& fpn) {
+  std::shared_ptr<Backbone> backbone = make_backbone(common);
+  if (fpn.single_stride) backbone->limit_stride(*fpn.single_stride);
+  return backbone;
+}
+
+}  // namespace
+
 Rcnn::Rcnn(const ModelOptions& common, const RcnnOptions& options, const std::optional<MaskHeadOptions>& masks,
            const ClassTable& classes)
     : options_(options),
       mask_convolutions_(masks ? masks->convolutions.size() : 0),
-      normalize_(register_module("normalize", std::make_shared<Normalize>(common.mean, common.deviation))),
-      backbone_(register_module("backbone", make_backbone(common))),
+      normalize_(register_module("normalize", common.make_normalize())),
+      backbone_(register_module("backbone", rcnn_backbone(common, options.fpn))),
       fpn_(register_module("fpn", std::make_shared<Fpn>(backbone_->feature_shapes(), options.fpn))),
       rpn_(register_module("rpn", std::make_shared<Rpn>(options.fpn.width, fpn_->strides(), options.rpn))),
       box_head_(
@@ -28,7 +38,7 @@ Rcnn::Rcnn(const ModelOptions& common, const RcnnOptions& options, const std::op
 std::pair<Pyramid, Rpn::Scores> Rcnn::features(const at::Tensor& images) {
   const std::vector<at::Tensor> levels = fpn_->forward(backbone_->forward(normalize_->forward(images)));
   Pyramid pyramid{.options = options_.pooling};
-  for (size_t level = 0; level + 1 < levels.size(); ++level) {
+  for (size_t level = 0; level < fpn_->pooled_levels(); ++level) {
     pyramid.maps.push_back(at_least_float(levels[level]));
     pyramid.strides.push_back(fpn_->strides()[level]);
   }

@@ -63,7 +63,7 @@ Rpn::Scores Rpn::forward(const std::vector<at::Tensor>& levels) {
     scores.logits.push_back(by_anchor(objectness_->forward(hidden), 1).squeeze(2));
     scores.codes.push_back(by_anchor(regression_->forward(hidden), 4));
     // The last level's anchors share out the extent of the level before it, as torchvision's weights have learnt.
-    const int64_t measured = std::min(level, std::ssize(levels) - 2);
+    const int64_t measured = std::min(level, std::max<int64_t>(std::ssize(levels) - 2, 0));
     const auto centres = [&](int64_t dim) {
       return at::arange(hidden.size(dim), anchor_sizes_.options()) *
              (strides_[measured] * levels[measured].size(dim) / hidden.size(dim));

@@ -49,7 +49,7 @@ void SegFormerOptions::declare(Fields& fields) {
 
 SegFormer::SegFormer(const ModelOptions& common, const SegFormerOptions& options, const ClassTable& classes)
     : options_(options),
-      normalize_(register_module("normalize", std::make_shared<Normalize>(common.mean, common.deviation))),
+      normalize_(register_module("normalize", common.make_normalize())),
       backbone_(register_module("backbone", make_backbone(common))),
       head_(register_module(
           "head", std::make_shared<SegFormerHead>(backbone_->feature_shapes(),

@@ -16,16 +16,31 @@ void SsdAnchorOptions::declare(Fields& fields) {
              above(0));
   fields.add("steps", steps, "Pixels between each map's anchors. Unset, they are spread evenly over the input.",
              above(0));
+  fields.add("mirror_ratios", mirror_ratios,
+             "Off, each ratio of width over height is one anchor, and only a ratio of 1 gives the squares, as in TAO.");
+  fields.add("second_square", second_square, "Whether there is a square between this map's scale and the next.");
+  fields.add("offset", offset, "Of an anchor's centre in its cell.", probability);
+  fields.require(
+      "ratios", [this] { return mirror_ratios || std::ranges::none_of(ratios, &std::vector<double>::empty); },
+      "leaves a map without anchors");
   fields.require("scales", [this] { return scales.size() != 1; }, "needs at least two");
 }
 
 at::Tensor SsdAnchorOptions::sizes(size_t level) const {
   const double scale = scales[level];
   const double between_levels = std::sqrt(scale * scales[level + 1]);
-  std::vector<double> sides{scale, scale, between_levels, between_levels};
+  std::vector<double> sides;
+  const auto add = [&](double ratio) {
+    sides.insert(sides.end(), {scale * std::sqrt(ratio), scale / std::sqrt(ratio)});
+  };
+  const auto add_squares = [&] {
+    add(1);
+    if (second_square) sides.insert(sides.end(), 2, between_levels);
+  };
+  if (mirror_ratios) add_squares();
   for (const double ratio : ratios[ratios.size() == 1 ? 0 : level]) {
-    const double root = std::sqrt(ratio);
-    sides.insert(sides.end(), {scale * root, scale / root, scale / root, scale * root});
+    ratio == 1 && !mirror_ratios ? add_squares() : add(ratio);
+    if (mirror_ratios) sides.insert(sides.end(), {sides.back(), sides[sides.size() - 2]});
   }
   return at::tensor(sides, at::kDouble).to(at::kFloat).view({-1, 2});
 }

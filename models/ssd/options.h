@@ -9,6 +9,9 @@ struct SsdAnchorOptions {
   std::vector<double> scales;
   std::vector<std::vector<double>> ratios;
   std::vector<double> steps;
+  bool mirror_ratios = true;
+  bool second_square = true;
+  double offset = 0.5;
 
   void declare(Fields& fields);
   size_t levels() const { return scales.size() - 1; }

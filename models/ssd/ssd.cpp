@@ -45,7 +45,7 @@ Ssd::Ssd(const ModelOptions& common, const SsdOptions& options, const ClassTable
     : options_(options.resolved(common)),
       is_original_(options.is_original(common)),
       columns_(1 + classes.size()),
-      normalize_(register_module("normalize", std::make_shared<Normalize>(common.mean, common.deviation))),
+      normalize_(register_module("normalize", common.make_normalize())),
       backbone_(register_module("backbone", make_backbone(common))),
       features_(register_module("neck", is_original_
                                             ? make_vgg_ssd_features()
@@ -85,7 +85,7 @@ Ssd::Predictions Ssd::run(const at::Tensor& images) {
     const at::Tensor& sizes = levels_[index].anchor_sizes;
     const auto centres = [&](int64_t cells, double pixels) {
       const std::vector<double>& steps = options_.anchors.steps;
-      return (at::arange(cells, sizes.options()) + 0.5) /
+      return (at::arange(cells, sizes.options()) + options_.anchors.offset) /
              (steps.empty() ? static_cast<double>(cells) : pixels / steps[index]);
     };
     const at::Tensor shares =

@@ -1,7 +1,11 @@
 #include <caffe2/serialize/inline_container.h>
 
+#include <fovea/core/base/host.h>
+#include <fovea/core/io/encryption.h>
 #include <fovea/core/objects/run_mask.h>
 #include <fovea/core/weights/checkpoint.h>
+#include <fovea/data/formats/tfrecord_file.h>
+#include <fovea/data/formats/tfrecord_schemas.h>
 #include <fovea/models/networks.h>
 #include <fovea/tests/data/pictures.h>
 #include <fovea/tests/fuzz/targets.h>
@@ -94,6 +98,46 @@ std::vector<std::string> coco_seeds() {
           R"([{{"image_id": 1, "category_id": 0, "score": 0.5, "segmentation": {{"size": [48, 64], "counts": "{}"}}}}])",
           runs),
       runs};
+}
+
+std::vector<std::string> tao_seeds() {
+  std::vector<std::string> seeds{
+      R"(ssd_config { scales: "[0.1, 1.0/3.0, 0.5]" aspect_ratios: "[(1, 2), [1]]" arch: 'resnet' } # a comment
+dataset_config: { data_sources { tfrecords_path: "a\x41*" }, target_class_mapping < key: "van" value: "car" > })",
+      "results_dir: a\ndataset: {segment: {root_dir: '${results_dir}', palette: [{seg_class: a, rgb: [1], label_id: "
+      "0}]}}\ftrain.num_epochs=3"};
+  std::error_code absent;
+  for (const auto& entry : std::filesystem::directory_iterator(
+           environment_variable("FOVEA_TEST_DATA").value_or("/none") + "/../tao_specs", absent)) {
+    if (const std::string name = entry.path().filename();
+        name != "SOURCES.txt" && name.find("tfrecords") == std::string::npos)
+      seeds.push_back(read_file(entry.path()));
+  }
+  return seeds;
+}
+
+std::vector<std::string> record_seeds() {
+  RecordedImage image{
+      "a", test::encoded(cv::Mat::zeros(48, 64, CV_8UC3), ".png"), cv::Size(64, 48), {{.box = {2, 3, 30, 40}}}, {"car"},
+      {1}};
+  image.objects[0].shape = std::make_shared<Shape>(Shape{.runs = RunMask::from_changes({100, 110}, 48, 64)});
+  std::vector<std::string> seeds;
+  for (const RecordSchema schema : {RecordSchema::objects, RecordSchema::detectnet, RecordSchema::ssd})
+    seeds.push_back(to_example(image, schema, 1).serialize());
+  seeds.push_back(framed_record(seeds[1]) + framed_record(seeds[2]));
+  return seeds;
+}
+
+const Key& seed_key() {
+  static const Key key = make_key("key");
+  return key;
+}
+
+std::vector<std::string> deployment_seeds() {
+  return {
+      seed_key()->encrypt("weights"), "&&&& RUNNING TensorRT.trtexec [TensorRT v8602] # trtexec",
+      R"({"Mounts": [{"source": "~/a", "destination": "/workspace/a"}]})",
+      R"({"tensorrt": "10.3.0", "gpu": "Orin", "compute_capability": "8.7", "precision": "fp16", "max_batch": 4, "bytes": 4})"};
 }
 
 }  // namespace fovea::fuzz

@@ -13,11 +13,15 @@
 #include <fovea/data/formats/coco_file.h>
 #include <fovea/data/formats/kitti.h>
 #include <fovea/data/formats/source_images.h>
+#include <fovea/data/formats/tfrecord.h>
+#include <fovea/data/formats/tfrecord_file.h>
 #include <fovea/data/formats/voc.h>
 #include <fovea/data/image/header.h>
 #include <fovea/data/image/mask_file.h>
 #include <fovea/tests/fuzz/targets.h>
+#include <fovea/tools/deploy/trtexec.h>
 #include <fovea/tools/spec/spec.h>
+#include <fovea/tools/workflows/convert.h>
 
 namespace fovea::fuzz {
 
@@ -115,7 +119,7 @@ void parse_labels(std::string_view bytes) {
   const Path images = workbench() / "images";
   const auto read = [&](const Format& format, const Path& name) {
     require_sound(
-        format.read_all({{images, file_of(bytes, name).parent_path(), {}, "dataset.train"}}, {}, std::nullopt));
+        format.read_all({{images, file_of(bytes, name).parent_path(), {}, {}, "dataset.train"}}, {}, std::nullopt));
   };
   const auto as_list = [&] {
     Problems problems;
@@ -134,17 +138,42 @@ void parse_coco(std::string_view bytes) {
   };
   each_of({[&] {
              require_sound(
-                 CocoFormat().read_all({{workbench() / "images", path, {}, "dataset.train"}}, {}, std::nullopt));
+                 CocoFormat().read_all({{workbench() / "images", path, {}, {}, "dataset.train"}}, {}, std::nullopt));
            },
            [&] { read_coco_results(path); }, as_runs});
+}
+
+// No checksum survives a mutation, so the bytes are also framed as a sound record.
+void parse_records(std::string_view bytes) {
+  const auto read = [](std::string_view shard) {
+    require_sound(TfRecordFormat().read_all(
+        {{workbench() / "images", file_of(shard, "shard"), {}, {}, "dataset.train"}}, {}, std::nullopt));
+  };
+  each_of({[&] { read(bytes); }, [&] { read(framed_record(bytes)); }});
+}
+
+void parse_deployment(std::string_view bytes) {
+  const auto as_encrypted = [&] { seed_key()->decrypt(InputFile("model", std::string(bytes))); };
+  const auto as_record = [&] {
+    file_of(bytes, "a.engine.json");
+    describe_engine(file_of("ftrt", "a.engine"), {});
+  };
+  each_of({as_encrypted, as_record, [&] { release_of(version_in_banner(bytes).value_or("")); },
+           [&] { Mounts().add(file_of(bytes, "mounts.json")); }});
 }
 
 }  // namespace
 
 const std::vector<Target>& targets() {
-  static const std::vector<Target> all{{"text", parse_text, text_seeds},         {"spec", parse_spec, spec_seeds},
-                                       {"weights", parse_weights, weight_seeds}, {"image", parse_image, image_seeds},
-                                       {"labels", parse_labels, label_seeds},    {"coco", parse_coco, coco_seeds}};
+  static const std::vector<Target> all{{"text", parse_text, text_seeds},
+                                       {"spec", parse_spec, spec_seeds},
+                                       {"weights", parse_weights, weight_seeds},
+                                       {"image", parse_image, image_seeds},
+                                       {"labels", parse_labels, label_seeds},
+                                       {"coco", parse_coco, coco_seeds},
+                                       {"tao", parse_spec, tao_seeds},
+                                       {"tfrecord", parse_records, record_seeds},
+                                       {"deployment", parse_deployment, deployment_seeds}};
   return all;
 }
 

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include <fovea/core/base/cipher.h>
+
 namespace fovea::fuzz {
 
 struct Target {
@@ -23,5 +25,11 @@ std::vector<std::string> weight_seeds();
 std::vector<std::string> image_seeds();
 std::vector<std::string> label_seeds();
 std::vector<std::string> coco_seeds();
+std::vector<std::string> tao_seeds();
+std::vector<std::string> record_seeds();
+std::vector<std::string> deployment_seeds();
+
+/// Of the encrypted seed.
+const Key& seed_key();
 
 }  // namespace fovea::fuzz

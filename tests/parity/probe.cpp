@@ -150,7 +150,7 @@ void run_probe(const std::vector<std::string>& words) {
                 {"weights", weights},   {"parameters", parameters}, {"initial_weights", initial_weights}};
   probes.merge(detection_probes());
   const Tree request = parse_json(read_file(words.at(1)), words.at(1));
-  const TensorMap output = probes.at(request.at("probe").text())(request, read_safetensors(words.at(2)).tensors);
+  const TensorMap output = probes.at(request.at("probe").text())(request, read_weight_file(words.at(2)).tensors);
   if (output.empty()) return;
   AtomicFile file(words.at(3));
   write_safetensors({output}, file);

@@ -40,7 +40,7 @@ def test_tensorboard_reads_the_events_and_status_json_agrees(results):
     assert [event.step for event in losses] == list(range(1, 9))
     first_epoch = next(line for line in lines if "loss" in line)
     assert sum(event.value for event in losses[:4]) / 4 == pytest.approx(first_epoch["loss"])
-    validations = [line["kpi"]["top1"] for line in lines if "kpi" in line]
+    validations = [line["kpi"]["top1"] for line in lines if line["message"] == "validated"]
     assert [event.value for event in events.Scalars("val/top1")] == pytest.approx(validations)
 
 

@@ -12,38 +12,6 @@ namespace {
 
 class DetectionRun : public Project {
  protected:
-  /// Eight pictures of shapes, which a small network of `type` learns by heart.
-  void write_project(const std::string& type) const {
-    Random random(Stream::synthetic, {});
-    write_shape_objects(folder_.path(), 8, random);
-    const std::map<std::string, std::string> own_keys{
-        {"ssd", "min_stride: 16, anchors: {scales: [0.3, 0.5, 0.7]}"},
-        {"detectnet", "auto_weighting: true"},
-        {"faster_rcnn",
-         "fpn: {width: 32}, rpn: {anchor_sizes: [16, 24, 32, 48, 64], proposals: 30}, box_head: {hidden: 64}"}};
-    const bool masks = type == "mask_rcnn";
-    folder_.write(
-        "spec.yaml",
-        fmt::format(R"(results_dir: run
-device: cpu
-model: {{type: {}, backbone: resnet10, input_size: [64, 96], resize: letterbox, {}}}
-dataset:
-  format: {}
-  train: {{images: images, labels: {}}}
-  val: ${{dataset.train}}
-  augment: {{scale: 1, horizontal_flip: 0, color: {{probability: 0}}}}
-train: {{epochs: 30, batch_size: 4, validate_every: 30, checkpoint_every: 30, optimizer: {{lr: 0.001}}}}
-)",
-                    type, masks ? own_keys.at("faster_rcnn") + ", mask_head: {convolutions: 16}" : own_keys.at(type),
-                    masks ? "instance_masks" : "kitti", masks ? "instances" : "labels"));
-  }
-
-  Finished succeeded(const Words& words) const {
-    Finished finished = fovea(words);
-    EXPECT_EQ(finished.status, 0) << finished.err;
-    return finished;
-  }
-
   Tree evaluated(Words words) const {
     words.insert(words.begin(), {"evaluate", "-e", "spec.yaml"});
     succeeded(words);

@@ -147,4 +147,41 @@ TensorMap Project::last_state(const Path& run) const {
   return read_weight_file(folder_ / run / "checkpoints/last.safetensors").tensors;
 }
 
+Finished Project::succeeded(const Words& words, const Words& variables) const {
+  Finished finished = fovea(words, variables);
+  EXPECT_EQ(finished.status, 0) << fmt::format("{}\n", fmt::join(words, " ")) << finished.err;
+  return finished;
+}
+
+void Project::expect_refusal(const Words& words, const std::string& part) const {
+  const Finished finished = fovea(words);
+  EXPECT_EQ(finished.status, 2) << fmt::format("{}\n", fmt::join(words, " ")) << finished.err;
+  EXPECT_MENTIONS(finished.err, part);
+}
+
+void Project::write_project(const std::string& type) const {
+  Random random(Stream::synthetic, {});
+  const std::string two_stage =
+      "fpn: {width: 32}, rpn: {anchor_sizes: [16, 24, 32, 48, 64], proposals: 30}, box_head: {hidden: 64}";
+  const std::string boxes = "format: kitti, train: {images: images, labels: labels}";
+  const std::map<std::string, std::array<std::string, 2>> own_keys{
+      {"classification", {"", "train: data/train"}},
+      {"segformer", {"", "train: {images: images, labels: masks}"}},
+      {"ssd", {"min_stride: 16, anchors: {scales: [0.3, 0.5, 0.7]}", boxes}},
+      {"detectnet", {"auto_weighting: true", boxes}},
+      {"faster_rcnn", {two_stage, boxes}},
+      {"mask_rcnn",
+       {two_stage + ", mask_head: {convolutions: 16}",
+        "format: instance_masks, train: {images: images, labels: instances}"}}};
+  (type == "segformer" ? write_shape_masks : write_shape_objects)(folder_.path(), 8, random);
+  folder_.write("spec.yaml", fmt::format(R"(results_dir: run
+device: cpu
+model: {{type: {}, backbone: {}, input_size: [64, 96], resize: letterbox, {}}}
+dataset: {{{}, val: '${{dataset.train}}', augment: {{{}horizontal_flip: 0, color: {{probability: 0}}}}}}
+train: {{epochs: 30, batch_size: 4, validate_every: 30, checkpoint_every: 30, optimizer: {{lr: 0.001}}}}
+)",
+                                         type, type == "segformer" ? "mit_b0" : "resnet10", own_keys.at(type)[0],
+                                         own_keys.at(type)[1], type == "classification" ? "" : "scale: 1, "));
+}
+
 }  // namespace fovea::test

@@ -55,6 +55,11 @@ class Project : public testing::Test {
   Finished fovea(Words words, const Words& variables = {}) const;
   Finished train(const Words& more = {}, const Words& variables = {}) const;
   Words train_command(const Words& more) const;
+  Finished succeeded(const Words& words, const Words& variables = {}) const;
+  /// Expects status 2, with `part` in the message.
+  void expect_refusal(const Words& words, const std::string& part) const;
+  /// Replaces the spec by one in which a small network of `type` learns a few pictures of shapes by heart.
+  void write_project(const std::string& type) const;
   Tree json(const Path& name) const;
   Tree last_status(const Path& run = "run") const;
   TensorMap last_state(const Path& run) const;

@@ -12,12 +12,13 @@
 #include <fovea/tools/cli/supervisor.h>
 #include <fovea/tools/report/console.h>
 #include <fovea/tools/report/status_file.h>
+#include <fovea/tools/report/watched_figures.h>
 #include <fovea/tools/spec/reference_page.h>
+#include <fovea/tools/tao/import.h>
 #include <fovea/tools/workflows/check.h>
 #include <fovea/tools/workflows/demo.h>
 #include <fovea/tools/workflows/dry_run.h>
 #include <fovea/tools/workflows/evaluate.h>
-#include <fovea/tools/workflows/export.h>
 #include <fovea/tools/workflows/infer.h>
 #include <fovea/tools/workflows/info.h>
 #include <fovea/tools/workflows/predictions.h>
@@ -26,47 +27,24 @@
 namespace fovea::cli {
 namespace {
 
-Path path_of(const std::string& written, const char* flag) {
-  if (trim(written).empty()) throw InputError(fmt::format("{} is empty, but must be a path", flag));
-  return resolve_path(written, {});
+/// TAO's classifiers and SegFormer are evaluated on their test data.
+Split split_of(const Arguments& arguments, const Spec& spec) {
+  if (arguments.split) return choice_of<Split>(*arguments.split, "--split");
+  if (spec.dataset.test.empty() || (arguments.tao_network != "classification" && arguments.tao_network != "segformer"))
+    return Split::val;
+  log::info("scoring the test split, as TAO does; --split val scores the other");
+  return Split::test;
 }
 
-/// Flags are spelt as overrides, so that the resolved spec has them. The words that the user wrote come last and win.
-Overrides overrides_of(const Arguments& arguments) {
-  Overrides words;
-  Overrides written = arguments.overrides;
-  std::vector<std::string> gpus;
-  // --gpu_index takes every word up to the next flag, overrides included.
-  for (const std::string& word : arguments.gpu_index)
-    (word.find('=') == std::string::npos ? gpus : written).push_back(word);
-  if (arguments.results_dir) words.push_back(text_override("results_dir", *arguments.results_dir));
-  if (!gpus.empty()) words.push_back(fmt::format("train.gpu_ids=[{}]", fmt::join(gpus, ",")));
-  if (arguments.gpus || !gpus.empty()) {
-    words.push_back(fmt::format("train.num_gpus={}", arguments.gpus.value_or(static_cast<int>(gpus.size()))));
-  }
-  if (arguments.use_amp) words.emplace_back("train.precision=fp16");
-  words.insert(words.end(), written.begin(), written.end());
-  return words;
-}
-
-std::optional<Spec> spec_of(const Arguments& arguments) {
-  if (!arguments.spec) return std::nullopt;
-  return read_spec(path_of(*arguments.spec, "-e"), overrides_of(arguments));
-}
-
-Path model_path_of(const Arguments& arguments, const std::optional<Spec>& spec) {
-  if (arguments.model) return path_of(*arguments.model, "-m");
-  if (spec) return best_checkpoint(*spec);
-  if (!arguments.results_dir)
-    throw InputError("a model is needed", "give -m MODEL, or -e SPEC for its run's best checkpoint");
-  return best_checkpoint({.results_dir = path_of(*arguments.results_dir, "-r")});
-}
-
-/// Without -e, the overrides go over the defaults for the model's network, so that a misspelt one is still an error.
-Spec spec_for(const LoadedModel& model, const Arguments& arguments) {
-  Tree tree = Tree::map({{"results_dir", "."}, {"model", model.card.spec.at("model")}});
-  apply_overrides(overrides_of(arguments), tree);
-  return spec_from_tree(tree);
+/// A spec of TAO's may name the images.
+Path input_of(const Arguments& arguments, const std::optional<Spec>& spec) {
+  if (arguments.input) return arguments.path(*arguments.input, "-i");
+  const auto imported = arguments.spec ? import_tao_spec(arguments.path(*arguments.spec, "-e"), arguments.mounts,
+                                                         arguments.all_overrides())
+                                       : std::nullopt;
+  if (imported && imported->inference_images) return *imported->inference_images;
+  if (imported && spec && !spec->dataset.test.empty()) return spec->dataset.sources(Split::test)[0].images;
+  throw InputError("--input is required", "give -i an image, a video or a folder");
 }
 
 int rehearse(const Spec& spec) {
@@ -88,15 +66,24 @@ int rehearse(const Spec& spec) {
 
 }  // namespace
 
+std::optional<Path> watched_folder(const Arguments& arguments) {
+  if (!arguments.tao_network || !arguments.results_dir) return std::nullopt;
+  return arguments.path(*arguments.results_dir, "-r");
+}
+
+void tell_watchers(const Arguments& arguments, const Tree& figures) {
+  if (const auto folder = watched_folder(arguments)) append_status(*folder, Status::running, "results", figures);
+}
+
 int train(const Arguments& arguments) {
   cpu::use_caching_allocator();
-  if (arguments.dry_run) return rehearse(spec_of(arguments).value());
+  if (arguments.dry_run) return rehearse(arguments.read_spec().value());
   std::optional<Spec> spec;
   try {
-    spec = spec_of(arguments);
+    spec = arguments.read_spec();
   } catch (const InputError& error) {
     if (arguments.results_dir && !arguments.results_dir->empty())
-      record_failure_to_start(resolve_path(*arguments.results_dir, {}), error.what());
+      record_failure_to_start(resolve_path(arguments.mounts.mapped(*arguments.results_dir), {}), error.what());
     throw;
   }
   return run_on_all_ranks(spec.value(), arguments.command_line, /*keeps_status=*/true, [&](Job& job) {
@@ -112,7 +99,7 @@ int train(const Arguments& arguments) {
 
 int check(const Arguments& arguments) {
   std::vector<InputError> spec_errors;
-  const Spec spec = read_spec(path_of(arguments.spec.value(), "-e"), overrides_of(arguments), &spec_errors);
+  const Spec spec = arguments.read_spec(&spec_errors).value();
   const CheckReport report = fovea::check(spec, spec_errors);
   std::cout << report.describe();
   if (!report.errors.empty())
@@ -121,39 +108,30 @@ int check(const Arguments& arguments) {
 }
 
 int evaluate(const Arguments& arguments) {
-  const Spec spec = spec_of(arguments).value();
-  const Split split = Codec<Split>::read(arguments.split, "--split", {});
+  const Spec spec = arguments.read_spec().value();
+  const Split split = split_of(arguments, spec);
   if (arguments.predictions) {
-    std::cout << metrics_table(evaluate_predictions(spec, path_of(*arguments.predictions, "--predictions"), split));
+    std::cout << metrics_table(
+        evaluate_predictions(spec, arguments.path(*arguments.predictions, "--predictions"), split));
     return 0;
   }
-  const Path path = model_path_of(arguments, spec);
+  arguments.model_path(spec);  // so that its absence is said once, and not by every rank
   return run_on_all_ranks(spec, arguments.command_line, /*keeps_status=*/false, [&](Job& job) {
     log::info("device: {}", job.device.description);
-    const Metrics metrics =
-        fovea::evaluate(spec, load_model(path, job.device.device, overrides_of(arguments)), split, job);
-    if (job.ranks->is_first()) std::cout << metrics_table(metrics);
+    const Metrics metrics = fovea::evaluate(spec, arguments.load_model(spec, job.device.device), split, job);
+    if (!job.ranks->is_first()) return 0;
+    std::cout << metrics_table(metrics);
+    tell_watchers(arguments, watched_scores(metrics, spec.train.best_metric.value_or("")));
     return 0;
   });
 }
 
-int export_model(const Arguments& arguments) {
-  return_freed_memory();
-  const std::optional<Spec> spec = spec_of(arguments);
-  const LoadedModel model = load_model(model_path_of(arguments, spec), at::kCPU, arguments.overrides);
-  if (!spec) spec_for(model, arguments);
-  const Path output = arguments.output ? path_of(*arguments.output, "-o")
-                      : spec           ? spec->results_dir / "export" / "model.onnx"
-                                       : default_export_path(model.path);
-  fovea::export_model(model, output, spec ? &*spec : nullptr);
-  std::cout << output.string() << '\n';
-  return 0;
-}
-
 int infer(const Arguments& arguments) {
-  std::optional<Spec> spec = spec_of(arguments);
-  const LoadedModel model = load_model(model_path_of(arguments, spec), at::kCPU, arguments.overrides);
-  if (!spec) spec = spec_for(model, arguments);
+  std::optional<Spec> spec = arguments.read_spec();
+  const Path input = input_of(arguments, spec);
+  if (!arguments.output && !spec) throw InputError("--output is required", "give -o a folder for the results");
+  const LoadedModel model = arguments.load_model(spec);
+  if (!spec) spec = arguments.spec_for(model);
   LoadedModel placed = model;
   if (model.model) {
     const ChosenDevice device = choose_device(spec->device, spec->train.gpu_ids.empty() ? 0 : spec->train.gpu_ids[0]);
@@ -164,8 +142,8 @@ int infer(const Arguments& arguments) {
     log::info("device: cpu, where ONNX Runtime runs");
   }
   fovea::infer(placed,
-               {.input = path_of(arguments.input, "-i"),
-                .output = path_of(arguments.output.value(), "-o"),
+               {.input = input,
+                .output = arguments.output ? arguments.path(*arguments.output, "-o") : spec->results_dir / "infer",
                 .overlays = !arguments.no_overlays,
                 .follow_file_links = spec->dataset.follow_file_links,
                 .threshold = arguments.threshold.value_or(InferOptions().threshold),
@@ -178,7 +156,7 @@ int infer(const Arguments& arguments) {
 
 int info(const Arguments& arguments) {
   std::cout << (arguments.spec_keys ? spec_reference_page()
-                : arguments.model   ? describe_model_file(path_of(*arguments.model, "the file"))
+                : arguments.model   ? describe_model_file(arguments.path(*arguments.model, "the file"), arguments.key)
                                     : describe_machine(find_cuda_facts()));
   return 0;
 }
@@ -186,7 +164,7 @@ int info(const Arguments& arguments) {
 int fetch(const Arguments& arguments) {
   std::vector<WeightsSource> sources;
   for (const std::string& name : arguments.names) sources.push_back(Codec<WeightsSource>::read(name, "the name", {}));
-  if (const auto spec = spec_of(arguments); spec && spec->network->options.pretrained) {
+  if (const auto spec = arguments.read_spec(); spec && spec->network->options.pretrained) {
     sources.push_back(spec->network->options.pretrained.value());
   }
   if (sources.empty())
@@ -194,7 +172,7 @@ int fetch(const Arguments& arguments) {
   for (const WeightsSource& source : sources) {
     const auto* name = std::get_if<HubName>(&source);
     const Path path = name != nullptr ? fetch_from_hub(*name) : std::get<Path>(source);
-    identify_file(path);
+    if (const InputFile file(path); !is_encrypted(file)) identify_file(file);
     std::cout << path.string() << '\n';
   }
   return 0;
@@ -202,7 +180,7 @@ int fetch(const Arguments& arguments) {
 
 int demo(const Arguments& arguments) {
   const Path folder =
-      std::filesystem::absolute(path_of(arguments.results_dir.value_or("runs/demo-" + arguments.network), "-r"));
+      std::filesystem::absolute(arguments.path(arguments.results_dir.value_or("runs/demo-" + arguments.network), "-r"));
   const Demo files = prepare_demo(arguments.network, folder);
   const Path onnx = folder / "export" / "model.onnx";
   const auto step = [&](int (*command)(const Arguments&), const std::string& shown, const Arguments& given) {
@@ -210,7 +188,7 @@ int demo(const Arguments& arguments) {
     log::info("\n$ fovea {}", shown);
     return command(given);
   };
-  const Arguments with_spec{.spec = files.spec};
+  const Arguments with_spec{.key = arguments.key, .spec = files.spec};
   const std::string spec_flag = " -e " + files.spec.string();
   if (const int status = step(train, "train" + spec_flag, with_spec); status != 0) return status;
   release_stop_signals();
@@ -218,8 +196,10 @@ int demo(const Arguments& arguments) {
   step(evaluate, "evaluate" + spec_flag, with_spec);
   step(export_model, "export" + spec_flag, with_spec);
   const Arguments to_infer{
-      .model = onnx, .output = folder / "infer", .input = resolve_path(files.unseen_images.string(), {})};
-  step(infer, fmt::format("infer -m {} -i {} -o {}", onnx.string(), to_infer.input, to_infer.output.value()), to_infer);
+      .key = arguments.key, .model = onnx, .input = files.unseen_images, .output = folder / "infer"};
+  step(infer,
+       fmt::format("infer -m {} -i {} -o {}", onnx.string(), files.unseen_images.string(), (folder / "infer").string()),
+       to_infer);
   std::cout << fmt::format(
       "\nThe results are in {}\n  synthetic/     the dataset and its spec\n  checkpoints/   the weights\n"
       "  evaluate/      metrics.json\n  export/        model.onnx\n  infer/         predictions and overlays\n",

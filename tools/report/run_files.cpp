@@ -1,5 +1,6 @@
 #include <fovea/tools/report/run_files.h>
 #include <fovea/tools/report/status_file.h>
+#include <fovea/tools/report/watched_figures.h>
 
 namespace fovea {
 
@@ -14,25 +15,17 @@ void RunFilesObserver::on_steps(const StepReport& report) {
 
   unwritten_ = unwritten_ ? unwritten_->followed_by(report) : report;
   if (!report.ends_epoch() && since_status_.seconds() < 30) return;
-  append_status(results_dir_, Status::running, "training",
-                Tree::map({{"epoch", report.progress.epoch()},
-                           {"max_epoch", report.total_epochs()},
-                           {"step", report.progress.step},
-                           {"max_step", report.total_steps},
-                           {"loss", unwritten_->loss},
-                           {"learning_rate", report.learning_rate},
-                           {"images_per_second", unwritten_->images_per_second()},
-                           {"seconds_left", std::llround(report.seconds_left)}}));
+  append_status(results_dir_, Status::running, "training", watched_progress(*unwritten_));
   unwritten_.reset();
   since_status_ = {};
 }
 
 void RunFilesObserver::on_validation(const Progress& progress, const Metrics& metrics) {
   events_.write("val", metrics.values, progress.step);
-  Tree scores = Tree::map();
-  for (const auto& [name, value] : metrics.values) scores.add(name, value);
-  append_status(results_dir_, Status::running, "validated",
-                Tree::map({{"epoch", progress.epoch()}, {"step", progress.step}, {"kpi", scores}}));
+  Tree details = watched_scores(metrics, best_metric_);
+  details.add("epoch", progress.epoch());
+  details.add("step", progress.step);
+  append_status(results_dir_, Status::running, "validated", details);
 }
 
 }  // namespace fovea

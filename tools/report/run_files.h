@@ -10,14 +10,15 @@ namespace fovea {
 /// validation and at least every half minute.
 class RunFilesObserver : public Observer {
  public:
-  explicit RunFilesObserver(const Path& results_dir)
-      : results_dir_(results_dir), events_(results_dir / "tensorboard") {}
+  RunFilesObserver(const Path& results_dir, std::string best_metric)
+      : results_dir_(results_dir), best_metric_(std::move(best_metric)), events_(results_dir / "tensorboard") {}
 
   void on_steps(const StepReport& report) override;
   void on_validation(const Progress& progress, const Metrics& metrics) override;
 
  private:
   Path results_dir_;
+  std::string best_metric_;
   EventWriter events_;
   std::optional<StepReport> unwritten_;
   Stopwatch since_status_;

@@ -38,6 +38,22 @@ bool ends_in_mid_line(const Path& path) {
   return last != '\n';
 }
 
+void repeat_lasting_keys(const Path& path, Tree& details) {
+  if (std::error_code ignored; !is_regular_file(path, ignored)) return;
+  const InputFile file(path);
+  std::string tail(std::min<size_t>(file.size(), 1 << 20), '\0');
+  file.read(file.size() - tail.size(), tail.data(), tail.size());
+  if (!tail.ends_with("\"}\n")) return;
+  try {
+    const Tree last = parse_json(tail.substr(tail.rfind('\n', tail.size() - 2) + 1), "status.json");
+    for (const char* key : {"graphical", "kpi", "categorical"}) {
+      if (last.find(key) != nullptr && details.find(key) == nullptr) details.add(key, last.at(key));
+    }
+  } catch (const InputError&) {
+    return;  // the line is another program's
+  }
+}
+
 void without_throwing(const std::function<void()>& write) {
   try {
     write();
@@ -49,6 +65,7 @@ void without_throwing(const std::function<void()>& write) {
 }  // namespace
 
 void append_status(const Path& results_dir, Status status, const std::string& message, Tree details) {
+  if (status != Status::started) repeat_lasting_keys(status_path(results_dir), details);
   const std::time_t now = std::time(nullptr);
   std::tm local{};
   localtime_r(&now, &local);

@@ -9,6 +9,7 @@ namespace fovea {
 enum class Status { started, running, success, failure };
 
 /// Appends a line to status.json in `results_dir`: the keys of `details`, then date, time, status and message.
+/// As in TAO's, "graphical", "kpi" and "categorical" stay in later lines, until the next start.
 void append_status(const Path& results_dir, Status status, const std::string& message, Tree details = Tree::map());
 
 /// For a process that may be restarted: its failures are written as RUNNING, so that no watcher gives up on the run.

@@ -5,8 +5,10 @@
 #include <fovea/core/base/json.h>
 #include <fovea/core/io/yaml.h>
 #include <fovea/core/spec/references.h>
+#include <fovea/data/formats/object_format.h>
 #include <fovea/models/networks.h>
 #include <fovea/tools/spec/spec.h>
+#include <fovea/tools/tao/import.h>
 
 namespace fovea {
 namespace {
@@ -69,6 +71,20 @@ void choose_format(const Tree& tree, Spec& spec) {
       fmt::format("its usual format is '{}'", spec.task->default_format()));
 }
 
+void require_fitting_source_formats(const Spec& spec) {
+  for (const Split split : {Split::train, Split::val, Split::test}) {
+    for (const Source& source : spec.dataset.sources(split)) {
+      if (!source.format || source.format == spec.dataset.format) continue;
+      const auto format = formats().make(detail::read_name(*source.format, source.key + ".format", formats().names()));
+      if (dynamic_cast<const ObjectFormat*>(format.get()) == nullptr ||
+          std::ranges::count(format->tasks(), spec.network->task()) == 0)
+        throw InputError(fmt::format("{}.format is '{}', which cannot be mixed with '{}' for {}", source.key,
+                                     *source.format, spec.dataset.format, spec.network->task()),
+                         "only formats of objects can be mixed");
+    }
+  }
+}
+
 }  // namespace
 
 void Spec::declare(Fields& fields) {
@@ -87,7 +103,11 @@ void Spec::declare(Fields& fields) {
   fields.add("train", train, "");
 }
 
-Spec Spec::clone() const { return spec_from_tree(to_tree()); }
+Spec Spec::clone() const {
+  Spec copy = spec_from_tree(to_tree());
+  copy.key = key;
+  return copy;
+}
 
 std::string text_override(const std::string& key, const std::string& text) {
   return key + "=" + to_json(escape_references(text));
@@ -100,14 +120,19 @@ void apply_overrides(const Overrides& overrides, Tree& tree) {
 Spec spec_from_tree(Tree tree, std::vector<InputError>* errors) {
   drop_scratch_keys(tree);
   if (tree.find("model") == nullptr) reject_spec_without_model(tree);
-  if (Tree* dataset = tree.find("dataset")) leave_paths_to_root(*dataset);
+
   Spec spec;
   spec.network = network_named_in(tree.at("model"));
   spec.task = tasks().make(spec.network->task());
   spec.train = spec.network->train_defaults();
   choose_format(tree, spec);
+  if (Tree* dataset = tree.find("dataset")) {
+    spec.format->complete(*dataset);
+    leave_paths_to_root(*dataset);
+  }
   try {
     fields_of(spec).read(tree, "");
+    require_fitting_source_formats(spec);
   } catch (const InputError& error) {
     if (errors == nullptr) throw;
     *errors = each_of(error);
@@ -115,13 +140,15 @@ Spec spec_from_tree(Tree tree, std::vector<InputError>* errors) {
   return spec;
 }
 
-Spec read_spec(const Path& path, const Overrides& overrides, std::vector<InputError>* errors) {
-  Tree tree = read_yaml(path);
+Spec read_spec(const Path& path, const Overrides& overrides, std::vector<InputError>* errors, const Mounts& mounts) {
+  const std::optional<ImportedSpec> imported = import_tao_spec(path, mounts, overrides);
+  if (imported) imported->announce();
+  Tree tree = imported ? imported->as_experiment() : read_yaml(path);
   if (!tree.is_map()) {
     throw InputError(fmt::format("{}: is {}, not a spec", path.string(), tree.is_null() ? "empty" : "no YAML map"),
                      "a spec has the sections model, dataset and train; configs/ has examples");
   }
-  apply_overrides(overrides, tree);
+  apply_overrides(imported ? imported->own_overrides : overrides, tree);
   if (tree.find("results_dir") == nullptr) {
     tree.add("results_dir", escape_references("runs/" + path.stem().string())).place = tree.place;
   }

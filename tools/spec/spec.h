@@ -4,9 +4,11 @@
 #include <string>
 #include <vector>
 
+#include <fovea/core/base/cipher.h>
 #include <fovea/core/device/choice.h>
 #include <fovea/data/formats/format.h>
 #include <fovea/models/network.h>
+#include <fovea/tools/tao/mounts.h>
 #include <fovea/tools/tasks/task.h>
 
 namespace fovea {
@@ -21,6 +23,7 @@ struct Spec {
   std::shared_ptr<Format> format;  ///< these two hold the rest of the `dataset` section
   std::shared_ptr<Task> task;
   TrainOptions train;
+  Key key;  ///< encrypts the run's checkpoints; no file of a spec ever holds it
 
   void declare(Fields& fields);
   Tree to_tree() const { return write_options(*this); }
@@ -39,8 +42,10 @@ void apply_overrides(const Overrides& overrides, Tree& tree);
 /// From a tree whose references are resolved. With `errors`, wrong keys go there and keep their defaults.
 Spec spec_from_tree(Tree tree, std::vector<InputError>* errors = nullptr);
 
-/// Throws InputError with the file, the line and the key for anything wrong in it.
-Spec read_spec(const Path& path, const Overrides& overrides = {}, std::vector<InputError>* errors = nullptr);
+/// Throws InputError with the file, the line and the key for anything wrong in it. A spec of TAO's is imported, with
+/// its container paths mapped by `mounts`, and what that changes is logged.
+Spec read_spec(const Path& path, const Overrides& overrides = {}, std::vector<InputError>* errors = nullptr,
+               const Mounts& mounts = {});
 
 /// YAML that `read_spec` reads back to the same spec.
 std::string spec_to_yaml(const Spec& spec);

@@ -22,6 +22,7 @@ class Checker {
   explicit Checker(const Spec& spec) {
     std::vector<InputError> known;
     spec_ = spec_from_tree(spec.to_tree(), &known);
+    spec_.key = spec.key;
   }
 
   CheckReport run() {
@@ -101,7 +102,8 @@ class Checker {
     std::optional<Pretrained> pretrained;
     std::shared_ptr<Model> model;
     attempt("the pretrained weights", [&] {
-      if (spec_.network->options.pretrained) pretrained = load_pretrained(*spec_.network->options.pretrained);
+      if (spec_.network->options.pretrained)
+        pretrained = load_pretrained(*spec_.network->options.pretrained, spec_.key);
     });
     model = make_initial_model(*spec_.network, report_.classes, spec_.seed, pretrained ? &*pretrained : nullptr);
     Problems found;

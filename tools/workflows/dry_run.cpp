@@ -121,7 +121,7 @@ DryRunReport dry_run(const Spec& spec, const Job& job, const Path& scratch) {
   report.checkpoint_bytes = static_cast<int64_t>(
       file_size(best) + (options.keep_checkpoints + 1) * file_size(CheckpointStore(best.parent_path()).last_path()));
   check_results_folder(spec.results_dir, report.checkpoint_bytes);
-  export_model(load_model(best), scratch / "model.onnx", &brief);
+  export_model(load_model(best, at::kCPU, {}, spec.key), scratch / "model.onnx", &brief, {.key = spec.key});
   return report;
 }
 

@@ -55,10 +55,7 @@ void write_metrics(const Metrics& metrics, const Spec& spec, Split split, const 
 }
 
 Metrics evaluate(const Spec& spec, const LoadedModel& model, Split split, const Job& job) {
-  if (model.network->task() != spec.network->task()) {
-    throw InputError(fmt::format("{}: is a model for {}, but the spec is for {}", model.path.string(),
-                                 model.network->task(), spec.network->task()));
-  }
+  require_same_task(spec, model);
   warn_of_model_differences(spec, model);
   if (split == Split::val && spec.dataset.val_fraction) warn_of_another_hold_out(spec, model);
   const ClassTable& classes = model.card.classes;
@@ -71,7 +68,7 @@ Metrics evaluate(const Spec& spec, const LoadedModel& model, Split split, const 
 
 Metrics evaluate(const Spec& spec) {
   const Job job = Job::start(spec);
-  return evaluate(spec, load_model(best_checkpoint(spec), job.device.device), Split::val, job);
+  return evaluate(spec, load_model(best_checkpoint(spec), job.device.device, {}, spec.key), Split::val, job);
 }
 
 }  // namespace fovea

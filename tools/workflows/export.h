@@ -1,12 +1,41 @@
 #pragma once
 
+#include <optional>
+#include <string>
+
+#include <fovea/core/graph/calibration.h>
+#include <fovea/tools/deploy/layout.h>
+#include <fovea/tools/deploy/trtexec.h>
+#include <fovea/tools/spec/spec.h>
 #include <fovea/tools/workflows/model_file.h>
 
 namespace fovea {
 
-/// Writes a checkpoint that was loaded on the CPU as ONNX, with labels.txt beside it. It is proved on validation images
-/// of `spec` where there is one, and on synthetic ones otherwise.
-void export_model(const LoadedModel& model, const Path& output, const Spec* spec = nullptr);
+struct ExportOptions {
+  ExportPrecision precision = ExportPrecision::fp32;
+  Layout layout = Layout::fovea;
+  /// What that version does not take is an error. Unset, what version 10 does not take is a warning.
+  std::optional<TensorRt> tensorrt;
+  CalibrationOptions calibration;
+  size_t calibration_images = 256;
+  Key key;  ///< encrypts the file
+};
+
+struct ExportReport {
+  /// The spec's best metric on its validation split, where the export may have changed it.
+  struct Scores {
+    std::string metric;
+    double checkpoint = 0;
+    double file = 0;
+  };
+  std::optional<Scores> scores;
+};
+
+/// Writes a checkpoint that was loaded on the CPU as ONNX, with labels.txt, nvinfer_config.txt and build_engine.sh
+/// beside it. It is proved on validation images of `spec` where there is one, and on synthetic ones otherwise. INT8
+/// needs the spec's training images.
+ExportReport export_model(const LoadedModel& model, const Path& output, const Spec* spec = nullptr,
+                          const ExportOptions& options = {});
 
 /// The run's best checkpoint to export/model.onnx in its results folder. Returns that path.
 Path export_model(const Spec& spec);

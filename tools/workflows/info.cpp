@@ -11,6 +11,7 @@
 #include <fovea/core/train/progress.h>
 #include <fovea/core/weights/checkpoint.h>
 #include <fovea/models/networks.h>
+#include <fovea/tools/workflows/convert.h>
 #include <fovea/tools/workflows/info.h>
 
 namespace fovea {
@@ -43,9 +44,10 @@ std::string describe_card(const ModelCard& card, const Metadata& metadata) {
       info_line("written by", fmt::format("Fovea {}, format {}", writer == metadata.end() ? "?" : writer->second,
                                           metadata.at("fovea.format"))) +
       info_line("network", fmt::format("{} on {}", options.type, options.backbone)) +
-      info_line("image", fmt::format("{} high, {} wide, by {}; RGB in 0..255", options.input_size[0],
-                                     options.input_size[1], name_of(options.resize))) +
+      info_line("image", fmt::format("{} high, {} wide, by {}", options.input_size[0], options.input_size[1],
+                                     name_of(options.resize))) +
       info_line("classes", fmt::format("{}: {}", card.classes.size(), first_few(card.classes.names(), 20)));
+  if (!card.pruned.empty()) text += info_line("pruned", counted(card.pruned.size(), "tensor"));
   if (card.progress.is_null()) return text;
   const auto progress = read_options<Progress>(card.progress, "progress");
   text += info_line("trained", fmt::format("{}, into epoch {}", counted(progress.step, "step"), progress.epoch()));
@@ -92,16 +94,22 @@ std::string describe_machine(const CudaFacts& facts) {
   }
 }
 
-std::string describe_model_file(const Path& path) {
-  if (identify_file(path) == FileKind::other) {
-    const OnnxPredictor predictor(path);
+std::string describe_model_file(const Path& path, const Key& key) {
+  if (is_engine(path)) return describe_engine(path, find_cuda_facts());
+  const InputFile content = open_with_key(path, key);
+  if (identify_file(content) == FileKind::other) {
+    const OnnxPredictor predictor(content);
     const Metadata metadata = predictor.metadata();
     std::string text = info_line("kind", ModelCard::is_in(metadata) ? "ONNX export" : "ONNX model, not from Fovea");
     if (ModelCard::is_in(metadata)) text += describe_card(ModelCard::from_metadata(metadata, path), metadata);
+    for (const char* name : {"precision", "layout"}) {
+      if (const auto found = metadata.find(fmt::format("fovea.{}", name)); found != metadata.end())
+        text += info_line(name, found->second);
+    }
     for (const std::string& line : predictor.signature()) text += info_line("graph", line);
     return text;
   }
-  const WeightFile file = read_weight_file(path);
+  const WeightFile file = read_weight_file(content);
   if (!ModelCard::is_in(file.metadata))
     return info_line("kind", "weights, not from Fovea") + describe_tensors(file.tensors);
   const Checkpoint checkpoint = Checkpoint::from_file(file, path);

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <fovea/core/base/log.h>
+#include <fovea/core/graph/fake_quantization.h>
 #include <fovea/core/io/onnx/runtime.h>
 #include <fovea/core/spec/difference.h>
 #include <fovea/core/train/checkpoint_store.h>
 #include <fovea/models/networks.h>
+#include <fovea/tools/deploy/layout.h>
 #include <fovea/tools/workflows/model_file.h>
 
 namespace fovea {
@@ -19,10 +21,15 @@ std::shared_ptr<Network> network_of(const ModelCard& card, Overrides overrides) 
   return read_network(spec.at("model"));
 }
 
-LoadedModel load_export(const Path& path, at::Device device, const Overrides& overrides) {
-  const auto predictor = std::make_shared<OnnxPredictor>(path);
-  LoadedModel loaded{path, ModelCard::from_metadata(predictor->metadata(), path), nullptr, predictor};
+LoadedModel load_export(const InputFile& file, at::Device device, const Overrides& overrides) {
+  const Path& path = file.path();
+  const auto predictor = std::make_shared<OnnxPredictor>(file);
+  Metadata metadata = predictor->metadata();
+  LoadedModel loaded{path, ModelCard::from_metadata(metadata, path)};
   loaded.network = network_of(loaded.card, overrides);
+  const Layout layout =
+      Codec<Layout>::read(metadata.try_emplace("fovea.layout", "fovea").first->second, "fovea.layout", {});
+  loaded.predictor = as_model(interface_of(layout, *loaded.network, loaded.card.classes), predictor);
   const Tree exported = write_network(*network_of(loaded.card, {}));
   for (const Difference& difference : differences(exported, write_network(*loaded.network), "model")) {
     const auto covers = [&](const std::string& key) { return (difference.key + ".").starts_with(key + "."); };
@@ -36,11 +43,23 @@ LoadedModel load_export(const Path& path, at::Device device, const Overrides& ov
 
 }  // namespace
 
-LoadedModel load_model(const Path& path, at::Device device, const Overrides& overrides) {
-  if (identify_file(path) == FileKind::other) return load_export(path, device, overrides);
-  const Checkpoint checkpoint = read_checkpoint(path);
+LoadedModel load_model(const Path& path, at::Device device, const Overrides& overrides, const Key& key) {
+  const InputFile file = open_with_key(path, key);
+  if (identify_file(file) == FileKind::other) return load_export(file, device, overrides);
+  return model_of(Checkpoint::from_file(read_weight_file(file), path), path, device, overrides);
+}
+
+void require_same_task(const Spec& spec, const LoadedModel& model) {
+  if (model.network->task() == spec.network->task()) return;
+  throw InputError(fmt::format("{}: is a model for {}, but the spec is for {}", model.path.string(),
+                               model.network->task(), spec.network->task()));
+}
+
+LoadedModel model_of(const Checkpoint& checkpoint, const Path& path, at::Device device, const Overrides& overrides) {
   LoadedModel loaded{path, checkpoint.card, network_of(checkpoint.card, overrides)};
   loaded.model = loaded.network->make_model(loaded.card.classes);
+  apply_pruned_shapes(checkpoint.card.pruned, *loaded.model, path.string());
+  if (checkpoint.weights.contains(qat_ranges_name)) add_qat_ranges(*loaded.model);
   load_weights(checkpoint.inference_weights(), *loaded.model, path.string());
   place_weights(*loaded.model, device, at::MemoryFormat::ChannelsLast);
   loaded.predictor = std::make_shared<ModelPredictor>(loaded.model);

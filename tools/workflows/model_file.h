@@ -18,7 +18,15 @@ struct LoadedModel {
 
 /// Those of `overrides` that start with "model." apply to the file's own options. An ONNX file runs on the CPU
 /// whatever `device` is, and says so.
-LoadedModel load_model(const Path& path, at::Device device = at::kCPU, const Overrides& overrides = {});
+LoadedModel load_model(const Path& path, at::Device device = at::kCPU, const Overrides& overrides = {},
+                       const Key& key = {});
+
+/// The same for a checkpoint that is already in memory.
+LoadedModel model_of(const Checkpoint& checkpoint, const Path& path, at::Device device,
+                     const Overrides& overrides = {});
+
+/// Throws InputError where the spec's data cannot be for the model.
+void require_same_task(const Spec& spec, const LoadedModel& model);
 
 /// The best checkpoint of the spec's run. Throws InputError where it has none yet.
 Path best_checkpoint(const Spec& spec);

@@ -21,7 +21,8 @@ bool makes_another_run(const Difference& change) {
                              "dataset.palette",
                              "dataset.val_fraction",
                              "train.optimizer.type",
-                             "train.best_metric"};
+                             "train.best_metric",
+                             "train.qat"};
   constexpr std::array free_in_model{"model.loss.",       "model.dropout",      "model.drop_path",
                                      "model.output",      "model.tile_overlap", "model.nms.",
                                      "model.clustering.", "model.evaluation.",  "model.mask_head.threshold"};
@@ -42,7 +43,7 @@ std::vector<Difference> changes_from(const ModelCard& stored, const Spec& spec) 
 
 void check_nothing_is_lost(const CheckpointStore& store, const Spec& spec) {
   if (!std::filesystem::exists(store.best_path())) return;
-  const ModelCard card = read_checkpoint(store.best_path()).card;
+  const ModelCard card = read_checkpoint(store.best_path(), spec.key).card;
   const auto progress = read_options<Progress>(card.progress, "progress");
   const auto is_derived = [](const Difference& change) { return change.key == "model.batch_norm_eps"; };
   const double first_save = std::ceil(spec.train.checkpoint_every * static_cast<double>(progress.steps_per_epoch));

@@ -96,7 +96,7 @@ Records read_sound_records(const Spec& spec, Split split, const std::optional<Cl
     const bool is_measured = record.truth || record.read_mask;
     problems.attempt(kinds::unreadable_image, record.image, [&] {
       if (decodes) {
-        Image::open(record.image).pixels();
+        Image::open(record.image, nullptr, record.read_image).pixels();
       } else if (!is_measured) {
         upright_size(record.image);
       }

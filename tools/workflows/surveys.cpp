@@ -55,7 +55,10 @@ void find_duplicates(const std::vector<NamedSplit>& splits, Problems& found) {
     std::vector<size_t> hashes(split.records.size());
     for_each_on_threads(
         hashes.size(),
-        [&](size_t index) { hashes[index] = std::hash<std::string>()(read_image_bytes(split.records[index].image)); },
+        [&](size_t index) {
+          hashes[index] =
+              std::hash<std::string>()(read_image_bytes(split.records[index].image, split.records[index].read_image));
+        },
         "looking for duplicates");
     for (size_t index = 0; index < hashes.size(); ++index) {
       const Path& image = split.records[index].image;

@@ -27,7 +27,7 @@ class TrainingRun {
         ranks_(*job.ranks),
         observers_(extras.observers),
         data_(extras.data ? *extras.data : open_training_data(spec_)),
-        store_(spec_.results_dir / "checkpoints") {
+        store_(spec_.results_dir / "checkpoints", spec_.key) {
     resolve_spec();
   }
 
@@ -51,7 +51,7 @@ class TrainingRun {
     }
     if (const auto outcome = outcome_at(progress, spec_.train)) return result_of(*outcome, progress, /*before=*/true);
 
-    const std::shared_ptr<Model> model = stored ? spec_.network->make_model(data_.classes) : initial_model();
+    const std::shared_ptr<Model> model = stored ? model_to_resume(*stored) : initial_model();
     TrainOptions options = spec_.train;
     options.precision = choose_precision(options.precision, job_.device);
     const GpuSettingsScope gpu_settings(options.tf32, options.cudnn_autotune);
@@ -80,6 +80,13 @@ class TrainingRun {
     log::warn("there is neither dataset.val nor dataset.val_fraction, so the best checkpoint is simply the latest");
   }
 
+  std::shared_ptr<Model> model_to_resume(const CheckpointStore::Found& stored) {
+    std::shared_ptr<Model> model = spec_.network->make_model(data_.classes);
+    pruned_ = stored.checkpoint.card.pruned;
+    apply_pruned_shapes(pruned_, *model, stored.path.string());
+    return model;
+  }
+
   std::shared_ptr<Model> initial_model() {
     const auto& source = spec_.network->options.pretrained;
     if (!source) {
@@ -89,7 +96,8 @@ class TrainingRun {
     }
     if (const auto* name = std::get_if<HubName>(&*source); name != nullptr && ranks_.is_first()) fetch_from_hub(*name);
     ranks_.barrier();
-    const Pretrained pretrained = load_pretrained(*source);
+    const Pretrained pretrained = load_pretrained(*source, spec_.key);
+    pruned_ = pretrained.pruned;
     return make_initial_model(*spec_.network, data_.classes, spec_.seed, &pretrained);
   }
 
@@ -99,6 +107,7 @@ class TrainingRun {
     for (const auto& entry : trainable_parameters(step.model())) parameters += entry.second.numel();
     log::info("model: {} on {}, {:.2f} M parameters to train", spec_.network->options.type,
               spec_.network->options.backbone, static_cast<double>(parameters) / 1e6);
+    if (spec_.key) log::info("the checkpoints are encrypted, and open only with this key");
     log::info("device: {}; {}; {} with {} each", job_.device.description, name_of(options.precision),
               counted(ranks_.size(), "process", "processes"),
               counted(job_.loader_options(spec_.dataset, 0).workers, "loader thread"));
@@ -131,7 +140,7 @@ class TrainingRun {
     ModelPredictor predictor(model);
     TrainingJob work{.next_batch = [&] { return loader.next().value(); },
                      .best_metric = best_metric_,
-                     .card = {spec_.to_tree(), data_.classes},
+                     .card = {spec_.to_tree(), data_.classes, {}, pruned_},
                      .stop_requested = job_.stop_requested};
     if (data_.val)
       work.validate = [&] { return score(predictor, *spec_.network, data_.classes, data_.val, spec_, job_); };
@@ -140,7 +149,7 @@ class TrainingRun {
     std::optional<RunFilesObserver> files;
     if (ranks_.is_first()) {
       write_file(spec_.results_dir / "spec.yaml", spec_to_yaml(spec_));
-      work.observers = {&console, &files.emplace(spec_.results_dir)};
+      work.observers = {&console, &files.emplace(spec_.results_dir, best_metric_.name)};
     }
     work.observers.insert(work.observers.end(), observers_.begin(), observers_.end());
     Trainer trainer(step, store_, work, progress);
@@ -176,6 +185,7 @@ class TrainingRun {
   TrainingData data_;
   CheckpointStore store_;
   MetricName best_metric_;
+  PrunedShapes pruned_;
 };
 
 }  // namespace

@@ -51,13 +51,17 @@ void write_attribute(const Attributes::mapped_type& value, proto::Attribute& att
 
 }  // namespace
 
-Builder::Builder(const Value& input) : model_(std::make_unique<proto::Model>()), names_{input_name} {
+Builder::Builder(const Value& input, Name input_name, TensorRt target)
+    : model_(std::make_unique<proto::Model>()),
+      input_name_(std::move(input_name)),
+      target_(target),
+      names_{input_name_} {
   model_->set_ir_version(8);  // the one that came with opset 17
   model_->set_producer_name("fovea");
   model_->set_producer_version(std::string(version()));
   model_->add_opset_import()->set_version(opset);
   model_->mutable_graph()->set_name("predict");
-  describe_value(input_name, input, *model_->mutable_graph()->add_input());
+  describe_value(input_name_, input, *model_->mutable_graph()->add_input());
 }
 
 Builder::~Builder() = default;
@@ -73,6 +77,7 @@ std::vector<Name> Builder::add_with_outputs(size_t count, const std::string& op,
                                             const Attributes& attributes) {
   proto::Node& node = *model_->mutable_graph()->add_node();
   node.set_op_type(op);
+  new_operators_.insert(op);
   node.set_name(fmt::format("{}_{}", op, model_->graph().node_size()));
   for (const Name& input : inputs) node.add_input(input);
   while (node.input_size() > 0 && node.input().rbegin()->empty()) node.mutable_input()->RemoveLast();
@@ -114,7 +119,7 @@ Name Builder::extents(const std::vector<Extent>& values) {
     per_image.push_back(value.per_image);
   }
   if (std::ranges::all_of(values, &Extent::is_fixed)) return integers(fixed);
-  if (batch_size_.empty()) batch_size_ = add("Gather", {add("Shape", {input_name}), integers({0})});
+  if (batch_size_.empty()) batch_size_ = add("Gather", {add("Shape", {input_name_}), integers({0})});
   return add("Add", {integers(fixed), add("Mul", {integers(per_image), batch_size_})});
 }
 

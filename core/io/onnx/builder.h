@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <fovea/core/graph/graph.h>
+#include <fovea/core/io/onnx/tensorrt.h>
 #include <fovea/core/weights/weight_file.h>
 
 namespace fovea::onnx {
@@ -23,7 +24,7 @@ using Attributes = std::map<std::string, std::variant<int64_t, double, std::stri
 /// Writes an ONNX graph node by node.
 class Builder {
  public:
-  explicit Builder(const Value& input);
+  Builder(const Value& input, Name input_name, TensorRt target);
   ~Builder();
   Builder(const Builder&) = delete;
   Builder& operator=(const Builder&) = delete;
@@ -41,6 +42,11 @@ class Builder {
   Name cast(const Name& input, at::ScalarType type);
   Name reshape(const Name& input, const std::vector<Extent>& shape);
 
+  /// The oldest TensorRT that the file is for.
+  TensorRt target() const { return target_; }
+  /// The operators that were added since the last call.
+  std::set<std::string> take_new_operators() { return std::exchange(new_operators_, {}); }
+
   void add_output(const std::string& name, const Name& source, const Value& value);
   std::string serialize(const Metadata& metadata);
 
@@ -48,6 +54,9 @@ class Builder {
   Name unique_name(const std::string& wanted);
 
   std::unique_ptr<proto::Model> model_;
+  Name input_name_;
+  TensorRt target_;
+  std::set<std::string> new_operators_;
   std::set<Name> names_;
   Name batch_size_;
 };

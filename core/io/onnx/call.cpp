@@ -85,6 +85,7 @@ LoweringTable& lowerings() {
     LoweringTable all = arithmetic_lowerings();
     all.merge(detection_lowerings());
     all.merge(layer_lowerings());
+    all.merge(quantization_lowerings());
     all.merge(shape_lowerings());
     return all;
   }();

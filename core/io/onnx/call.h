@@ -22,6 +22,8 @@ class Call {
   Name tensor(const std::string& key) const;
   /// A tensor or a scalar argument, in `type`.
   Name operand(const std::string& key, at::ScalarType type) const;
+  /// A constant of the output's type.
+  Name scalar(double number) const { return onnx.scalar(number, output().type); }
   /// A list of tensors, each in `type`.
   std::vector<Name> operands(const std::string& key, at::ScalarType type) const;
 
@@ -70,6 +72,7 @@ Lowering single(std::function<Name(const Call&)> lower);
 LoweringTable arithmetic_lowerings();
 LoweringTable detection_lowerings();
 LoweringTable layer_lowerings();
+LoweringTable quantization_lowerings();
 LoweringTable shape_lowerings();
 
 }  // namespace fovea::onnx

@@ -8,30 +8,23 @@
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/graph/capture.h>
+#include <fovea/core/graph/operators.h>
 #include <fovea/core/io/onnx/call.h>
 #include <fovea/core/io/onnx/comparison.h>
 #include <fovea/core/io/onnx/export.h>
 #include <fovea/core/io/onnx/runtime.h>
 #include <fovea/core/io/onnx/types.h>
+#include <fovea/core/spec/options.h>
 
 namespace fovea {
 namespace {
 
-void warn_beyond_tensorrt(const std::vector<const Node*>& nodes, const Graph& graph) {
-  constexpr int64_t max_top_k = 3839;
-  constexpr int64_t max_nms_boxes = 5000;
-  for (const Node* node : nodes) {
-    const bool is_nms = node->op == "fovea::nms";
-    if (!is_nms && node->op != "aten::topk") continue;
-    const int64_t taken = std::get<Extent>(node->arguments.at(is_nms ? "count" : "k")).fixed;
-    const int64_t boxes = is_nms ? graph[std::get<ValueId>(node->arguments.at("boxes"))].shape[1].fixed : 0;
-    if (taken <= max_top_k && boxes <= max_nms_boxes) continue;
-    log::warn(
-        "the file works on {} candidates at once, but TensorRT takes the best {} and suppresses among {} at most; "
-        "lower model.nms.max_candidates or the RPN's counts for it",
-        std::max(taken, boxes), max_top_k, max_nms_boxes);
-    return;
-  }
+/// The type that the operators of a node's lowering work on. Fovea's own operators choose theirs.
+at::ScalarType working_type(const Graph& graph, const Node& node) {
+  const auto self = tensor_argument(node, "self");
+  const at::ScalarType result = graph[node.outputs[0]].type;
+  if (node.op.starts_with("fovea::")) return at::kFloat;
+  return self && !at::isFloatingType(result) ? graph[*self].type : result;
 }
 
 /// The nodes that the file must compute. The rest gave constants, whose values are stored instead.
@@ -62,13 +55,12 @@ void require_lowerings(const std::vector<const Node*>& nodes) {
 
 }  // namespace
 
-std::string lower_to_onnx(const Graph& graph, const Metadata& metadata) {
+OnnxFile lower_to_onnx(const Graph& graph, const OnnxOptions& options) {
   const std::vector<const Node*> nodes = nodes_to_lower(graph);
   require_lowerings(nodes);
-  warn_beyond_tensorrt(nodes, graph);
-
-  onnx::Builder builder(graph[graph.input]);
-  std::map<ValueId, onnx::Name> names{{graph.input, onnx::input_name}};
+  onnx::Builder builder(graph[graph.input], options.input_name, options.tensorrt);
+  OnnxFile file{.tensor_names = {{graph.input, options.input_name}}};
+  auto& names = file.tensor_names;
   const auto name_of = [&](ValueId id) {
     if (!names.contains(id)) names[id] = builder.constant(graph[id].constant, graph[id].name);
     return names[id];
@@ -76,29 +68,24 @@ std::string lower_to_onnx(const Graph& graph, const Metadata& metadata) {
   for (const Node* node : nodes) {
     const auto outputs = onnx::lowerings().at(node->op)(onnx::Call(graph, *node, builder, name_of));
     for (size_t index = 0; index < node->outputs.size(); ++index) names[node->outputs[index]] = outputs.at(index);
+    if (const auto obstacle = size_obstacle(graph, *node)) file.tensorrt_obstacles.insert(*obstacle);
+    for (const std::string& op : builder.take_new_operators()) {
+      if (const auto obstacle = operator_obstacle(options.tensorrt, op, working_type(graph, *node)))
+        file.tensorrt_obstacles.insert(fmt::format("{} (from {})", *obstacle, node->op));
+    }
   }
-  for (const GraphOutput& output : graph.outputs) {
+  for (const GraphOutput& output : graph.outputs)
     builder.add_output(output.name, name_of(output.value), graph[output.value]);
-  }
-  return builder.serialize(metadata);
+  file.bytes = builder.serialize(options.metadata);
+  return file;
 }
 
-double export_onnx(Model& model, const at::Tensor& images, const Metadata& metadata, const Path& path) {
-  AtomicFile file(path);
-  file.write(lower_to_onnx(capture(model, images.size(2), images.size(3)), metadata));
-
-  std::optional<OnnxPredictor> exported;
-  try {
-    exported.emplace(file.temporary_path());
-  } catch (const InputError& error) {
-    throw RunError(fmt::format("the export is not valid and was not written: {}", error.what()));
-  }
-  const EvaluationScope evaluating(model);
+double prove_export(Predictor& original, Predictor& exported, const at::Tensor& images) {
   double largest_difference = 0;
   for (const int64_t size : {int64_t{1}, images.size(0)}) {
     const at::Tensor batch = images.slice(0, 0, size).to(at::kFloat);
-    const NamedTensors expected = model.predict(batch);
-    largest_difference = std::max(largest_difference, onnx::compare_outputs(expected, exported->predict(batch), size));
+    const NamedTensors expected = original.predict(batch);
+    largest_difference = std::max(largest_difference, onnx::compare_outputs(expected, exported.predict(batch), size));
     if (size == images.size(0) && onnx::are_detections(expected) &&
         tensor_named(expected, "count").sum().item<int64_t>() == 0) {
       log::warn(
@@ -106,8 +93,17 @@ double export_onnx(Model& model, const at::Tensor& images, const Metadata& metad
           "SPEC, or score the file with 'fovea evaluate'");
     }
   }
-  file.commit();
   return largest_difference;
+}
+
+double export_onnx(Model& model, const at::Tensor& images, const Metadata& metadata, const Path& path) {
+  AtomicFile file(path);
+  file.write(lower_to_onnx(capture(model, images.size(2), images.size(3)), {metadata}).bytes);
+  const EvaluationScope evaluating(model);
+  FunctionPredictor original([&](const at::Tensor& batch) { return model.predict(batch); });
+  const double difference = prove_export(original, *open_new_export(InputFile(file.temporary_path())), images);
+  file.commit();
+  return difference;
 }
 
 }  // namespace fovea

@@ -1,17 +1,38 @@
 #pragma once
 
+#include <map>
+#include <set>
+#include <string>
+
 #include <fovea/core/graph/graph.h>
-#include <fovea/core/model/model.h>
+#include <fovea/core/io/onnx/tensorrt.h>
+#include <fovea/core/model/predictor.h>
 #include <fovea/core/weights/weight_file.h>
 
 namespace fovea {
 
-/// The bytes of an ONNX file. Throws RunError naming every operator that has no lowering.
-std::string lower_to_onnx(const Graph& graph, const Metadata& metadata);
+struct OnnxOptions {
+  Metadata metadata;
+  std::string input_name = "images";
+  TensorRt tensorrt = TensorRt::v10;  ///< what the operators are chosen for and checked against
+};
+
+struct OnnxFile {
+  std::string bytes;
+  std::map<ValueId, std::string> tensor_names;
+  std::set<std::string> tensorrt_obstacles;
+};
+
+/// Throws RunError naming every operator that has no lowering.
+OnnxFile lower_to_onnx(const Graph& graph, const OnnxOptions& options);
+
+/// Runs both on the first of `images` alone and on all of them, and returns the largest difference. Throws RunError
+/// where rounding does not explain it.
+double prove_export(Predictor& original, Predictor& exported, const at::Tensor& images);
 
 /// Exports `model.predict`, for a model on the CPU, at the height and width of `images` and for any batch size.
-/// The file gets its name only after ONNX Runtime has matched the model on the first of `images` alone and on all of
-/// them; give at least three, so that one batch size is new to the capture. Returns the largest difference.
+/// The file gets its name only after `prove_export` has passed in ONNX Runtime; give at least three images, so that
+/// one batch size is new to the capture. Returns the largest difference.
 double export_onnx(Model& model, const at::Tensor& images, const Metadata& metadata, const Path& path);
 
 }  // namespace fovea

@@ -41,7 +41,8 @@ Lowering clip(const char* low, const char* high) {
   return single([=](const Call& call) {
     const at::ScalarType type = call.output().type;
     const auto bound = [&](const char* key) { return call.has(key) ? call.operand(key, type) : Name(); };
-    if (!call.is_tensor(low) && !call.is_tensor(high)) {
+    // TensorRT's Clip takes no integers.
+    if (at::isFloatingType(type) && !call.is_tensor(low) && !call.is_tensor(high)) {
       return call.onnx.add("Clip", {self_as_output(call), bound(low), bound(high)});
     }
     Name result = self_as_output(call);
@@ -53,15 +54,15 @@ Lowering clip(const char* low, const char* high) {
 Name lower_gelu(const Call& call) {
   Builder& onnx = call.onnx;
   const Name input = call.tensor("self");
-  const auto times = [&](const Name& name, double factor) { return onnx.add("Mul", {name, onnx.scalar(factor)}); };
+  const auto times = [&](const Name& name, double factor) { return onnx.add("Mul", {name, call.scalar(factor)}); };
   Name sign;  // a smooth one, from -1 to 1
   if (call.text("approximate") == "tanh") {
-    const Name cubic = onnx.add("Add", {input, times(onnx.add("Pow", {input, onnx.scalar(3)}), 0.044715)});
+    const Name cubic = onnx.add("Add", {input, times(onnx.add("Pow", {input, call.scalar(3)}), 0.044715)});
     sign = onnx.add("Tanh", {times(cubic, std::sqrt(2 / std::numbers::pi))});
   } else {
-    sign = onnx.add("Erf", {onnx.add("Div", {input, onnx.scalar(std::numbers::sqrt2)})});
+    sign = onnx.add("Erf", {onnx.add("Div", {input, call.scalar(std::numbers::sqrt2)})});
   }
-  return times(onnx.add("Mul", {input, onnx.add("Add", {sign, onnx.scalar(1)})}), 0.5);
+  return times(onnx.add("Mul", {input, onnx.add("Add", {sign, call.scalar(1)})}), 0.5);
 }
 
 Lowering along_axis(const char* op) {
@@ -136,7 +137,7 @@ LoweringTable arithmetic_lowerings() {
       {"aten::leaky_relu",
        [](const Call& call) { return unary("LeakyRelu", {{"alpha", call.number("negative_slope")}})(call); }},
       {"aten::relu6", single([](const Call& call) {
-         return call.onnx.add("Clip", {call.tensor("self"), call.onnx.scalar(0), call.onnx.scalar(6)});
+         return call.onnx.add("Clip", {call.tensor("self"), call.scalar(0), call.scalar(6)});
        })},
       {"aten::hardtanh", clip("min_val", "max_val")},
       {"aten::clamp", clip("min", "max")},

@@ -36,7 +36,8 @@ Name lower_roi_align(const Call& call) {
   std::vector<Name> pooled;
   for (size_t level = 0; level < maps.size(); ++level) {
     const Name is_own = onnx.add("Equal", {call.tensor("levels"), onnx.scalar(static_cast<double>(level), at::kLong)});
-    const Name own = rows.emplace_back(onnx.add("Squeeze", {onnx.add("NonZero", {is_own}), onnx.integers({0})}));
+    const Name own = rows.emplace_back(
+        onnx.add("Squeeze", {onnx.add("NonZero", {onnx.cast(is_own, at::kFloat)}), onnx.integers({0})}));
     pooled.push_back(onnx.add(
         "RoiAlign",
         {maps[level], onnx.add("Gather", {call.tensor("rois"), own}), onnx.add("Gather", {call.tensor("images"), own})},

@@ -53,8 +53,22 @@ Name lower_batch_norm(const Call& call) {
       {{"epsilon", call.number("eps")}});
 }
 
+Name spelt_out_layer_norm(const Call& call, const std::vector<int64_t>& shape) {
+  Builder& onnx = call.onnx;
+  std::vector<int64_t> axes(shape.size());
+  std::iota(axes.begin(), axes.end(), -std::ssize(shape));
+  const auto mean = [&](const Name& values) { return onnx.add("ReduceMean", {values}, {{"axes", axes}}); };
+  const Name centred = onnx.add("Sub", {call.tensor("input"), mean(call.tensor("input"))});
+  const Name deviation =
+      onnx.add("Sqrt", {onnx.add("Add", {mean(onnx.add("Mul", {centred, centred})), call.scalar(call.number("eps"))})});
+  const Name scaled =
+      onnx.add("Mul", {onnx.add("Div", {centred, deviation}), tensor_or_filled(call, "weight", shape, 1)});
+  return onnx.add("Add", {scaled, tensor_or_filled(call, "bias", shape, 0)});
+}
+
 Name lower_layer_norm(const Call& call) {
   const auto shape = call.integers("normalized_shape");
+  if (call.onnx.target() == TensorRt::v8_5) return spelt_out_layer_norm(call, shape);
   return call.onnx.add("LayerNormalization",
                        {call.tensor("input"), tensor_or_filled(call, "weight", shape, 1), call.tensor("bias")},
                        {{"axis", -static_cast<int64_t>(shape.size())}, {"epsilon", call.number("eps")}});
@@ -88,8 +102,9 @@ Name lower_adaptive_pooling(const Call& call) {
     const std::vector window{from[0] / to[0], from[1] / to[1]};
     return onnx.add("AveragePool", {call.tensor("self")}, {{"kernel_shape", window}, {"strides", window}});
   }
-  const Name rows = onnx.add("MatMul", {onnx.constant(averaging_matrix(from[0], to[0]).t()), call.tensor("self")});
-  return onnx.add("MatMul", {rows, onnx.constant(averaging_matrix(from[1], to[1]))});
+  const Name rows = onnx.add(
+      "MatMul", {onnx.constant(averaging_matrix(from[0], to[0]).t().to(call.output().type)), call.tensor("self")});
+  return onnx.add("MatMul", {rows, onnx.constant(averaging_matrix(from[1], to[1]).to(call.output().type))});
 }
 
 Lowering resizing(const char* mode) {
@@ -114,7 +129,7 @@ Name lower_attention(const Call& call) {
   std::swap(order[order.size() - 2], order.back());
   const double scale =
       call.has("scale") ? call.number("scale") : 1 / std::sqrt(call.fixed(call.value("query").shape.back()));
-  const Name scores = onnx.add("MatMul", {onnx.add("Mul", {call.tensor("query"), onnx.scalar(scale)}),
+  const Name scores = onnx.add("MatMul", {onnx.add("Mul", {call.tensor("query"), call.scalar(scale)}),
                                           onnx.add("Transpose", {call.tensor("key")}, {{"perm", order}})});
   return onnx.add("MatMul", {onnx.add("Softmax", {scores}, {{"axis", int64_t{-1}}}), call.tensor("value")});
 }

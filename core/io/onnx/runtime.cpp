@@ -25,6 +25,8 @@ Ort::SessionOptions session_options() {
   // The arena and the memory patterns nearly double the peak.
   options.DisableCpuMemArena();
   options.DisableMemPattern();
+  // INT8 files compute as they are written. The fused integer kernels saturate on some CPUs, and round elsewhere.
+  options.AddConfigEntry("session.disable_quant_qdq", "1");
   return options;
 }
 
@@ -39,18 +41,22 @@ std::string signature_line(const char* role, const std::string& name, const Ort:
 }  // namespace
 
 struct OnnxPredictor::Session {
-  explicit Session(const Path& file) : path(file), runtime(environment, file.c_str(), session_options()) {}
+  explicit Session(const InputFile& file)
+      : path(file.path()),
+        runtime(file.content_in_memory()
+                    ? Ort::Session(environment, file.content_in_memory()->data(), file.size(), session_options())
+                    : Ort::Session(environment, path.c_str(), session_options())) {}
 
   Path path;
   Ort::Env environment{ORT_LOGGING_LEVEL_FATAL, "fovea"};  // its errors arrive as exceptions
   Ort::Session runtime;
 };
 
-OnnxPredictor::OnnxPredictor(const Path& path) {
+OnnxPredictor::OnnxPredictor(const InputFile& file) {
   try {
-    session_ = std::make_unique<Session>(path);
+    session_ = std::make_unique<Session>(file);
   } catch (const Ort::Exception& error) {
-    throw InputError(fmt::format("{}: ONNX Runtime cannot load it: {}", path.string(), error.what()),
+    throw InputError(fmt::format("{}: ONNX Runtime cannot load it: {}", file.path().string(), error.what()),
                      "a model is a Fovea checkpoint (.safetensors) or a whole file from 'fovea export'");
   }
 }
@@ -65,10 +71,12 @@ NamedTensors OnnxPredictor::predict(const at::Tensor& images) {
   const std::vector<std::string> names = session_->runtime.GetOutputNames();
   std::vector<const char*> output_names;
   for (const std::string& name : names) output_names.push_back(name.c_str());
+  const std::string own_name = input_name();
+  const std::array input_names{own_name.c_str()};
   try {
     NamedTensors outputs;
     for (Ort::Value& result :
-         session_->runtime.Run({}, &onnx::input_name, &value, 1, output_names.data(), output_names.size())) {
+         session_->runtime.Run({}, input_names.data(), &value, 1, output_names.data(), output_names.size())) {
       const auto info = result.GetTensorTypeAndShapeInfo();
       const at::Tensor borrowed =
           at::from_blob(result.GetTensorMutableRawData(), info.GetShape(), scalar_type_of(info.GetElementType()));
@@ -98,6 +106,20 @@ std::vector<std::string> OnnxPredictor::signature() const {
     lines.push_back(signature_line("output", name, runtime.GetOutputTypeInfo(lines.size() - 1)));
   }
   return lines;
+}
+
+std::string OnnxPredictor::input_name() const { return session_->runtime.GetInputNames().at(0); }
+
+std::vector<int64_t> OnnxPredictor::input_shape() const {
+  return session_->runtime.GetInputTypeInfo(0).GetTensorTypeAndShapeInfo().GetShape();
+}
+
+std::shared_ptr<OnnxPredictor> open_new_export(const InputFile& file) {
+  try {
+    return std::make_shared<OnnxPredictor>(file);
+  } catch (const InputError& error) {
+    throw RunError(fmt::format("the export is not valid and was not written: {}", error.what()));
+  }
 }
 
 std::string onnx_runtime_version() { return Ort::GetVersionString(); }

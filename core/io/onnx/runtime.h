@@ -11,7 +11,8 @@ namespace fovea {
 class OnnxPredictor : public Predictor {
  public:
   /// Throws InputError where the file does not load.
-  explicit OnnxPredictor(const Path& path);
+  explicit OnnxPredictor(const InputFile& file);
+  explicit OnnxPredictor(const Path& path) : OnnxPredictor(InputFile(path)) {}
   ~OnnxPredictor() override;
   OnnxPredictor(const OnnxPredictor&) = delete;
   OnnxPredictor& operator=(const OnnxPredictor&) = delete;
@@ -19,6 +20,9 @@ class OnnxPredictor : public Predictor {
   NamedTensors predict(const at::Tensor& images) override;
 
   Metadata metadata() const;
+  std::string input_name() const;
+  /// With -1 for the batch.
+  std::vector<int64_t> input_shape() const;
   /// A line for the input and for each output: "output scores: Float [batch, 5]".
   std::vector<std::string> signature() const;
 
@@ -26,6 +30,9 @@ class OnnxPredictor : public Predictor {
   struct Session;
   std::unique_ptr<Session> session_;
 };
+
+/// For a file that Fovea has just written, so that one which does not load is a RunError.
+std::shared_ptr<OnnxPredictor> open_new_export(const InputFile& file);
 
 std::string onnx_runtime_version();
 

@@ -18,6 +18,5 @@ inline constexpr std::array<std::pair<at::ScalarType, int>, 8> data_types{{{at::
                                                                            {at::kDouble, 11}}};
 
 inline constexpr int opset = 17;
-inline constexpr const char* input_name = "images";
 
 }  // namespace fovea::onnx

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include <fovea/core/base/error.h>
+#include <fovea/core/base/files.h>
+
+namespace fovea {
+
+/// An encrypted file was given no key, or a wrong one.
+class KeyError : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+/// Encrypts checkpoints and exports. `make_key` in core/io gives one.
+class Cipher {
+ public:
+  /// How every encrypted file starts.
+  static constexpr std::string_view signature =
+      "\x89"
+      "FOVEA-ENCRYPTED";
+
+  virtual ~Cipher() = default;
+  virtual std::string encrypt(std::string_view plain) const = 0;
+  /// Throws KeyError for another key's file, and InputError for a damaged one.
+  virtual std::string decrypt(const InputFile& file) const = 0;
+};
+
+/// Null for no key.
+using Key = std::shared_ptr<const Cipher>;
+
+bool is_encrypted(const InputFile& file);
+
+/// The file itself, or, where it is encrypted, its plain content in memory.
+InputFile open_with_key(const Path& path, const Key& key);
+
+/// Writes `bytes`, encrypted where there is a key. The caller commits `file`.
+void write_with_key(std::string_view bytes, const Key& key, AtomicFile& file);
+
+}  // namespace fovea

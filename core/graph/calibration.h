@@ -1,0 +1,29 @@
+#pragma once
+
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <fovea/core/graph/reduced_precision.h>
+#include <fovea/core/graph/trace.h>
+
+namespace fovea {
+
+enum class CalibrationMethod { entropy, percentile, max };
+inline std::vector<std::string> choice_names(CalibrationMethod) { return {"entropy", "percentile", "max"}; }
+
+struct CalibrationOptions {
+  CalibrationMethod method = CalibrationMethod::percentile;
+  double percentile = 99.999;
+};
+
+/// The share of a histogram of magnitudes that INT8 should cover.
+double covered_share(std::span<const double> counts, const CalibrationOptions& options);
+
+/// The range of each of `values` on `images`, which it reads twice: for the largest magnitudes and then for their
+/// histograms. It keeps no activations. Throws RunError for one that is not finite.
+ValueRanges calibrate(Model& model, const std::set<ValueId>& values, const ImageFeed& images,
+                      const CalibrationOptions& options);
+
+}  // namespace fovea

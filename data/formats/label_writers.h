@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <fovea/core/model/class_table.h>
+#include <fovea/data/formats/tfrecord_schemas.h>
+
+namespace fovea {
+
+/// Labels on their way to another format. An object's `name` is an index into `classes`.
+struct LabelSet {
+  ClassTable classes;
+  std::vector<LabelledImage> images;
+  std::vector<std::string> file_names;  ///< of each image, relative and with stems that differ
+};
+
+// The first two write a file for each image into `folder`.
+void write_kitti_labels(const LabelSet& labels, const Path& folder);
+void write_voc_labels(const LabelSet& labels, const Path& folder);
+void write_coco_labels(const LabelSet& labels, const Path& file);
+
+/// Deals the images out to `shards`, of which there must be no more than images.
+void write_shards(const LabelSet& labels, RecordSchema schema, const std::vector<Path>& shards);
+
+}  // namespace fovea

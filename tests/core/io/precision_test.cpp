@@ -1,0 +1,141 @@
+#include <torch/nn/modules/batchnorm.h>
+#include <torch/nn/modules/conv.h>
+#include <torch/nn/modules/linear.h>
+
+#include <fovea/core/graph/calibration.h>
+#include <fovea/core/graph/capture.h>
+#include <fovea/core/graph/fake_quantization.h>
+#include <fovea/core/graph/fold.h>
+#include <fovea/core/io/onnx/export.h>
+#include <fovea/core/io/onnx/runtime.h>
+#include <fovea/tests/support/support.h>
+
+namespace fovea::test {
+namespace {
+
+namespace nn = torch::nn;
+
+class TwoLayers : public Model {
+ public:
+  nn::Conv2d conv = register_module("conv", nn::Conv2d(3, 6, 3));
+  nn::Linear head = register_module("head", nn::Linear(6, 4));
+
+  at::Tensor features(const at::Tensor& maps) const { return maps.relu().mean({2, 3}); }
+  NamedTensors losses(const Batch&) override { return {}; }
+  NamedTensors predict(const at::Tensor& images) override { return {{"out", head(features(conv(images / 64 - 2)))}}; }
+};
+
+at::Tensor run_graph(const Graph& graph, const at::Tensor& images, TensorRt target = TensorRt::v10) {
+  return OnnxPredictor(InputFile("graph.onnx", lower_to_onnx(graph, {.tensorrt = target}).bytes))
+      .predict(images)
+      .at(0)
+      .tensor;
+}
+
+double error_of_output(const at::Tensor& actual, const at::Tensor& expected) {
+  return distance({{"out", actual}}, {{"out", expected}});
+}
+
+// The reference is LibTorch's own fake quantisation.
+at::Tensor int8_reference(TwoLayers& model, const at::Tensor& images) {
+  const auto rounded = [](const at::Tensor& input) {
+    return at::fake_quantize_per_tensor_affine(input, input.abs().max().item<double>() / 127, 0, -128, 127);
+  };
+  const auto rounded_filters = [](const at::Tensor& weight) {
+    return at::fake_quantize_per_channel_affine(weight, weight.detach().flatten(1).abs().amax(1) / 127,
+                                                at::zeros({weight.size(0)}, at::kInt), 0, -127, 127);
+  };
+  const at::Tensor input = images / 64 - 2;
+  const auto range = model.features(model.conv(input)).max().item<double>();
+  const at::Tensor features =
+      model.features(at::conv2d(rounded(input), rounded_filters(model.conv->weight), model.conv->bias));
+  return at::linear(at::fake_quantize_per_tensor_affine(features, range / 127, 0, -128, 127),
+                    rounded_filters(model.head->weight), model.head->bias);
+}
+
+TEST(Int8, MatchesLibTorchsFakeQuantisationForOldAndNewTensorRt) {
+  at::manual_seed(0);
+  TwoLayers model;
+  const at::Tensor images = at::rand({4, 3, 5, 5}) * 255;
+  Graph graph = capture(model, 5, 5);
+  convert_to_int8(graph, calibrate(model, trunk_values(graph), [&](Predictor& predictor) { predictor.predict(images); },
+                                   {CalibrationMethod::max}));
+  const at::Tensor expected = int8_reference(model, images);
+  EXPECT_GT(error_of_output(model.predict(images)[0].tensor, expected), 1e-3);
+  for (const TensorRt target : {TensorRt::v8_5, TensorRt::v11})
+    EXPECT_LT(error_of_output(run_graph(graph, images, target), expected), 1e-5);
+}
+
+TEST(Int8, TrainingRoundsAsTheExportWillAndPassesGradients) {
+  at::manual_seed(0);
+  TwoLayers model;
+  add_qat_ranges(model);
+  const at::Tensor images = at::rand({4, 3, 5, 5}) * 255;
+  FakeQuantizer quantizer(model);
+  at::Tensor trained;
+  {
+    const FakeQuantizer::Scope rounding(quantizer);
+    trained = model.predict(images)[0].tensor;
+  }
+  trained.sum().backward();
+  EXPECT_GT(model.conv->weight.grad().norm().item<double>(), 0);
+  Graph graph = capture(model, 5, 5);
+  const ValueRanges ranges = learnt_ranges(model, graph);
+  ASSERT_EQ(ranges.size(), 2);
+  EXPECT_NEAR(ranges.begin()->second, (images / 64 - 2).abs().max().item<double>(), 1e-6);
+  convert_to_int8(graph, ranges);
+  EXPECT_LT(error_of_output(run_graph(graph, images), trained), 1e-5);
+  EXPECT_GT(error_of_output(model.predict(images)[0].tensor, trained), 1e-3);
+}
+
+TEST(Int8, CalibrationLeavesOutliersOut) {
+  std::vector<double> counts(2048);
+  for (size_t bin = 0; bin < 400; ++bin)
+    counts[bin] = std::round(1e5 * std::exp(-static_cast<double>(bin) / 40) * (bin % 3 == 0 ? 1.5 : 1));
+  counts.back() = 1;
+  EXPECT_EQ(covered_share(counts, {CalibrationMethod::max}), 1);
+  EXPECT_NEAR(covered_share(counts, {CalibrationMethod::percentile, 99}), 40 * std::log(100) / 2048, 0.002);
+  EXPECT_GT(covered_share(counts, {CalibrationMethod::entropy}), 0.06);
+  EXPECT_LT(covered_share(counts, {CalibrationMethod::entropy}), 0.25);
+}
+
+class EveryGraph : public testing::TestWithParam<std::string> {};
+
+TEST_P(EveryGraph, InFp16KeepsStatisticsAndBoxesInFp32) {
+  const auto model = make_initial_model(*small_network(GetParam()), three_classes(), 0);
+  Graph graph = capture(*model, 64, 64);
+  const size_t whole = lower_to_onnx(graph, {}).bytes.size();
+  fold_batch_norms(graph);
+  convert_to_fp16(graph);
+  for (const Node& node : graph.nodes) {
+    const at::ScalarType type = graph[node.outputs.at(0)].type;
+    if (node.op == "aten::conv2d") EXPECT_EQ(type, at::kHalf);
+    if (node.op == "aten::layer_norm" || node.op == "aten::softmax" || node.op == "aten::exp" ||
+        node.op.starts_with("fovea::")) {
+      for (const ValueId input : node.inputs()) EXPECT_NE(graph[input].type, at::kHalf) << node.op;
+    }
+  }
+  for (const GraphOutput& output : graph.outputs) EXPECT_NE(graph[output.value].type, at::kHalf);
+  EXPECT_LT(lower_to_onnx(graph, {}).bytes.size(), 0.53 * static_cast<double>(whole));
+}
+
+TEST_P(EveryGraph, HasOnlyOperatorsThatEachTensorRtTakes) {
+  const auto model = make_initial_model(*small_network(GetParam()), three_classes(), 0);
+  const Graph graph = capture(*model, 64, 64);
+  for (const TensorRt target : {TensorRt::v8_5, TensorRt::v8_6, TensorRt::v10, TensorRt::v11})
+    EXPECT_EQ(lower_to_onnx(graph, {.tensorrt = target}).tensorrt_obstacles, std::set<std::string>());
+}
+
+INSTANTIATE_TEST_SUITE_P(Networks, EveryGraph, testing::ValuesIn(networks().names()),
+                         [](const auto& entry) { return entry.param; });
+
+TEST(Fp16, AWeightBeyondItsRangeIsNamed) {
+  TwoLayers model;
+  model.conv->weight.detach().fill_(1e5);
+  Graph graph = capture(model, 5, 5);
+  EXPECT_FAILS(RunError, convert_to_fp16(graph), "conv.weight");
+}
+
+}  // namespace
+
+}  // namespace fovea::test

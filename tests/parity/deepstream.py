@@ -1,0 +1,103 @@
+"""What DeepStream does with an nvinfer config, written from its documented behaviour and from nothing of Fovea's."""
+
+import configparser
+
+import numpy as np
+import onnxruntime
+from PIL import Image
+from sklearn.cluster import DBSCAN
+
+
+class Pipeline:
+    def __init__(self, path):
+        self.config = configparser.ConfigParser()
+        self.config.read(path)
+        self.keys = self.config["property"]
+        self.session = onnxruntime.InferenceSession(path.parent / self.keys["onnx-file"])
+        self.label_lines = (path.parent / self.keys["labelfile-path"]).read_text().splitlines()
+        _, self.height, self.width = map(int, self.keys["infer-dims"].split(";"))
+        self.classes = int(self.keys["num-detected-classes"])
+
+    def attribute(self, name, label):
+        section = f"class-attrs-{label}"
+        return float(self.config[section if section in self.config else "class-attrs-all"][name])
+
+    def run(self, path):
+        """The outputs of one image, and the factors that take the network's pixels back to the image's."""
+        image = Image.open(path).convert("RGB")
+        size = np.array([self.width, self.height])
+        if self.keys["maintain-aspect-ratio"] == "1":
+            size = np.round(np.array(image.size) * (size / image.size).min()).astype(int)
+        frame = Image.new("RGB", (self.width, self.height))
+        frame.paste(image.resize(tuple(size), Image.BILINEAR))
+        pixels = np.asarray(frame, np.float32)[..., :: -1 if self.keys["model-color-format"] == "1" else 1]
+        offsets = np.array(self.keys["offsets"].split(";"), np.float32)
+        tensor = (np.float32(self.keys["net-scale-factor"]) * (pixels - offsets)).transpose(2, 0, 1)
+        names = [output.name for output in self.session.get_outputs()]
+        assert names == self.keys["output-blob-names"].split(";")
+        outputs = self.session.run(None, {self.session.get_inputs()[0].name: tensor[None]})
+        return {name: output[0] for name, output in zip(names, outputs, strict=True)}, np.tile(image.size / size, 2)
+
+    def classify(self, path):
+        (scores,) = self.run(path)[0].values()
+        return self.label_lines[0].split(";")[scores.argmax()], scores.max()
+
+    def segment(self, path):
+        assert self.keys["parse-segmentation-func-name"] == "NvDsInferParseCustomSegformerTAO"
+        (ids,) = self.run(path)[0].values()
+        assert ids.dtype == np.int64
+        return ids.reshape(self.height, self.width)
+
+    def detect(self, path):
+        """Rows of label, score, box in the image's pixels, and mask."""
+        outputs, factors = self.run(path)
+        parser = self.keys.get("parse-bbox-func-name", self.keys.get("parse-bbox-instance-mask-func-name"))
+        parse = {
+            None: self.parse_grid,
+            "NvDsInferParseCustomNMSTLT": self.parse_nms,
+            "NvDsInferParseCustomMrcnnTLTV2": self.parse_masks,
+        }[parser]
+        return [(self.label_lines[label], score, box * factors, mask) for label, score, box, mask in parse(outputs)]
+
+    def parse_nms(self, outputs):
+        rows, count = outputs.values()
+        assert count.dtype == np.int32 and count.shape == (1, 1, 1) and self.keys["cluster-mode"] == "4"
+        for _, label, score, *box in rows[0, : count.item()]:
+            if score >= self.attribute("pre-cluster-threshold", 0):
+                yield int(label), score, np.array(box) * np.tile([self.width, self.height], 2), None
+
+    def parse_masks(self, outputs):
+        masks = outputs["mask_fcn_logits/BiasAdd"]
+        assert masks.ndim == 4 and masks.shape[1] == self.classes
+        for (top, left, bottom, right, label, score), mask in zip(outputs["generate_detections"], masks, strict=True):
+            if label > 0 and score >= self.attribute("pre-cluster-threshold", label):
+                logits = mask[int(label)] - float(self.keys["segmentation-threshold"])
+                yield int(label), score, np.array([left, top, right, bottom]), logits
+
+    def parse_grid(self, outputs):
+        (coverage,) = (tensor for name, tensor in outputs.items() if "cov" in name)
+        (codes,) = (tensor for name, tensor in outputs.items() if "bbox" in name)
+        assert self.keys["cluster-mode"] == "1"
+        stride = -(-self.width // coverage.shape[2])
+        for label in range(self.classes):
+            rows, columns = np.nonzero(coverage[label] >= self.attribute("pre-cluster-threshold", label))
+            if len(rows) == 0:
+                continue
+            points = np.tile(np.stack([columns, rows], 1) * stride + 0.5, 2)
+            boxes = points + 35 * codes[4 * label : 4 * label + 4, rows, columns].T * [-1, -1, 1, 1]
+            boxes = boxes.clip(0, np.tile([self.width, self.height], 2))
+            yield from self.cluster(label, boxes, coverage[label, rows, columns].astype(float))
+
+    def cluster(self, label, boxes, weights):
+        sides = np.minimum(boxes[:, None, 2:], boxes[:, 2:]) - np.maximum(boxes[:, None, :2], boxes[:, :2])
+        shared = sides.clip(0).prod(2)
+        areas = shared.diagonal()
+        distances = (1 - shared / np.maximum(areas[:, None] + areas - shared, 1e-9)).clip(0)
+        clustering = DBSCAN(self.attribute("eps", label), min_samples=1, metric="precomputed")
+        clusters = clustering.fit_predict(distances)
+        for members in (clusters == cluster for cluster in set(clusters)):
+            box = np.average(boxes[members], 0, weights[members])
+            score = weights[members].sum()
+            least = max(self.attribute("dbscan-min-score", label), self.attribute("post-cluster-threshold", label))
+            if score >= least and box[3] - box[1] > self.attribute("detected-min-h", label):
+                yield label, score, box, None

@@ -1,0 +1,68 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <fovea/tools/cli/arguments.h>
+#include <fovea/tools/tao/importer.h>
+
+namespace fovea::cli {
+
+Path Arguments::path(const std::string& written, const char* flag) const {
+  if (trim(written).empty()) throw InputError(fmt::format("{} is empty, but must be a path", flag));
+  return resolve_path(mounts.mapped(written), {});
+}
+
+Overrides Arguments::all_overrides() const {
+  Overrides words;
+  Overrides written = overrides;
+  std::vector<std::string> ids;
+  // --gpu_index takes every word up to the next flag, overrides included.
+  for (const std::string& word : gpu_index) (word.find('=') == std::string::npos ? ids : written).push_back(word);
+  if (results_dir) words.push_back(text_override("results_dir", mounts.mapped(*results_dir)));
+  if (!ids.empty()) words.push_back(fmt::format("train.gpu_ids=[{}]", fmt::join(ids, ",")));
+  if (gpus || !ids.empty())
+    words.push_back(fmt::format("train.num_gpus={}", gpus.value_or(static_cast<int>(ids.size()))));
+  if (use_amp) words.emplace_back("train.precision=fp16");
+  for (const std::string& word : written) {
+    const size_t value = word.find('=') + 1;
+    words.push_back(word.substr(0, value) + mounts.mapped(word.substr(value)));
+  }
+  return words;
+}
+
+std::optional<Spec> Arguments::read_spec(std::vector<InputError>* errors) const {
+  if (!spec) return std::nullopt;
+  Spec read = fovea::read_spec(path(*spec, "-e"), all_overrides(), errors, mounts);
+  if (const std::string& type = read.network->options.type; errors == nullptr && tao_network.value_or(type) != type)
+    throw InputError(
+        fmt::format("{}: is a spec for {}, but the command is for {}", *spec, type, tao_network.value_or("")),
+        "name that network, or none");
+  read.key = key;
+  return read;
+}
+
+Path Arguments::model_path(const std::optional<Spec>& given) const {
+  if (model) {
+    Path named = path(*model, "-m");
+    if (exists(named) || !tao::is_taos_own(named)) return named;
+    throw InputError(named.string() + ": does not exist",
+                     "Fovea's runs keep checkpoints/best.safetensors, and its exports end in .onnx");
+  }
+  if (given) return best_checkpoint(*given);
+  if (!results_dir) throw InputError("a model is needed", "give -m MODEL, or -e SPEC for its run's best checkpoint");
+  return best_checkpoint({.results_dir = path(*results_dir, "-r")});
+}
+
+LoadedModel Arguments::load_model(const std::optional<Spec>& given, at::Device device) const {
+  Overrides changes = all_overrides();
+  if (const auto imported = spec ? import_tao_spec(path(*spec, "-e"), mounts, changes) : std::nullopt)
+    changes = imported->model_overrides();
+  return fovea::load_model(model_path(given), device, changes, key);
+}
+
+Spec Arguments::spec_for(const LoadedModel& loaded) const {
+  Tree tree = Tree::map({{"results_dir", "."}, {"model", loaded.card.spec.at("model")}});
+  apply_overrides(all_overrides(), tree);
+  return spec_from_tree(tree);
+}
+
+}  // namespace fovea::cli

@@ -1,0 +1,100 @@
+#include <iostream>
+
+#include <fovea/core/base/log.h>
+#include <fovea/tools/cli/commands.h>
+#include <fovea/tools/tao/import.h>
+
+namespace fovea::cli {
+namespace {
+
+/// The network only stands in, since a spec needs one.
+Spec spec_of_flags(const Arguments& arguments) {
+  const Arguments::Labels& given = arguments.labels;
+  if (!given.from || !given.labels)
+    throw InputError("there is nothing to convert", "give -e SPEC, or --from FORMAT with --images and --labels");
+  Tree source = Tree::map({{"labels", arguments.path(*given.labels, "--labels").string()}});
+  if (given.images) source.add("images", arguments.path(*given.images, "--images").string());
+  if (given.list) source.add("list", arguments.path(*given.list, "--list").string());
+  Tree tree = Tree::map(
+      {{"model", Tree::map({{"type", "ssd"}})}, {"dataset", Tree::map({{"format", *given.from}, {"train", source}})}});
+  apply_overrides(arguments.all_overrides(), tree);
+  return spec_from_tree(tree);
+}
+
+ConvertedCounts convert_to_tao_shards(const Arguments& arguments, const Spec& spec,
+                                      const ImportedSpec::Conversion& conversion) {
+  const Arguments::Labels& given = arguments.labels;
+  if (given.to.value_or("tfrecord") != "tfrecord")
+    throw InputError(fmt::format("--prefix names TFRecords, but --to is {}", given.to.value_or("")),
+                     "give -o a folder instead");
+  TaoShards shards{arguments.path(given.prefix.value(), "--prefix"),
+                   choice_of<RecordSchema>(given.schema.value_or("detectnet"), "--schema"), conversion.shards,
+                   given.val_fraction ? given.val_fraction : conversion.first_share, conversion.image_root};
+  if (given.shards || shards.counts.empty()) shards.counts = {given.shards.value_or(10)};
+  return convert_dataset(spec, shards);
+}
+
+}  // namespace
+
+int import_spec(const Arguments& arguments) {
+  const Path path = arguments.path(arguments.spec.value(), "the file");
+  const std::optional<ImportedSpec> imported = import_tao_spec(path, arguments.mounts, arguments.all_overrides());
+  if (!imported)
+    throw InputError(
+        path.string() + ": is no spec of TAO's that Fovea knows",
+        "those are of detectnet_v2, ssd, faster_rcnn, mask_rcnn, classification, segformer and dataset_convert");
+  imported->checked_spec();
+  if (!arguments.output) {
+    std::cout << imported->to_yaml();
+    return 0;
+  }
+  const Path output = arguments.path(*arguments.output, "-o");
+  if (exists(output)) throw InputError(output.string() + ": exists, and is not replaced", "choose a new name with -o");
+  imported->announce();
+  write_file(output, imported->to_yaml());
+  std::cout << output.string() << '\n';
+  return 0;
+}
+
+int dataset_convert(const Arguments& arguments) {
+  const Arguments::Labels& given = arguments.labels;
+  if (arguments.output.has_value() == given.prefix.has_value())
+    throw InputError("one place to write to is needed", "give -o FOLDER, or --prefix for shards with TAO's names");
+  if (given.val_fraction && !(*given.val_fraction > 0 && *given.val_fraction < 1))
+    throw InputError(fmt::format("--val-fraction is {}, but must be above 0 and below 1", *given.val_fraction));
+  const auto imported = arguments.spec ? import_tao_spec(arguments.path(*arguments.spec, "-e"), arguments.mounts,
+                                                         arguments.all_overrides())
+                                       : std::nullopt;
+  if (imported) imported->announce();
+  const ImportedSpec::Conversion conversion =
+      imported ? imported->conversion.value_or(ImportedSpec::Conversion()) : ImportedSpec::Conversion();
+  Spec spec = imported         ? imported->checked_spec()
+              : arguments.spec ? arguments.read_spec().value()
+                               : spec_of_flags(arguments);
+
+  ConvertedCounts counts;
+  if (given.prefix) {
+    counts = convert_to_tao_shards(arguments, spec, conversion);
+  } else {
+    if (!given.to) throw InputError("--to is needed", "it is kitti, voc, coco or tfrecord");
+    const DatasetConvertOptions options{choice_of<LabelFormat>(*given.to, "--to"),
+                                        choice_of<RecordSchema>(given.schema.value_or("objects"), "--schema"),
+                                        given.shards};
+    if (options.format != LabelFormat::tfrecord && (given.schema || given.shards))
+      throw InputError(fmt::format("--schema and --shards are for TFRecords, but --to is {}", *given.to));
+    if (const double share = given.val_fraction.value_or(conversion.first_share.value_or(0)); share > 0)
+      spec.dataset.val_fraction = share;
+    counts = convert_dataset(spec.clone(), arguments.path(arguments.output.value(), "-o"), options);
+  }
+  std::cout << counted(counts.images, "image") << '\n';
+  Tree objects = Tree::map();
+  for (const auto& [name, count] : counts.objects) {
+    std::cout << fmt::format("{:>9} {}\n", count, printable_line(name));
+    objects.add(name, count);
+  }
+  tell_watchers(arguments, Tree::map({{"kpi", Tree::map({{"num_images", counts.images}})},
+                                      {"categorical", Tree::map({{"num_objects", objects}})}}));
+  return 0;
+}
+
+}  // namespace fovea::cli

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <fovea/core/graph/reduced_precision.h>
+#include <fovea/core/io/onnx/export.h>
+#include <fovea/tools/deploy/nvinfer.h>
+
+namespace fovea {
+
+// The files beside an export. Where one of that name is somebody's or another model's, the export's stem goes before
+// it.
+
+/// labels.txt, nvinfer_config.txt and build_engine.sh. It sets the names in `file`.
+void write_companions(const Path& onnx, ExportedFile file, const Network& network, const ClassTable& classes,
+                      TensorRt target);
+
+/// The ranges by the names that `file` gives their tensors, for the INT8 calibrator of TensorRT 10 and older.
+std::string calibration_cache(const ValueRanges& ranges, const OnnxFile& file, TensorRt target);
+
+}  // namespace fovea

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <fovea/models/network.h>
+#include <fovea/tools/deploy/interface.h>
+
+namespace fovea {
+
+/// `deepstream` is what DeepStream's parsers for TAO's networks read.
+enum class Layout { fovea, deepstream };
+inline std::vector<std::string> choice_names(Layout) { return {"fovea", "deepstream"}; }
+
+/// Throws InputError where DeepStream has no parser for the network.
+Interface interface_of(Layout layout, const Network& network, const ClassTable& classes);
+
+/// Overrides for those of the network's options that DeepStream cannot follow.
+std::vector<std::string> overrides_for_deepstream(Network& network);
+
+}  // namespace fovea

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <fovea/core/metrics/evaluator.h>
+#include <fovea/core/train/observer.h>
+
+namespace fovea {
+
+// The keys that watchers of TAO's status.json read, beside Fovea's own.
+
+/// The position, the durations as Python prints a `timedelta`, and "graphical".
+Tree watched_progress(const StepReport& report);
+
+/// "kpi", and for a detector "categorical". Its mean average precision is the 11-point one if `best_metric` is.
+Tree watched_scores(const Metrics& metrics, const std::string& best_metric);
+
+}  // namespace fovea

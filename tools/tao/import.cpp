@@ -1,0 +1,232 @@
+#include <fovea/core/base/json.h>
+#include <fovea/core/base/limits.h>
+#include <fovea/core/base/log.h>
+#include <fovea/core/base/text.h>
+#include <fovea/core/base/text_file.h>
+#include <fovea/core/io/yaml.h>
+#include <fovea/core/spec/references.h>
+#include <fovea/tools/spec/spec.h>
+#include <fovea/tools/tao/importer.h>
+#include <fovea/tools/tao/prototext.h>
+
+namespace fovea {
+
+namespace {
+
+using tao::Field;
+
+struct SpecKind {
+  const char* name;
+  const char* network;
+  void (*import)(tao::Importer&);
+  std::vector<const char*> marks;  ///< any one of these fields
+};
+
+const std::vector<SpecKind> protobuf_kinds{
+    {"detectnet_v2 inference",
+     "detectnet",
+     tao::import_detectnet_inference,
+     {"inferencer_config", "bbox_handler_config"}},
+    {"detectnet_v2",
+     "detectnet",
+     tao::import_detectnet,
+     {"cost_function_config", "bbox_rasterizer_config", "postprocessing_config"}},
+    {"ssd", "ssd", tao::import_ssd, {"ssd_config", "dssd_config"}},
+    {"mask_rcnn", "mask_rcnn", tao::import_mask_rcnn, {"maskrcnn_config"}},
+    {"faster_rcnn",
+     "faster_rcnn",
+     tao::import_faster_rcnn,
+     {"model_config.anchor_box_config", "network_config", "model_config.input_image_config"}},
+    {"classification_tf1",
+     "classification",
+     tao::import_classification_tf1,
+     {"train_config.train_dataset_path", "eval_config.eval_dataset_path"}},
+    {"dataset_convert", "ssd", tao::import_dataset_convert, {"kitti_config", "coco_config"}}};
+
+const std::vector<SpecKind> yaml_kinds{
+    {"segformer, TAO 6", "segformer", tao::import_segformer_6, {"dataset.segment"}},
+    {"segformer, TAO 5",
+     "segformer",
+     tao::import_segformer_5,
+     {"dataset.train_dataset.img_dir", "dataset.test_dataset.img_dir", "train.trainer.sf_optim"}},
+    {"classification_pyt, TAO 5",
+     "classification",
+     tao::import_classification_5,
+     {"dataset.data.train", "dataset.data.test", "train.train_config"}},
+    {"classification_pyt, TAO 6",
+     "classification",
+     tao::import_classification_6,
+     {"dataset.train_dataset.images_dir", "dataset.val_dataset.images_dir", "dataset.test_dataset.images_dir"}}};
+
+const SpecKind* kind_among(const std::vector<SpecKind>& kinds, Field& root) {
+  const auto found = std::ranges::find_if(kinds, [&](const SpecKind& kind) {
+    return std::ranges::any_of(kind.marks, [&](const char* mark) { return static_cast<bool>(tao::Node(&root)[mark]); });
+  });
+  return found == kinds.end() ? nullptr : &*found;
+}
+
+constexpr const char* unknown_field = "Fovea has nothing for this field";
+
+/// For fields that mean the same wherever they stand.
+std::optional<std::string> usual_reason(const std::string& name) {
+  static const std::vector<std::pair<std::vector<std::string>, std::string>> table{
+      {{"visualizer", "wandb", "clearml", "wandb_config", "clearml_config", "tensorboard", "verbose", "logging"},
+       "every run writes TensorBoard events, train.log and status.json, and reports to no service"},
+      {{"enc_key", "encryption_key", "key"}, "a key is never kept in a spec; give it with -k, or nothing is encrypted"},
+      {{"all_projections", "use_pooling", "use_bias", "use_batch_norm", "dropout_rate", "dropout", "activation",
+        "custom_args", "retain_head", "use_imagenet_head"},
+       "backbones and heads are the published ones, so that public weights fit"},
+      {{"image_mean", "image_channel_mean", "image_channel_order", "image_scaling_factor", "preprocess_mode", "to_rgb"},
+       "the graph normalises as its weights need; --layout deepstream takes TAO's scaling"},
+      {{"n_workers", "workers", "workers_per_gpu", "use_multiprocessing", "max_queue_size", "prefetch_buffer_size",
+        "shuffle_buffer_size"},
+       "the loader follows the CPUs that it has; dataset.workers sets it"},
+      {{"batch_size", "eval_batch_size"}, "evaluation takes train.batch_size"},
+      {{"model", "model_path", "checkpoint", "tlt_config", "tensorrt_config", "trt_inference", "trt_evaluation",
+        "output_model"},
+       "name the model with -m; by default it is the run's best checkpoint"},
+      {{"resume_training_checkpoint_path", "resume_from_model", "resume_model_path", "pruned_model_path"},
+       "a run resumes by itself from its results folder; model.pretrained starts from another's weights"},
+      {{"export", "gen_trt_engine", "evaluate", "inference", "quantize", "distill"},
+       "those commands take flags instead"},
+      {{"cost_scaling", "training_precision"},
+       "train.precision chooses mixed precision, which scales its loss by itself"},
+      {{"num_classes"}, "the classes come from the data"},
+      {{"find_unused_parameters", "cudnn", "num_nodes", "gpu_index"},
+       "devices and machines are chosen by --gpus, --gpu_index and the launcher"}};
+  for (const auto& [names, reason] : table) {
+    if (std::ranges::count(names, name) > 0) return reason;
+  }
+  return std::nullopt;
+}
+
+bool is_untouched(const Field& field) {
+  return field.fate == Field::Fate::unread && std::ranges::all_of(field.children, is_untouched);
+}
+
+void collect_notes(const Field& parent, const std::string& path, std::vector<ImportedSpec::Note>& notes) {
+  for (const Field& field : parent.children) {
+    const std::string name = child_key(path, field.name);
+    const auto usual = is_untouched(field) ? usual_reason(field.name) : std::nullopt;
+    const bool is_dropped =
+        field.fate == Field::Fate::left_out || usual || (!field.is_section && field.fate == Field::Fate::unread);
+    if (is_dropped || field.fate == Field::Fate::approximated)
+      notes.push_back({field.place, name, is_dropped, !field.why.empty() ? field.why : usual.value_or(unknown_field)});
+    if (!is_dropped) collect_notes(field, name, notes);
+  }
+}
+
+/// Whether the key is one of Fovea's for this network, or lies inside the value of one.
+bool is_foveas(const std::string& word, const char* network) {
+  const std::string key = word.substr(0, word.find('='));
+  Spec spec = spec_from_tree(Tree::map({{"model", Tree::map({{"type", network}})}}));
+  return key == word || std::ranges::any_of(fields_of(spec).describe(""), [&](const KeyDescription& own) {
+           return key == own.key ||
+                  (own.type != "section" && own.key != "model.backbone" && key.starts_with(own.key + "."));
+         });
+}
+
+std::string note_text(const ImportedSpec::Note& note) {
+  return printable_line(
+      fmt::format("{}: {}: {}", note.field, note.is_left_out ? "left out" : "approximated", note.why));
+}
+
+/// TAO's `ssd train` takes its weights from the command line.
+void replace_taos_weights(ImportedSpec& imported) {
+  constexpr std::string_view lead = "model.pretrained=";
+  for (std::string& word : imported.own_overrides) {
+    if (!word.starts_with(lead)) continue;
+    std::erase_if(imported.remarks,
+                  [](const std::string& remark) { return remark.starts_with("the spec names no weights"); });
+    const Tree* backbone = imported.spec.find_path("model.backbone");
+    if (backbone == nullptr || !tao::is_taos_own(word.substr(lead.size()))) continue;
+    const std::string substitute = tao::public_weights(backbone->text());
+    imported.remarks.push_back(fmt::format("{} holds TAO's weights, which cannot be read, so training starts from {}",
+                                           word.substr(lead.size()), substitute.empty() ? "scratch" : substitute));
+    word = std::string(lead) + (substitute.empty() ? "null" : substitute);
+  }
+}
+
+}  // namespace
+
+std::optional<ImportedSpec> import_tao_spec(const Path& path, const Mounts& mounts,
+                                            const std::vector<std::string>& overrides) {
+  const std::string text = read_text_file(path, limits::spec_bytes, "a spec");
+  ImportedSpec imported{.path = path, .own_overrides = overrides};
+  Field root;
+  const SpecKind* kind = nullptr;
+  if (tao::is_prototext(text)) {
+    root = tao::parse_prototext(text, {path.string(), 1, std::filesystem::absolute(path).parent_path()});
+    kind = kind_among(protobuf_kinds, root);
+    if (kind == nullptr)
+      throw InputError(path.string() + ": is a TAO spec, but not of a network that Fovea has",
+                       "those are detectnet_v2, ssd, faster_rcnn, mask_rcnn, classification and segformer");
+  } else {
+    Tree tree = read_yaml(path);
+    if (!tree.is_map() || tree.find_path("model.type") != nullptr) return std::nullopt;
+    kind = kind_among(yaml_kinds, root = tao::field_of(tree));
+    if (kind == nullptr) return std::nullopt;
+    std::erase_if(imported.own_overrides, [&](const std::string& word) {
+      const bool is_own = is_foveas(word, kind->network);
+      if (!is_own || word.starts_with("results_dir=")) apply_overrides({word}, tree);
+      return !is_own;
+    });
+    root = tao::field_of(tree);
+  }
+
+  imported.kind = kind->name;
+  imported.spec.place = root.place;
+  const Mounts all_mounts = mounts.or_found(path);
+  tao::Importer importer(tao::Node(&root), all_mounts, imported);
+  importer.set("model.type", kind->network);
+  kind->import(importer);
+  collect_notes(root, "", imported.notes);
+  for (const ImportedSpec::Note& note : imported.notes) {
+    if (note.place.line == 0 && note.why == unknown_field)
+      throw InputError(
+          fmt::format("the command line: '{}' is neither a key of Fovea's nor a field of TAO's that it imports",
+                      note.field),
+          "'fovea import-spec' shows this spec in Fovea's keys");
+  }
+  replace_taos_weights(imported);
+  return imported;
+}
+
+std::string ImportedSpec::to_yaml() const {
+  std::string text = fmt::format("# Imported from {} ({}). Fields that are not listed here were carried over.\n",
+                                 printable_line(path.filename().string()), kind);
+  for (const Note& note : notes) text += fmt::format("# line {}: {}\n", note.place.line, note_text(note));
+  for (const std::string& remark : remarks) text += fmt::format("# {}\n", printable_line(remark));
+  Tree shown = spec;
+  apply_overrides(own_overrides, shown);
+  return text + fovea::to_yaml(shown);
+}
+
+void ImportedSpec::announce() const {
+  log::info("{} is a TAO spec ({}); 'fovea import-spec' prints it as Fovea's", path.string(), kind);
+  for (const Note& note : notes)
+    log::warn("{}{}", Place{Path(note.place.source).filename(), note.place.line}.prefix(), note_text(note));
+  for (const std::string& remark : remarks) log::warn("{}", remark);
+}
+
+Spec ImportedSpec::checked_spec() const {
+  Tree tree = spec;
+  apply_overrides(own_overrides, tree);
+  return spec_from_tree(tree);
+}
+
+std::vector<std::string> ImportedSpec::model_overrides() const {
+  std::vector<std::string> words = own_overrides;
+  if (const Tree* clustering = spec.find_path("model.clustering"); clustering != nullptr && is_for_inference)
+    words.insert(words.begin(), "model.clustering=" + to_json(*clustering));
+  return words;
+}
+
+const Tree& ImportedSpec::as_experiment() const {
+  if (conversion)
+    throw InputError(path.string() + ": is a dataset_convert spec, which names no network",
+                     "give it to 'fovea dataset-convert', and the training spec to this command");
+  return spec;
+}
+
+}  // namespace fovea

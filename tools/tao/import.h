@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <fovea/core/base/tree.h>
+#include <fovea/tools/tao/mounts.h>
+
+namespace fovea {
+
+struct Spec;
+
+/// A spec of NVIDIA TAO's, as Fovea's.
+struct ImportedSpec {
+  /// A field that was not carried over as it is.
+  struct Note {
+    Place place;
+    std::string field;
+    bool is_left_out = false;
+    std::string why;
+  };
+
+  /// What a dataset_convert spec says beside its data.
+  struct Conversion {
+    std::vector<int64_t> shards;
+    std::optional<double> first_share;
+    std::optional<Path> image_root;
+  };
+
+  Path path;
+  std::string kind;  ///< such as "detectnet_v2" or "segformer, TAO 6"
+  Tree spec;
+  std::vector<Note> notes;                 ///< in the file's order
+  std::vector<std::string> remarks;        ///< on what no one field stands for
+  std::vector<std::string> own_overrides;  ///< those that are in Fovea's keys, and still to be applied
+  std::optional<Conversion> conversion;
+  std::optional<Path> inference_images;
+  bool is_for_inference = false;  ///< its `model` section then changes a trained model's
+
+  /// The spec, under comments with the notes.
+  std::string to_yaml() const;
+  /// Logs the notes.
+  void announce() const;
+  /// With the overrides, read as any spec is.
+  Spec checked_spec() const;
+  /// What changes a trained model: the overrides, and an inference spec's clustering.
+  std::vector<std::string> model_overrides() const;
+  /// Throws InputError for a dataset_convert spec.
+  const Tree& as_experiment() const;
+};
+
+/// Nothing where the file is no spec of TAO's. Of `overrides`, those in the keys of TAO's YAML apply before the import.
+std::optional<ImportedSpec> import_tao_spec(const Path& path, const Mounts& mounts = {},
+                                            const std::vector<std::string>& overrides = {});
+
+}  // namespace fovea

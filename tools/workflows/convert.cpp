@@ -1,0 +1,224 @@
+#include <cstring>
+
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include <fovea/core/base/host.h>
+#include <fovea/core/base/json.h>
+#include <fovea/core/base/log.h>
+#include <fovea/core/base/memory.h>
+#include <fovea/core/base/text.h>
+#include <fovea/core/io/onnx/runtime.h>
+#include <fovea/core/spec/options.h>
+#include <fovea/tools/deploy/child_process.h>
+#include <fovea/tools/workflows/convert.h>
+
+namespace fovea {
+
+namespace {
+
+Path beside_engine(Path engine, const char* ending) { return engine += ending; }
+
+std::optional<Path> find_trtexec(const std::optional<std::string>& named) {
+  if (const auto chosen = named ? named : environment_variable("TRTEXEC")) return find_program(*chosen);
+  const auto on_path = find_program("trtexec");
+  return on_path ? on_path : find_program("/usr/src/tensorrt/bin/trtexec");
+}
+
+std::string version_of_trtexec(const Path& trtexec) {
+  const std::string output = run_child(trtexec, {"--help"}).output;
+  if (const auto version = version_in_banner(output)) return *version;
+  throw InputError(
+      fmt::format("{} does not report a TensorRT version; it says: {:.300}", trtexec.string(), trim(output)),
+      "check that it runs by itself; a missing libnvinfer needs TensorRT's lib folder in LD_LIBRARY_PATH");
+}
+
+std::string logged_value(const std::string& output, const std::string& label) {
+  const size_t start = output.find(label);
+  if (start == std::string::npos) return {};
+  return std::string(trim(output.substr(start + label.size(), output.find('\n', start) - start - label.size())));
+}
+
+void explain_failure(const ChildResult& build, const EngineRequest& request, const Path& log_path) {
+  const std::string peak = format_bytes(static_cast<double>(build.peak_bytes));
+  const std::string lower = fmt::format("lower --workspace (now {} MiB) or --max-batch (now {}), or add swap",
+                                        request.workspace_mib, request.batches[2]);
+  if (WIFSIGNALED(build.wait_status) && WTERMSIG(build.wait_status) == SIGKILL) {
+    const MemoryLimit limit = memory_limit();
+    throw RunError(fmt::format("trtexec was killed{}; its peak was {}, and {} allows {}",
+                               build.killed_for_memory ? " because memory ran out" : ", perhaps for memory", peak,
+                               limit.owner, format_bytes(static_cast<double>(limit.bytes))),
+                   lower);
+  }
+  std::vector<std::string> errors = lines_of(build.output);
+  std::erase_if(errors, [](const std::string& line) { return line.find("[E]") == std::string::npos; });
+  errors.resize(std::min<size_t>(errors.size(), 5));
+  const std::string said = fmt::format("{}{}", errors.empty() ? "" : ":\n  ", fmt::join(errors, "\n  "));
+  const auto mentions = [&](const char* words) { return lowercase(said).find(words) != std::string::npos; };
+  const std::string how =
+      WIFSIGNALED(build.wait_status)        ? fmt::format("crashed with signal {} ({})", WTERMSIG(build.wait_status),
+                                                          strsignal(WTERMSIG(build.wait_status)))
+      : WEXITSTATUS(build.wait_status) != 0 ? fmt::format("failed with status {}", WEXITSTATUS(build.wait_status))
+                                            : "wrote no engine";
+  const std::string mend = mentions("out of memory") || mentions("outofmemory") ? lower + "; "
+                           : mentions("workspace")                              ? "raise --workspace; "
+                           : mentions("driver") ? "'fovea info' says why a GPU is unusable; "
+                                                : "";
+  throw RunError(fmt::format("trtexec {}{}", how, said),
+                 fmt::format("{}{} has all of its output", mend, log_path.string()));
+}
+
+EngineRequest request_for(const ConvertOptions& options, const InputFile& file, TensorRt release) {
+  if (identify_file(file) != FileKind::other)
+    throw InputError(options.onnx.string() + ": is a checkpoint, not an ONNX file", "run 'fovea export' on it first");
+  const OnnxPredictor graph(file);
+  const std::vector<int64_t> shape = graph.input_shape();
+  if (shape.size() != 4 || shape[0] > 0 || std::ranges::min(std::span(shape).subspan(1)) < 1)
+    throw InputError(fmt::format("{}: its input is {}, but must be images of a fixed size in a batch of any",
+                                 options.onnx.string(), shape_text(shape)),
+                     "run trtexec yourself for such a file");
+  Metadata metadata = graph.metadata();
+  metadata.insert({{"fovea.precision", "fp32"}, {"fovea.tensorrt", "8.5"}});
+  EngineRequest request{
+      options.onnx,          {},
+      graph.input_name(),    {shape[1], shape[2], shape[3]},
+      options.batches,       Codec<ExportPrecision>::read(metadata.at("fovea.precision"), "fovea.precision", {}),
+      ExportPrecision::fp32, options.calibration_cache,
+      options.workspace_mib, options.dla_core};
+  if (const std::string sizes = fmt::format("{}", fmt::join(request.input_sizes, "x"));
+      options.expected_input.value_or(sizes) != sizes)
+    throw InputError(
+        fmt::format("the input is given as {}, but {} takes {}", *options.expected_input, options.onnx.string(), sizes),
+        "leave it out, or export with another model.input_size");
+  if (options.precision && options.precision != request.graph_precision) {
+    if (request.graph_precision != ExportPrecision::fp32)
+      throw InputError(fmt::format("{} is asked for, but {} is in {}", name_of(*options.precision),
+                                   options.onnx.string(), name_of(request.graph_precision)),
+                       "export it with that --precision");
+    request.builder_precision = *options.precision;
+  }
+  if (options.calibration_cache && request.builder_precision != ExportPrecision::int8)
+    log::warn("the calibration cache serves only -t int8 on an FP32 graph, and is not used");
+  if (options.calibration_cache && request.builder_precision == ExportPrecision::int8 &&
+      !InputFile(*options.calibration_cache).head(4).starts_with("TRT-"))
+    throw InputError(options.calibration_cache->string() + ": is no calibration cache",
+                     "'fovea export --precision int8' writes one");
+  if (const TensorRt target = Codec<TensorRt>::read(metadata.at("fovea.tensorrt"), "fovea.tensorrt", {});
+      release < target)
+    log::warn("the file was checked for TensorRT {}; if the build fails, export with --tensorrt {}", name_of(target),
+              name_of(release));
+  return request;
+}
+
+/// A file that only this process and its children can open, and that is on no disk.
+Descriptor file_in_memory(const std::string& content) {
+  Descriptor file(memfd_create("model.onnx", 0));
+  if (file.get() < 0) throw RunError("the decrypted model cannot be kept in memory: " + system_message(errno));
+  append_to_file(fmt::format("/proc/self/fd/{}", file.get()), content);
+  return file;
+}
+
+}  // namespace
+
+Path convert(const ConvertOptions& options) {
+  const auto [least, usual, most] = options.batches;
+  if (least < 1 || usual < least || most < usual || options.workspace_mib < 1)
+    throw InputError(fmt::format(
+        "the least, usual and largest batch ({}, {}, {}) must ascend from 1, and the workspace ({} MiB) be at least 1",
+        least, usual, most, options.workspace_mib));
+  Path engine = options.engine.value_or(Path(options.onnx).replace_extension(".engine"));
+  if (exists(engine) && !is_engine(engine))
+    throw InputError(engine.string() + ": exists and is no engine, so it is not replaced", "choose another name");
+  std::optional<InputFile> file = open_with_key(options.onnx, options.key);
+  const auto trtexec = find_trtexec(options.trtexec);
+  if (!trtexec)
+    throw InputError(fmt::format("there is no trtexec {}",
+                                 options.trtexec || environment_variable("TRTEXEC")
+                                     ? "at " + options.trtexec.value_or(environment_variable("TRTEXEC").value_or(""))
+                                     : "on PATH or in /usr/src/tensorrt/bin"),
+                     "it comes with TensorRT; name it with --trtexec, or run the export's build_engine.sh on the "
+                     "device that is to use the engine");
+  const std::string version = version_of_trtexec(*trtexec);
+  EngineRequest request = request_for(options, *file, release_of(version));
+  AtomicFile unfinished(engine);
+  request.engine = unfinished.temporary_path();
+  trtexec_flags(request, release_of(version));  // so that a refusal names the user's file
+  Descriptor decrypted;
+  if (file->content_in_memory()) {
+    decrypted = file_in_memory(*file->content_in_memory());
+    request.onnx = fmt::format("/proc/self/fd/{}", decrypted.get());
+    log::info("the engine will not be encrypted, since TensorRT has to read it");
+  }
+  file.reset();
+
+  const std::vector<std::string> flags = trtexec_flags(request, release_of(version));
+  log::info("TensorRT {}: {} {}", version, trtexec->string(), fmt::join(flags, " "));
+  const Stopwatch stopwatch;
+  const ChildResult build = run_child(*trtexec, flags, "building the engine");
+  write_file(beside_engine(engine, ".log"), build.output);
+  if (build.wait_status != 0 || !exists(request.engine) || file_size(request.engine) == 0)
+    explain_failure(build, request, beside_engine(engine, ".log"));
+  unfinished.commit();
+  write_file(beside_engine(engine, ".json"),
+             to_pretty_json(Tree::map({{"tensorrt", version},
+                                       {"gpu", logged_value(build.output, "Selected Device:")},
+                                       {"compute_capability", logged_value(build.output, "Compute Capability:")},
+                                       {"precision", name_of(options.precision.value_or(request.graph_precision))},
+                                       {"max_batch", most},
+                                       {"bytes", file_size(engine)}})));
+  log::info("built in {}, with a peak of {}", format_duration(stopwatch.seconds()),
+            format_bytes(static_cast<double>(build.peak_bytes)));
+  return engine;
+}
+
+bool is_engine_name(const Path& path) {
+  return path.extension() == ".engine" || path.extension() == ".plan" || path.extension() == ".trt";
+}
+
+bool is_engine(const Path& path) {
+  const std::string head = InputFile(path).head(4);
+  return head == "ftrt" || head == "ptrt" || is_engine_name(path);
+}
+
+std::string describe_engine(const Path& path, const CudaFacts& facts) {
+  const auto line = [](const char* label, const std::string& value) {
+    return fmt::format("{:<14}{}\n", label, printable(value));
+  };
+  const Path record_path = beside_engine(path, ".json");
+  std::string text = line("kind", "TensorRT engine");
+  if (!exists(record_path))
+    return text + line("built for", fmt::format("unknown: there is no {}, which 'fovea convert' writes",
+                                                record_path.filename().string()));
+  const Tree record = parse_json(read_file(record_path, 1 << 20, "an engine's record"), record_path.string());
+  const auto recorded = [&](const char* key) { return record.at(key).text(); };
+  text += line("built for", fmt::format("TensorRT {} on {} (compute capability {}); {}, batches up to {}",
+                                        recorded("tensorrt"), recorded("gpu"), recorded("compute_capability"),
+                                        recorded("precision"), recorded("max_batch")));
+
+  std::vector<std::string> mismatches;
+  if (recorded("bytes") != std::to_string(file_size(path)))
+    mismatches.push_back(fmt::format("it had {} bytes, so it is cut short or was built again", recorded("bytes")));
+  const auto trtexec = find_trtexec(std::nullopt);
+  const auto version = trtexec ? version_in_banner(run_child(*trtexec, {"--help"}).output) : std::nullopt;
+  if (!version) text += line("TensorRT", "not compared: no trtexec answers here");
+  if (version && version != recorded("tensorrt"))
+    mismatches.push_back(
+        fmt::format("this machine has TensorRT {}, and an engine loads only in the version that built it", *version));
+  std::vector<std::string> gpus;
+  bool has_its_gpu = false;
+  for (const Gpu& gpu : facts.driver.gpus) {
+    const std::string capability = fmt::format("{}.{}", gpu.capability / 10, gpu.capability % 10);
+    gpus.push_back(fmt::format("{} ({})", gpu.name, capability));
+    has_its_gpu |= capability == recorded("compute_capability");
+  }
+  if (!has_its_gpu)
+    mismatches.push_back(fmt::format("this machine has {}, and an engine runs only on its own compute capability",
+                                     gpus.empty() ? "no GPU" : first_few(gpus)));
+  for (const std::string& mismatch : mismatches) text += line("mismatch", mismatch);
+  return text +
+         line("here", mismatches.empty()
+                          ? "no mismatch is seen"
+                          : "build it again on the machine that is to run it, with 'fovea convert' or build_engine.sh");
+}
+
+}  // namespace fovea

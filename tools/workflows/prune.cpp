@@ -1,0 +1,44 @@
+#include <fovea/core/base/log.h>
+#include <fovea/core/graph/fake_quantization.h>
+#include <fovea/models/networks.h>
+#include <fovea/tools/workflows/image_feed.h>
+#include <fovea/tools/workflows/prune.h>
+
+namespace fovea {
+
+PruneReport prune_checkpoint(const LoadedModel& model, const Path& output, const PruneOptions& options,
+                             const Spec* spec, const Key& key) {
+  constexpr size_t guiding_images = 256;
+  if (!model.model)
+    throw InputError(model.path.string() + ": is an ONNX file", "prune the checkpoint, and export that");
+  const auto is_a_runs = [&] {
+    return output.parent_path().filename() == "checkpoints" && (output.stem() == "best" || output.stem() == "last");
+  };
+  if (exists(output) && (equivalent(output, model.path) || is_a_runs()))
+    throw InputError(output.string() + ": is a trained model, which pruning does not replace", "give -o a new name");
+  AtomicFile file(output);
+  if (spec != nullptr) warn_of_model_differences(*spec, model);
+  const auto [height, width] = model.network->options.input_size;
+  PruneReport report = prune(*model.model, height, width, options,
+                             spec != nullptr ? training_images(*spec, model, guiding_images) : ImageFeed());
+  try {
+    Random random(Stream::synthetic, {});
+    const EvaluationScope unchanged(*model.model);
+    model.model->losses(model.network->example_batch(1, model.card.classes, random));
+  } catch (const c10::Error& error) {
+    throw RunError("the pruned model cannot compute its losses: " + message_of(error),
+                   "exclude the layers that feed parts which only training uses");
+  }
+  if (report.parameters[0] == report.parameters[1])
+    log::warn("no channel was removed; raise --threshold, or give --keep");
+
+  Checkpoint pruned{{model.card.spec, model.card.classes}, weights_of(*model.model)};
+  pruned.card.spec.set("model", write_network(*model.network));
+  pruned.weights.erase(qat_ranges_name);
+  pruned.card.pruned = pruned_shapes(weights_of(*model.network->make_model(model.card.classes)), pruned.weights);
+  write_checkpoint(pruned, file, key);
+  file.commit();
+  return report;
+}
+
+}  // namespace fovea
