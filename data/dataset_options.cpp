@@ -32,6 +32,11 @@ Tree Codec<Source>::write(const Source& source) {
   return tree;
 }
 
+Tree Codec<Source>::schema(Range) {
+Source defaults;
+return detail::any_schema({fields_of(defaults).schema(), schema_of<Path>()});
+}
+
 void DatasetOptions::declare(Fields& fields) {
   fields.add("root", root, "What the splits' relative paths start from.");
   fields.add("format", format, "How the labels are stored.");

@@ -28,6 +28,7 @@ struct Codec<Source> {
   static std::string name() { return "{images, labels, list, format}"; }
   static Source read(const Tree& tree, const std::string& key, Range range);
   static Tree write(const Source& source);
+static Tree schema(Range range);
 };
 
 enum class Split { train, val, test };

@@ -18,11 +18,15 @@ ROOT = Path(__file__).resolve().parent.parent
 OWN_INCLUDE = re.compile(r"^#include <(?:fovea/(.+)|(fovea_\w+)\.pb\.h)>", re.MULTILINE)
 
 
+def proto_named(name: str) -> Path:
+    return next(path for layer in ("core", "data") for path in (ROOT / layer).rglob(f"{name}.proto"))
+
+
 @cache
 def included_by(path: Path) -> tuple[Path, ...]:
     """The project's own files that `path` includes. The environment's are pinned by its name."""
     found = OWN_INCLUDE.findall(path.read_text())
-    return tuple(ROOT / header if header else next((ROOT / "core").rglob(f"{proto}.proto")) for header, proto in found)
+    return tuple(ROOT / header if header else proto_named(proto) for header, proto in found)
 
 
 def inputs_of(source: Path) -> list[Path]:

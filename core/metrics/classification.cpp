@@ -1,16 +1,37 @@
 #include <algorithm>
 
 #include <fovea/core/metrics/classification.h>
+#include <fovea/core/metrics/precision_recall.h>
 
 namespace fovea {
+
+namespace {
+
+/// From one class's [2, bins].
+std::vector<double> precision_curve(const at::Tensor& counts) {
+const at::Tensor passing = counts.flip(1).cumsum(1).to(at::kDouble);
+const at::Tensor precisions = passing[1] / passing.sum(0).clamp_min(1);
+const at::Tensor levels = at::linspace(0, 1, reported_curve_points, at::kDouble).unsqueeze(1);
+const at::Tensor best = (precisions * (passing[1] / passing[1][-1] >= levels)).amax(1);
+return {best.data_ptr<double>(), best.data_ptr<double>() + reported_curve_points};
+}
+
+}  // namespace
 
 void ClassificationEvaluator::add(const std::vector<Result>& results, const Batch& batch) {
   const at::Tensor& labels = batch.targets.as<ClassTargets>().labels;
   const auto label = labels.accessor<int64_t, 1>();
-  std::vector<int64_t> predicted;
+  auto counts = score_counts_.accessor<int64_t, 3>();
+std::vector<int64_t> predicted;
   for (const Result& result : results) {
-    const auto best = std::any_cast<const ClassScores&>(result).top(5);
-    in_top_five_ += std::ranges::count(best, label[static_cast<int64_t>(predicted.size())]);
+    const auto& found = std::any_cast<const ClassScores&>(result);
+const int64_t truth = label[std::ssize(predicted)];
+const auto best = found.top(5);
+in_top_five_ += std::ranges::count(best, truth);
+for (int64_t index = 0; index < std::min(classes_.size(), std::ssize(found.scores)); ++index) {
+const float score = found.scores[index];
+++counts[index][index == truth ? 1 : 0][score > 0 ? static_cast<int64_t>(std::min(score, 1.0F) * (score_bins - 1)) : 0];
+}
     predicted.push_back(best.front());
   }
   confusion_.add(labels, at::tensor(predicted, at::kLong));
@@ -18,6 +39,7 @@ void ClassificationEvaluator::add(const std::vector<Result>& results, const Batc
 
 void ClassificationEvaluator::merge(Communicator& ranks) {
   confusion_.merge(ranks);
+ranks.sum(score_counts_);
   in_top_five_ = ranks.total(in_top_five_);
 }
 
@@ -28,7 +50,8 @@ Metrics ClassificationEvaluator::report() const {
                     {"macro_f1", confusion_.mean_of(&ClassCounts::f1)}};
   int64_t index = 0;
   for (const ClassCounts& counts : confusion_.per_class()) {
-    metrics.per_class.add(classes_.name(index++), Tree::map({{"images", counts.actual},
+    if (counts.actual > 0) metrics.precision_curves[classes_.name(index)] = precision_curve(score_counts_[index]);
+metrics.per_class.add(classes_.name(index++), Tree::map({{"images", counts.actual},
                                                              {"precision", counts.precision()},
                                                              {"recall", counts.recall()},
                                                              {"f1", counts.f1()}}));

@@ -5,6 +5,8 @@
 
 namespace fovea {
 
+inline constexpr int reported_curve_points = 51;
+
 /// One class's precision against its recall. Every figure is NaN where the class has no object to find.
 class PrecisionRecall {
  public:
@@ -14,7 +16,9 @@ class PrecisionRecall {
   void add(bool right, double score);
 
   double recall() const;
-  /// The mean, at `points` evenly spaced recalls from 0 to 1, of the best precision at that recall or above.
+  /// At each of `points` evenly spaced recalls from 0 to 1, the best precision at that recall or above.
+std::vector<double> sampled(int points) const;
+/// Their mean.
   double sampled_ap(int points) const;
   /// The area under that same envelope.
   double integrated_ap() const;

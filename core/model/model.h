@@ -41,13 +41,14 @@ void load_weights(const TensorMap& stored, Model& model, const std::string& orig
 /// Moves the weights to `device` and gives the four-dimensional ones `format`.
 void place_weights(torch::nn::Module& module, at::Device device, at::MemoryFormat format);
 
-/// Evaluation mode without gradients, until the end of the scope.
+/// Evaluation mode without gradients, until the end of the scope. A module that is in that mode already is not written
+/// to, so threads may share it.
 class EvaluationScope {
  public:
   explicit EvaluationScope(torch::nn::Module& module) : module_(module), was_training_(module.is_training()) {
-    module_.eval();
+    if (was_training_) module_.eval();
   }
-  ~EvaluationScope() { module_.train(was_training_); }
+  ~EvaluationScope() { if (was_training_) module_.train(); }
   EvaluationScope(const EvaluationScope&) = delete;
   EvaluationScope& operator=(const EvaluationScope&) = delete;
 

@@ -25,11 +25,18 @@ Path read_path(const Tree& tree, const std::string& key);
 size_t read_choice(const Tree& tree, const std::string& key, const std::vector<std::string>& names);
 const std::string& read_name(const Tree& tree, const std::string& key, const std::vector<std::string>& names);
 std::string name_choices(const std::vector<std::string>& names);
+
+Tree type_schema(const char* type, Range range = {});
+Tree choice_schema(const std::vector<std::string>& names);
+Tree any_schema(std::vector<Tree> alternatives);
+/// A list of `item`, of `count` where that is not 0.
+Tree list_schema(const Tree& item, size_t count = 0);
 }  // namespace detail
 
 template <>
 struct Codec<bool> {
   static std::string name() { return "boolean"; }
+static Tree schema(Range) { return detail::any_schema({detail::type_schema("boolean"), detail::choice_schema({"yes", "no", "on", "off"})}); }
   static bool read(const Tree& tree, const std::string& key, Range) { return detail::read_boolean(tree, key); }
   static Tree write(bool value) { return value; }
 };
@@ -37,6 +44,7 @@ struct Codec<bool> {
 template <std::signed_integral Integer>
 struct Codec<Integer> {
   static std::string name() { return "integer"; }
+static Tree schema(Range range) { return detail::type_schema("integer", range); }
   static Integer read(const Tree& tree, const std::string& key, Range range) {
     using Limits = std::numeric_limits<Integer>;
     return static_cast<Integer>(detail::read_integer(tree, key, range, Limits::min(), Limits::max()));
@@ -47,6 +55,7 @@ struct Codec<Integer> {
 template <>
 struct Codec<double> {
   static std::string name() { return "number"; }
+static Tree schema(Range range) { return detail::type_schema("number", range); }
   static double read(const Tree& tree, const std::string& key, Range range) {
     return detail::read_number(tree, key, range);
   }
@@ -56,6 +65,7 @@ struct Codec<double> {
 template <>
 struct Codec<std::string> {
   static std::string name() { return "text"; }
+static Tree schema(Range) { return Tree::map({{"type", Tree::list({"string", "number", "boolean"})}}); }
   static std::string read(const Tree& tree, const std::string& key, Range) { return detail::read_text(tree, key); }
   static Tree write(const std::string& value) { return value; }
 };
@@ -72,6 +82,7 @@ struct Codec<Tree> {
 template <>
 struct Codec<Path> {
   static std::string name() { return "path"; }
+static Tree schema(Range) { return schema_of<std::string>(); }
   static Path read(const Tree& tree, const std::string& key, Range) { return detail::read_path(tree, key); }
   static Tree write(const Path& value) { return value.string(); }
 };
@@ -81,6 +92,7 @@ template <class Enum>
   requires std::is_enum_v<Enum>
 struct Codec<Enum> {
   static std::string name() { return detail::name_choices(choice_names(Enum{})); }
+static Tree schema(Range) { return detail::choice_schema(choice_names(Enum{})); }
   static Enum read(const Tree& tree, const std::string& key, Range) {
     return static_cast<Enum>(detail::read_choice(tree, key, choice_names(Enum{})));
   }
@@ -91,6 +103,9 @@ struct Codec<Enum> {
 template <class Value>
 struct Codec<std::optional<Value>> {
   static std::string name() { return Codec<Value>::name(); }
+static Tree schema(Range range) {
+return detail::any_schema({schema_of<Value>(range), Tree::map({{"enum", std::is_arithmetic_v<Value> ? Tree::list({{}, "auto"}) : Tree::list({Tree()})}})});
+}
   static std::optional<Value> read(const Tree& tree, const std::string& key, Range range) {
     if (tree.is_null() || (std::is_arithmetic_v<Value> && tree.text() == "auto")) return std::nullopt;
     return Codec<Value>::read(tree, key, range);
@@ -102,6 +117,11 @@ struct Codec<std::optional<Value>> {
 template <class Item>
 struct Codec<std::vector<Item>> {
   static std::string name() { return "list of " + Codec<Item>::name(); }
+static Tree schema(Range range) {
+const Tree item = schema_of<Item>(range);
+Tree either = detail::any_schema({detail::list_schema(item), detail::type_schema("null")});
+return std::same_as<Item, std::string> ? either : detail::any_schema({either, item});
+}
   static std::vector<Item> read(const Tree& tree, const std::string& key, Range range) {
     if (tree.is_null()) return {};
     if (!tree.is_list()) {
@@ -126,6 +146,7 @@ struct Codec<std::vector<Item>> {
 template <class Item, size_t Count>
 struct Codec<std::array<Item, Count>> {
   static std::string name() { return std::to_string(Count) + " x " + Codec<Item>::name(); }
+static Tree schema(Range range) { return detail::any_schema({detail::list_schema(schema_of<Item>(range), Count), schema_of<Item>(range)}); }
   static std::array<Item, Count> read(const Tree& tree, const std::string& key, Range range) {
     const auto given = Codec<std::vector<Item>>::read(tree, key, range);
     if (tree.is_null() || (tree.is_list() && given.size() != Count)) {
@@ -143,6 +164,7 @@ struct Codec<std::array<Item, Count>> {
 template <class Value>
 struct Codec<std::map<std::string, Value>> {
   static std::string name() { return "map to " + Codec<Value>::name(); }
+static Tree schema(Range range) { return Tree::map({{"type", Tree::list({"object", "null"})}, {"additionalProperties", schema_of<Value>(range)}}); }
   static std::map<std::string, Value> read(const Tree& tree, const std::string& key, Range range) {
     if (!tree.is_map() && !tree.is_null()) reject_value(tree, key, "a map");
     std::map<std::string, Value> values;

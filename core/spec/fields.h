@@ -31,6 +31,13 @@ inline constexpr Range fraction_below_one{.low = 0, .high = 1, .includes_high = 
 template <class Value>
 struct Codec;
 
+/// The JSON Schema of a type's values. A Codec without a `schema` function admits anything.
+template <class Value>
+Tree schema_of(Range range = {}) {
+if constexpr (requires { Codec<Value>::schema(range); }) return Codec<Value>::schema(range);
+return Tree::map();
+}
+
 /// A row of the reference page.
 struct KeyDescription {
   std::string key;
@@ -60,7 +67,7 @@ class Fields {
                          [&value, range](const Tree& tree, const std::string& path) {
                            value = Codec<Value>::read(tree, path, range);
                          },
-                         [&value] { return Codec<Value>::write(value); }});
+                         [&value] { return Codec<Value>::write(value); }, [range] { return schema_of<Value>(range); }});
     }
   }
 
@@ -78,6 +85,8 @@ class Fields {
   void read(const Tree& tree, const std::string& path) const;
   Tree write() const;
   std::vector<KeyDescription> describe(const std::string& path) const;
+/// As JSON Schema, with the present values as the defaults. It does not hold the rules between fields.
+Tree schema() const;
 
  private:
   struct Field {
@@ -87,6 +96,7 @@ class Fields {
     Range range;
     std::function<void(const Tree&, const std::string&)> read;
     std::function<Tree()> write;
+std::function<Tree()> schema;
     Declaration section;
   };
   struct Rule {

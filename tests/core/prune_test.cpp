@@ -2,6 +2,7 @@
 #include <torch/nn/modules/conv.h>
 #include <torch/nn/modules/linear.h>
 
+#include <fovea/core/base/text.h>
 #include <fovea/core/graph/capture.h>
 #include <fovea/core/graph/cost.h>
 #include <fovea/core/graph/prune.h>

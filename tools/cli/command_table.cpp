@@ -39,6 +39,14 @@ void add_model_option(CLI::App& app, Arguments& arguments, const std::string& he
   app.add_option("-m,--model", arguments.model, help)->type_name("MODEL");
 }
 
+void no_options(CLI::App&, Arguments&) {}
+
+void init_options(CLI::App& app, Arguments& arguments) {
+app.add_option("network", arguments.network, "classification, segformer, ssd, detectnet, faster_rcnn or mask_rcnn")->required();
+app.add_option("data", arguments.input, "The dataset's folder")->type_name("DIR")->required();
+app.add_option("-o,--output", arguments.output, "Write the spec here instead of printing it")->type_name("SPEC");
+}
+
 void train_options(CLI::App& app, Arguments& arguments) {
   add_spec_options(app, arguments, /*required=*/true);
   add_gpu_options(app, arguments);
@@ -182,7 +190,8 @@ void demo_options(CLI::App& app, Arguments& arguments) {
 
 std::span<const Command> commands() {
   static constexpr std::array table{
-      Command{"train", "Train a network, or resume the run in results_dir", train, train_options},
+      Command{"init", "Write a spec for a dataset", init, init_options},
+Command{"train", "Train a network, or resume the run in results_dir", train, train_options},
       Command{"check", "Find every problem in a spec and its data", check, check_options},
       Command{"evaluate", "Score a checkpoint or an ONNX file", evaluate, evaluate_options},
       Command{"infer", "Predict on images and videos, and draw overlays", infer, infer_options},
@@ -194,7 +203,9 @@ std::span<const Command> commands() {
               dataset_convert_options},
       Command{"info", "Show versions and devices, or what a model file holds", info, info_options},
       Command{"fetch", "Download pretrained weights ahead, for machines without a network", fetch, fetch_options},
-      Command{"demo", "Train, evaluate, export and infer on a synthetic dataset", demo, demo_options}};
+      Command{"demo", "Train, evaluate, export and infer on a synthetic dataset", demo, demo_options},
+Command{"schema", "Print a JSON Schema of specs, for editors", schema, no_options},
+Command{"completion", "Print shell completion: source <(fovea completion)", completion, no_options}};
   return table;
 }
 

@@ -23,6 +23,9 @@
 #include <fovea/tools/workflows/info.h>
 #include <fovea/tools/workflows/predictions.h>
 #include <fovea/tools/workflows/train.h>
+#include <fovea/tools/workflows/init.h>
+#include <fovea/tools/spec/schema.h>
+#include <fovea/core/base/json.h>
 
 namespace fovea::cli {
 namespace {
@@ -73,6 +76,27 @@ std::optional<Path> watched_folder(const Arguments& arguments) {
 
 void tell_watchers(const Arguments& arguments, const Tree& figures) {
   if (const auto folder = watched_folder(arguments)) append_status(*folder, Status::running, "results", figures);
+}
+
+void print_or_write(const Arguments& arguments, const std::string& spec) {
+if (!arguments.output) {
+std::cout << spec;
+return;
+}
+const Path output = arguments.path(*arguments.output, "-o");
+if (exists(output)) throw InputError(output.string() + ": exists, and is not replaced", "choose a new name with -o");
+write_file(output, spec);
+std::cout << output.string() << '\n';
+}
+
+int init(const Arguments& arguments) {
+print_or_write(arguments, initial_spec(arguments.network, arguments.path(arguments.input.value(), "the data's folder")));
+return 0;
+}
+
+int schema(const Arguments&) {
+std::cout << to_json(spec_schema()) << '\n';
+return 0;
 }
 
 int train(const Arguments& arguments) {

@@ -5,6 +5,7 @@
 // Each command turns its arguments into a workflow's, prints the result and returns the exit status.
 namespace fovea::cli {
 
+int init(const Arguments& arguments);
 int train(const Arguments& arguments);
 int check(const Arguments& arguments);
 int evaluate(const Arguments& arguments);
@@ -12,6 +13,8 @@ int infer(const Arguments& arguments);
 int info(const Arguments& arguments);
 int fetch(const Arguments& arguments);
 int demo(const Arguments& arguments);
+int schema(const Arguments& arguments);
+int completion(const Arguments& arguments);
 
 int export_model(const Arguments& arguments);
 int prune(const Arguments& arguments);
@@ -19,6 +22,9 @@ int convert(const Arguments& arguments);
 
 int import_spec(const Arguments& arguments);
 int dataset_convert(const Arguments& arguments);
+
+/// To -o, which must be new, or else to standard output.
+void print_or_write(const Arguments& arguments, const std::string& spec);
 
 /// In TAO's form, commands other than `train` keep a status.json in -r too. This is that folder.
 std::optional<Path> watched_folder(const Arguments& arguments);

@@ -15,8 +15,7 @@ Spec spec_of_flags(const Arguments& arguments) {
   Tree source = Tree::map({{"labels", arguments.path(*given.labels, "--labels").string()}});
   if (given.images) source.add("images", arguments.path(*given.images, "--images").string());
   if (given.list) source.add("list", arguments.path(*given.list, "--list").string());
-  Tree tree = Tree::map(
-      {{"model", Tree::map({{"type", "ssd"}})}, {"dataset", Tree::map({{"format", *given.from}, {"train", source}})}});
+  Tree tree = Tree::map({{"results_dir", "."}, {"model", Tree::map({{"type", "ssd"}})}, {"dataset", Tree::map({{"format", *given.from}, {"train", source}})}});
   apply_overrides(arguments.all_overrides(), tree);
   return spec_from_tree(tree);
 }
@@ -44,15 +43,8 @@ int import_spec(const Arguments& arguments) {
         path.string() + ": is no spec of TAO's that Fovea knows",
         "those are of detectnet_v2, ssd, faster_rcnn, mask_rcnn, classification, segformer and dataset_convert");
   imported->checked_spec();
-  if (!arguments.output) {
-    std::cout << imported->to_yaml();
-    return 0;
-  }
-  const Path output = arguments.path(*arguments.output, "-o");
-  if (exists(output)) throw InputError(output.string() + ": exists, and is not replaced", "choose a new name with -o");
-  imported->announce();
-  write_file(output, imported->to_yaml());
-  std::cout << output.string() << '\n';
+  if (arguments.output) imported->announce();
+print_or_write(arguments, imported->to_yaml());
   return 0;
 }
 

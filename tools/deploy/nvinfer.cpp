@@ -2,13 +2,13 @@
 #include <fovea/models/detectnet/detectnet.h>
 #include <fovea/models/rcnn/rcnn.h>
 #include <fovea/tools/deploy/nvinfer.h>
+#include <fovea/tools/tasks/task.h>
 
 namespace fovea {
 
 namespace {
 
-/// `fovea infer`'s default.
-constexpr double least_shown_score = 0.3;
+
 
 constexpr const char* tao_parsers =
     "# Built from post_processor/ of NVIDIA's deepstream_tao_apps.\ncustom-lib-path=libnvds_infercustomparser_tao.so\n";

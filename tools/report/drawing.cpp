@@ -62,4 +62,8 @@ cv::Rect draw_caption(cv::Mat& rgb, const std::string& text, cv::Point top_left,
   return box;
 }
 
+std::string scored_name(const ClassTable& classes, int64_t index, double score) {
+  return drawable_name(classes, index) + (score == 1 ? "" : fmt::format(" {:.2f}", score));
+}
+
 }  // namespace fovea

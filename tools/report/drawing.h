@@ -14,6 +14,9 @@ cv::Scalar class_colour(int64_t index);
 /// The class's name, or "class 3" where the font lacks its script.
 std::string drawable_name(const ClassTable& classes, int64_t index);
 
+/// With the score after it, unless that is exactly 1, as a label's is.
+std::string scored_name(const ClassTable& classes, int64_t index, double score);
+
 /// The size of the plate that `draw_caption` gives `text` in an image of the size `image`.
 cv::Size caption_size(cv::Size image, const std::string& text);
 

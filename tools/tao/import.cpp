@@ -211,7 +211,8 @@ void ImportedSpec::announce() const {
 
 Spec ImportedSpec::checked_spec() const {
   Tree tree = spec;
-  apply_overrides(own_overrides, tree);
+if (tree.find("results_dir") == nullptr) tree.add("results_dir", ".");
+apply_overrides(own_overrides, tree);
   return spec_from_tree(tree);
 }
 

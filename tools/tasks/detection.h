@@ -22,7 +22,8 @@ class DetectionTask : public Task {
   std::string summarize(const Result& result, const ClassTable& classes) const override;
   void draw(const Result& result, const ClassTable& classes, cv::Mat& rgb) const override;
   void draw_targets(const Batch& batch, int64_t index, const ClassTable& classes, cv::Mat& rgb) const override;
-  /// labels/<stem>.txt is a KITTI file.
+  std::optional<Mistake> mistake(const Result& result, const Batch& batch, int64_t index) const override;
+/// labels/<stem>.txt is a KITTI file.
   Tree write_files(const Result& result, const ClassTable& classes, const Path& folder,
                    const std::string& stem) const override;
 

@@ -90,6 +90,14 @@ void SegmentationTask::draw_targets(const Batch& batch, int64_t index, const Cla
   draw(scaled, classes, rgb);
 }
 
+std::optional<Task::Mistake> SegmentationTask::mistake(const Result& result, const Batch& batch, int64_t index) const {
+const at::Tensor& found = std::any_cast<const LabelMap&>(result).classes;
+const at::Tensor truth = batch.targets.as<MaskTargets>().masks[index].narrow(0, 0, found.size(0)).narrow(1, 0, found.size(1));
+const auto wrong = ((found != truth) & (truth != ignored_pixel)).count_nonzero().item<double>();
+if (wrong == 0) return std::nullopt;
+return Mistake{wrong / static_cast<double>(found.numel()), LabelMap{truth.clone(at::MemoryFormat::Contiguous)}};
+}
+
 Tree SegmentationTask::write_files(const Result& result, const ClassTable& classes, const Path& folder,
                                    const std::string& stem) const {
   const std::string name = "masks/" + stem + ".png";

@@ -7,6 +7,9 @@
 
 namespace fovea {
 
+/// Of detections, unless another threshold is asked for.
+inline constexpr double least_shown_score = 0.3;
+
 /// What networks with the same kind of truth share on the side of the pixels: augmentation, batching and showing
 /// results. An instance holds its options.
 class Task {
@@ -37,7 +40,14 @@ class Task {
   /// Draws what a training batch's image `index` is to teach on `rgb`, which is that image at some scale.
   virtual void draw_targets(const Batch&, int64_t /*index*/, const ClassTable&, cv::Mat& /*rgb*/) const {}
 
-  /// Writes further files of one image into a folder of results, under a stem that is the image's alone, and returns
+  struct Mistake {
+double size = 0;  ///< above 0; the report shows the largest
+Result truth;     ///< as `draw` takes it
+};
+/// What is wrong with the result for an evaluation batch's image `index`, if anything is.
+virtual std::optional<Mistake> mistake(const Result&, const Batch&, int64_t /*index*/) const { return std::nullopt; }
+
+/// Writes further files of one image into a folder of results, under a stem that is the image's alone, and returns
   /// keys for its entry that name them.
   virtual Tree write_files(const Result&, const ClassTable&, const Path& /*folder*/,
                            const std::string& /*stem*/) const {

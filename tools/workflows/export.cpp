@@ -17,6 +17,7 @@
 #include <fovea/tools/workflows/image_feed.h>
 #include <fovea/tools/workflows/splits.h>
 #include <fovea/tools/workflows/synthetic.h>
+#include <fovea/tools/workflows/scoring.h>
 
 namespace fovea {
 namespace {

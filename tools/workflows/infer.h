@@ -3,6 +3,7 @@
 #include <functional>
 
 #include <fovea/tools/workflows/model_file.h>
+#include <fovea/tools/tasks/task.h>
 
 namespace fovea {
 
@@ -12,7 +13,7 @@ struct InferOptions {
   int64_t batch_size = 8;
   bool overlays = true;
   bool follow_file_links = false;
-  double threshold = 0.3;             ///< the least score of a detection
+  double threshold = least_shown_score;             ///< the least score of a detection
   std::map<Path, int64_t> image_ids;  ///< for COCO results, by canonical path
 };
 

@@ -33,7 +33,7 @@ LoadedModel load_export(const InputFile& file, at::Device device, const Override
   const Tree exported = write_network(*network_of(loaded.card, {}));
   for (const Difference& difference : differences(exported, write_network(*loaded.network), "model")) {
     const auto covers = [&](const std::string& key) { return (difference.key + ".").starts_with(key + "."); };
-    if (std::ranges::any_of(loaded.network->keys_outside_graph(), covers)) continue;
+    if (covers("model.pretrained") || std::ranges::any_of(loaded.network->keys_outside_graph(), covers)) continue;
     throw InputError(fmt::format("{} is fixed inside {}", difference.key, path.string()),
                      "export the checkpoint again with it");
   }

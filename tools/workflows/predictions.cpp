@@ -12,6 +12,7 @@
 #include <fovea/tools/workflows/evaluate.h>
 #include <fovea/tools/workflows/predictions.h>
 #include <fovea/tools/workflows/splits.h>
+#include <fovea/tools/workflows/scoring.h>
 
 namespace fovea {
 

@@ -15,6 +15,8 @@
 #include <fovea/tools/workflows/run_folder.h>
 #include <fovea/tools/workflows/splits.h>
 #include <fovea/tools/workflows/train.h>
+#include <fovea/tools/workflows/scoring.h>
+#include <fovea/tools/report/html_report.h>
 
 namespace fovea {
 namespace {
@@ -142,18 +144,20 @@ class TrainingRun {
                      .best_metric = best_metric_,
                      .card = {spec_.to_tree(), data_.classes, {}, pruned_},
                      .stop_requested = job_.stop_requested};
-    if (data_.val)
-      work.validate = [&] { return score(predictor, *spec_.network, data_.classes, data_.val, spec_, job_); };
+    WorstResults worst(spec_.task, data_.val, data_.classes);
+if (data_.val) work.validate = [&] { return score(predictor, *spec_.network, data_.classes, data_.val, spec_, job_, &worst); };
+std::optional<ReportObserver> report;
 
     ConsoleObserver console;
     std::optional<RunFilesObserver> files;
     if (ranks_.is_first()) {
       write_file(spec_.results_dir / "spec.yaml", spec_to_yaml(spec_));
-      work.observers = {&console, &files.emplace(spec_.results_dir, best_metric_.name)};
+      work.observers = {&console, &files.emplace(spec_.results_dir, best_metric_.name), &report.emplace(spec_.results_dir, worst)};
     }
     work.observers.insert(work.observers.end(), observers_.begin(), observers_.end());
     Trainer trainer(step, store_, work, progress);
     const Outcome outcome = trainer.run();
+if (report) write_report(spec_.results_dir);
     return result_of(outcome, trainer.progress(), /*before=*/false);
   }
 

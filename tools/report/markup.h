@@ -1,0 +1,35 @@
+#pragma once
+
+#include <opencv2/core.hpp>
+
+#include <array>
+#include <string>
+#include <vector>
+
+namespace fovea::markup {
+
+/// Text that stays text in HTML and SVG, attributes included.
+std::string escaped(std::string_view text);
+
+/// An <img> that holds its pixels.
+std::string image(const cv::Mat& rgb, const std::string& description);
+
+struct Series {
+  std::string name;
+  std::vector<std::array<double, 2>> points;
+};
+
+struct Chart {
+  std::string title;
+  std::string x_name;
+  std::vector<Series> lines;
+  bool is_small_unit_square = false;  ///< both axes run from 0 to 1, and many fit on a page
+};
+
+/// A <figure>. Points that are not finite are left out.
+std::string figure(const Chart& chart);
+
+/// Cells shaded by their share of their row.
+std::string heat_map(const std::vector<std::string>& names, const std::vector<std::vector<int64_t>>& counts);
+
+}  // namespace fovea::markup

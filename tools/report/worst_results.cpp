@@ -1,0 +1,26 @@
+#include <fovea/tools/report/worst_results.h>
+
+namespace fovea {
+
+void WorstResults::add(const std::vector<Result>& results, const Batch& batch, const std::vector<size_t>& indices) {
+  constexpr size_t most = 8;
+  for (int64_t place = 0; place < std::ssize(results); ++place) {
+    if (auto mistake = task_->mistake(results[place], batch, place)) kept_.push_back({indices.at(place), results[place], std::move(*mistake)});
+  }
+  std::ranges::stable_sort(kept_, std::greater{}, [](const Entry& entry) { return entry.mistake.size; });
+  kept_.resize(std::min(kept_.size(), most));
+}
+
+std::vector<MistakePicture> WorstResults::pictures() const {
+  std::vector<MistakePicture> drawn;
+  for (const auto& [index, result, mistake] : kept_) {
+    Sample sample = dataset_->get(index);
+    const Path& path = sample.info.path;
+    MistakePicture& picture = drawn.emplace_back(MistakePicture{path.parent_path().filename() / path.filename(), sample.image.pixels().clone(), sample.image.pixels().clone()});
+    task_->draw(task_->above(result, least_shown_score), classes_, picture.predicted);
+    task_->draw(mistake.truth, classes_, picture.truth);
+  }
+  return drawn;
+}
+
+}  // namespace fovea
