@@ -10,7 +10,7 @@ if(FOVEA_TORCH_WHEEL)
   return()
 endif()
 
-find_package(Protobuf CONFIG REQUIRED)
+find_package(Protobuf CONFIG QUIET)  # conda-forge's LibTorch needs it found first
 # LibTorch's package looks for a static profiler library that it does not ship, and warns unless this is set.
 set(kineto_LIBRARY ${CMAKE_DL_LIBS} CACHE INTERNAL "")
 find_package(Torch 2.10 REQUIRED)

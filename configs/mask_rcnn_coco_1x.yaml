@@ -9,7 +9,7 @@ model:
   freeze: 2
   freeze_batch_norm: true
   input_size: [1344, 1344]   # batches are padded only as far as their images need
-  short_side: 800
+  max_short_side: 800
 dataset:
   root: ../data/coco
   format: coco

@@ -28,7 +28,7 @@ struct Codec<Source> {
   static std::string name() { return "{images, labels, list, format}"; }
   static Source read(const Tree& tree, const std::string& key, Range range);
   static Tree write(const Source& source);
-static Tree schema(Range range);
+  static Tree schema(Range range);
 };
 
 enum class Split { train, val, test };
@@ -52,6 +52,7 @@ struct DatasetOptions {
 
   void declare(Fields& fields);
 
+  bool has_validation() const { return !val.empty() || val_fraction.has_value(); }
   /// With `root` applied.
   std::vector<Source> sources(Split split) const;
   /// `name` after `class_map`, which ignores letter case as class tables do.

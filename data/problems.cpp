@@ -28,7 +28,7 @@ void Problems::warn(std::string kind, std::string message, std::string hint, Pat
   warnings_.push_back({std::move(kind), std::move(message), std::move(hint), std::move(file)});
 }
 
-bool Problems::spoil(const Path& image) const {
+bool Problems::is_spoilt(const Path& image) const {
   const std::scoped_lock lock(mutex_);
   return spoilt_.contains(image.native());
 }

@@ -29,7 +29,7 @@ class Problems {
   /// For something that is repaired or dropped without the loss of its sample.
   void warn(std::string kind, std::string message, std::string hint = {}, Path file = {});
 
-  bool spoil(const Path& image) const;
+  bool is_spoilt(const Path& image) const;
   size_t spoilt_samples() const;
   /// By kind and then by image, whatever the threads' timing was.
   std::vector<Problem> errors() const;

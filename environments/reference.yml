@@ -13,5 +13,7 @@ dependencies:
   - tensorboard=2.20
   - pycocotools=2.0
   - scikit-learn=1
+  - jsonschema=4
+  - pyyaml=6
   - pytest=9.1
   - openmpi=5.0

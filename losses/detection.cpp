@@ -2,8 +2,8 @@
 
 namespace fovea {
 
-at::Tensor box_loss(const at::Tensor& codes, const at::Tensor& target_codes, const at::Tensor& counts, double beta) {
-  const at::Tensor errors = at::where(counts.unsqueeze(-1), codes - target_codes, 0);
+at::Tensor box_loss(const at::Tensor& codes, const at::Tensor& target_codes, const at::Tensor& selected, double beta) {
+  const at::Tensor errors = at::where(selected.unsqueeze(-1), codes - target_codes, 0);
   return at::smooth_l1_loss(errors, at::zeros_like(errors), at::Reduction::Sum, beta);
 }
 
@@ -14,9 +14,9 @@ at::Tensor row_cross_entropy(const at::Tensor& logits, const at::Tensor& labels,
   return at::where(labels >= 0, losses, 0);
 }
 
-at::Tensor hardest_negatives(const at::Tensor& losses, const at::Tensor& negatives, const at::Tensor& counts) {
+at::Tensor hardest_negatives(const at::Tensor& losses, const at::Tensor& negatives, const at::Tensor& how_many) {
   const at::Tensor order = at::where(negatives, losses.detach(), -1).argsort(/*stable=*/true, 1, /*descending=*/true);
-  const at::Tensor is_early = at::arange(order.size(1), order.options()) < counts.unsqueeze(1);
+  const at::Tensor is_early = at::arange(order.size(1), order.options()) < how_many.unsqueeze(1);
   return at::zeros_like(negatives).scatter(1, order, is_early) & negatives;
 }
 

@@ -24,6 +24,12 @@ void ModelOptions::declare(Fields& fields) {
              "For the backbone. Unset, it is the one that the pretrained weights' library uses.", above(0));
   fields.add("drop_path", drop_path, "Stochastic depth at the last block. Unset, 0.2 for EfficientNet and 0.1 for MiT.",
              fraction_below_one);
+  fields.require(
+      "drop_path",
+      [this] {
+        return drop_path.value_or(0) == 0 || backbone.starts_with("mit_") || backbone.starts_with("efficientnet");
+      },
+      "is set, but only EfficientNet and MiT have it", "leave it out");
 }
 
 }  // namespace fovea

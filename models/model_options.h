@@ -21,8 +21,8 @@ struct ModelOptions {
   ResizeRule resize = ResizeRule::stretch;
   double crop_fraction = 0.875;
   // These two are only for networks whose anchors do not depend on the input's size.
-  std::optional<int> short_side;
-  bool trims_padding = false;
+  std::optional<int> max_short_side;
+  bool trims_padding = false;  ///< set by a network's constructor, and by no spec
   std::array<double, 3> mean{0.485, 0.456, 0.406};
   std::array<double, 3> deviation{0.229, 0.224, 0.225};
   int64_t freeze = 0;
@@ -34,7 +34,7 @@ struct ModelOptions {
   /// A network's first layer.
   std::shared_ptr<Normalize> make_normalize() const { return std::make_shared<Normalize>(mean, deviation, grayscale); }
   InputFormat input_format() const {
-    return {input_size[0], input_size[1], resize, crop_fraction, short_side, trims_padding};
+    return {input_size[0], input_size[1], resize, crop_fraction, max_short_side, trims_padding};
   }
 };
 

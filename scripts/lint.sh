@@ -31,6 +31,13 @@ layers() {
   return "$status"
 }
 
+# A public header includes no other of Fovea's than public ones.
+public_headers() {
+  local public
+  mapfile -t public < <(grep -v '^#' cmake/public_headers.txt)
+  ! sed -n 's|^#include <fovea/\(.*\)>|\1|p' "${public[@]}" examples/*.cpp | sort -u | grep -vxFf cmake/public_headers.txt
+}
+
 failed=()
 check() {
   echo "lint: $1" >&2
@@ -39,6 +46,7 @@ check() {
 
 check clang-format clang-format --dry-run --Werror "${cpp[@]}"
 check layers layers
+check public-headers public_headers
 check shellcheck shellcheck --external-sources "${shell[@]}"
 check ruff ruff check --quiet .
 check ruff-format ruff format --quiet --check .

@@ -51,13 +51,13 @@ endif()
 
 fovea_tests(io FOLDERS core/io LIBRARIES fovea::io)
 fovea_tests(data FOLDERS data LIBRARIES fovea::data)
-fovea_tests(tools FOLDERS tools LIBRARIES fovea::fovea)
+fovea_tests(tools FOLDERS tools LIBRARIES fovea::tools)
 find_package(rapidcheck CONFIG REQUIRED)
-fovea_tests(property FOLDERS properties LIBRARIES fovea::fovea rapidcheck fovea_fuzz_targets)
+fovea_tests(property FOLDERS properties LIBRARIES fovea::tools rapidcheck fovea_fuzz_targets)
 
 add_library(fovea_fuzz_targets STATIC fuzz/targets.cpp fuzz/seeds.cpp)
 fovea_configure(fovea_fuzz_targets)
-target_link_libraries(fovea_fuzz_targets PUBLIC fovea::fovea)
+target_link_libraries(fovea_fuzz_targets PUBLIC fovea::tools)
 if(CMAKE_CXX_FLAGS_RELEASE MATCHES fuzzer-no-link)
   fovea_program(fovea-fuzz fuzz/main.cpp)
   target_link_libraries(fovea-fuzz PRIVATE fovea_fuzz_targets -fsanitize=fuzzer)
@@ -67,8 +67,14 @@ else()
   fovea_configure(fovea_fuzz_main)
 endif()
 
+# Never built: it gives the linter the examples' flags. `./run examples` builds them against the installed package.
+file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.cpp)
+add_library(fovea_examples OBJECT EXCLUDE_FROM_ALL ${examples})
+fovea_configure(fovea_examples)
+target_link_libraries(fovea_examples PRIVATE fovea::tools)
+
 fovea_program(fovea-faulty support/faulty_program.cpp)
-target_link_libraries(fovea-faulty PRIVATE fovea::fovea)
+target_link_libraries(fovea-faulty PRIVATE fovea::tools)
 set_target_properties(fovea-faulty PROPERTIES ENABLE_EXPORTS ON)
 
 add_library(fake_cuda_driver MODULE support/fake_cuda_driver.cpp)
@@ -79,7 +85,7 @@ set_source_files_properties(tools/program.cpp PROPERTIES COMPILE_DEFINITIONS
                             "FOVEA_BUILD_DIR=\"${PROJECT_BINARY_DIR}\";FOVEA_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
 
 fovea_program(fovea-data-bench bench/data.cpp)
-target_link_libraries(fovea-data-bench PRIVATE fovea::fovea)
+target_link_libraries(fovea-data-bench PRIVATE fovea::tools)
 
 fovea_program(fovea-probe parity/probe.cpp parity/probe_detection.cpp)
-target_link_libraries(fovea-probe PRIVATE fovea::fovea)
+target_link_libraries(fovea-probe PRIVATE fovea::tools)

@@ -3,7 +3,7 @@
 #include <fovea/core/cpu/batch_norm.h>
 #include <fovea/core/cpu/eligibility.h>
 #include <fovea/core/cpu/lanes.h>
-#include <fovea/core/ops/run_kernel.h>
+#include <fovea/core/device/run_kernel.h>
 
 namespace fovea::cpu {
 

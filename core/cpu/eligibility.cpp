@@ -1,7 +1,7 @@
 #include <ATen/autocast_mode.h>
 
+#include <fovea/core/base/tracing.h>
 #include <fovea/core/cpu/eligibility.h>
-#include <fovea/core/graph/trace.h>
 
 namespace fovea::cpu {
 

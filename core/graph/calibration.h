@@ -5,18 +5,11 @@
 #include <string>
 #include <vector>
 
+#include <fovea/core/graph/calibration_options.h>
 #include <fovea/core/graph/reduced_precision.h>
 #include <fovea/core/graph/trace.h>
 
 namespace fovea {
-
-enum class CalibrationMethod { entropy, percentile, max };
-inline std::vector<std::string> choice_names(CalibrationMethod) { return {"entropy", "percentile", "max"}; }
-
-struct CalibrationOptions {
-  CalibrationMethod method = CalibrationMethod::percentile;
-  double percentile = 99.999;
-};
 
 /// The share of a histogram of magnitudes that INT8 should cover.
 double covered_share(std::span<const double> counts, const CalibrationOptions& options);

@@ -7,7 +7,7 @@
 #include <fovea/core/base/text.h>
 #include <fovea/core/graph/channel_groups.h>
 #include <fovea/core/graph/operators.h>
-#include <fovea/core/weights/layout.h>
+#include <fovea/core/model/weight_layout.h>
 
 namespace fovea {
 

@@ -3,7 +3,7 @@
 
 #include <fovea/core/graph/channels.h>
 #include <fovea/core/graph/operators.h>
-#include <fovea/core/weights/layout.h>
+#include <fovea/core/model/weight_layout.h>
 
 namespace fovea {
 

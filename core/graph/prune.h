@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include <fovea/core/graph/trace.h>
+#include <fovea/core/model/predictor.h>
 #include <fovea/core/spec/options.h>
 
 namespace fovea {

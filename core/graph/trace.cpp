@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <fovea/core/base/error.h>
+#include <fovea/core/base/tracing.h>
 #include <fovea/core/graph/trace.h>
 
 // The profiler's callbacks see each operator with its schema, arguments and results. Unlike the TorchScript tracer
@@ -183,6 +184,7 @@ class RecordingScope {
       if (active_recorder != nullptr && call.operator_name()) active_recorder->leave(call);
     };
     active_recorder = &recorder;
+    set_tracing(true);
     handle_ = at::addThreadLocalCallback(at::RecordFunctionCallback(enter, leave)
                                              .needsInputs(true)
                                              .needsOutputs(true)
@@ -191,6 +193,7 @@ class RecordingScope {
   ~RecordingScope() {
     at::removeCallback(handle_);
     active_recorder = nullptr;
+    set_tracing(false);
   }
   RecordingScope(const RecordingScope&) = delete;
   RecordingScope& operator=(const RecordingScope&) = delete;
@@ -212,8 +215,6 @@ std::pair<Graph, NamedTensors> record_predict(Model& model, const at::Tensor& im
 }
 
 }  // namespace
-
-bool is_tracing() { return active_recorder != nullptr; }
 
 Graph trace(Model& model, const at::Tensor& images) { return record_predict(model, images, {}).first; }
 

@@ -11,15 +11,10 @@ namespace fovea {
 /// registered operator is one node whatever it does inside.
 Graph trace(Model& model, const at::Tensor& images);
 
-/// Runs a predictor on some images, the same ones at each call.
-using ImageFeed = std::function<void(Predictor&)>;
 /// It must not keep the tensor.
 using ValueObserver = std::function<void(ValueId, const at::Tensor&)>;
 
 /// Shows `observer` each tensor that depends on the images, under the id that it has in the model's captured graph.
 void observe(Model& model, const ImageFeed& images, const ValueObserver& observer);
-
-/// Whether this thread is inside `trace`. Shared helpers ask, to run the plain operators that a graph can hold.
-bool is_tracing();
 
 }  // namespace fovea

@@ -1,11 +1,12 @@
 find_package(yaml-cpp REQUIRED)
 find_package(CURL REQUIRED)
 find_package(Crc32c REQUIRED)
-find_package(onnxruntime REQUIRED)
+
 
 fovea_messages(fovea_messages onnx/fovea_onnx.proto fovea_events.proto)
 
 find_path(ONNXRUNTIME_HEADERS onnxruntime_cxx_api.h PATH_SUFFIXES onnxruntime onnxruntime/core/session REQUIRED)
+find_library(ONNXRUNTIME_LIBRARY onnxruntime REQUIRED)
 
 find_path(SODIUM_HEADERS sodium.h REQUIRED)
 find_library(SODIUM_LIBRARY sodium REQUIRED)
@@ -13,5 +14,5 @@ find_library(SODIUM_LIBRARY sodium REQUIRED)
 fovea_layer(io . onnx)
 target_include_directories(fovea_io SYSTEM PRIVATE ${ONNXRUNTIME_HEADERS} ${SODIUM_HEADERS})
 target_link_libraries(fovea_io PUBLIC fovea::core
-                      PRIVATE fovea_messages yaml-cpp::yaml-cpp CURL::libcurl Crc32c::crc32c onnxruntime::onnxruntime
+                      PRIVATE fovea_messages ${YAML_CPP_LIBRARIES} CURL::libcurl Crc32c::crc32c ${ONNXRUNTIME_LIBRARY}
                               ${SODIUM_LIBRARY})

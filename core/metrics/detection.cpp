@@ -4,8 +4,8 @@
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/text.h>
+#include <fovea/core/device/run_kernel.h>
 #include <fovea/core/metrics/detection.h>
-#include <fovea/core/ops/run_kernel.h>
 
 namespace fovea {
 
@@ -86,7 +86,7 @@ std::vector<Item> gathered(const std::vector<Item>& own, Communicator& ranks) {
 struct DetectionEvaluator::ClassCurves {
   std::map<std::string, double> values;  ///< by the metrics' names
   PrecisionRecall::BestF1 best;
-std::vector<double> precisions;
+  std::vector<double> precisions;
 };
 
 DetectionEvaluator::DetectionEvaluator(ClassTable classes, const DetectionEvaluationOptions& options, bool scores_masks)
@@ -187,7 +187,9 @@ DetectionEvaluator::ClassCurves DetectionEvaluator::score_class(std::span<const 
     return curve;
   };
   const PrecisionRecall by_voc = curve_of(wanted.voc, INT32_MAX, [](const Entry& entry) { return entry.voc; });
-  ClassCurves scores{{{"voc_ap", by_voc.integrated_ap()}, {"voc_ap11", by_voc.sampled_ap(11)}}, by_voc.best_f1(), by_voc.sampled(reported_curve_points)};
+  ClassCurves scores{{{"voc_ap", by_voc.integrated_ap()}, {"voc_ap11", by_voc.sampled_ap(11)}},
+                     by_voc.best_f1(),
+                     by_voc.sampled(reported_curve_points)};
   for (const Kind kind : kinds()) {
     for (const CocoNumber& number : coco_numbers) {
       double sum = 0;
@@ -237,7 +239,7 @@ Metrics DetectionEvaluator::report() const {
       row.add(metric.name, scores[label].values.at(metric.name));
     row.add("best_f1", scores[label].best.f1);
     row.add("threshold", scores[label].best.threshold);
-if (wanted_[label].voc > 0) metrics.precision_curves[classes_.name(label)] = scores[label].precisions;
+    if (wanted_[label].voc > 0) metrics.precision_curves[classes_.name(label)] = scores[label].precisions;
   }
   metrics.details.add("confusion_matrix", confusion_.to_tree());
   metrics.details.add("capped_images", capped_images_);

@@ -4,7 +4,7 @@
 namespace fovea {
 
 void SegmentationEvaluator::add(const std::vector<Result>& results, const Batch& batch) {
-  const at::Tensor& masks = batch.targets.as<MaskTargets>().masks;
+  const at::Tensor& masks = batch.targets.as<PixelTargets>().masks;
   for (int64_t index = 0; index < std::ssize(results); ++index) {
     const ImageInfo& image = batch.info.at(index);
     const at::Tensor truth = masks[index].narrow(0, 0, image.height).narrow(1, 0, image.width);

@@ -6,7 +6,7 @@
 
 namespace fovea {
 
-/// Scores LabelMaps against MaskTargets at each image's own size. It keeps one confusion matrix and no image.
+/// Scores LabelMaps against PixelTargets at each image's own size. It keeps one confusion matrix and no image.
 class SegmentationEvaluator : public Evaluator {
  public:
   explicit SegmentationEvaluator(ClassTable classes) : classes_(std::move(classes)), confusion_(classes_.size()) {}

@@ -68,7 +68,7 @@ struct ClassTargets {
 
 inline constexpr int16_t ignored_pixel = -1;
 
-struct MaskTargets {
+struct PixelTargets {
   /// [batch, height, width], int16: a class index or `ignored_pixel`. For evaluation each mask has its original size,
   /// and lies at the top left.
   at::Tensor masks;

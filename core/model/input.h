@@ -25,9 +25,9 @@ struct InputFormat {
   int height = 0;
   int width = 0;
   ResizeRule resize = ResizeRule::stretch;
-  double crop_fraction = 1;       ///< of the resized image that `center_crop` keeps, along each side
-  std::optional<int> short_side;  ///< the most that `letterbox` scales an image's shorter side to
-  bool trims_padding = false;     ///< whether a training batch may be smaller, where its images leave a part empty
+  double crop_fraction = 1;           ///< of the resized image that `center_crop` keeps, along each side
+  std::optional<int> max_short_side;  ///< the most that `letterbox` scales an image's shorter side to
+  bool trims_padding = false;         ///< whether a training batch may be smaller, where its images leave a part empty
 
   /// Images that keep their own sizes cannot share a batch.
   int64_t batch_size_for(int64_t wanted) const { return resize == ResizeRule::tiles ? 1 : wanted; }

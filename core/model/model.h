@@ -6,7 +6,7 @@
 #include <fovea/core/model/batch.h>
 #include <fovea/core/model/box_targets.h>
 #include <fovea/core/model/tensors.h>
-#include <fovea/core/weights/layout.h>
+#include <fovea/core/model/weight_layout.h>
 
 namespace fovea {
 
@@ -48,7 +48,9 @@ class EvaluationScope {
   explicit EvaluationScope(torch::nn::Module& module) : module_(module), was_training_(module.is_training()) {
     if (was_training_) module_.eval();
   }
-  ~EvaluationScope() { if (was_training_) module_.train(); }
+  ~EvaluationScope() {
+    if (was_training_) module_.train();
+  }
   EvaluationScope(const EvaluationScope&) = delete;
   EvaluationScope& operator=(const EvaluationScope&) = delete;
 

@@ -15,6 +15,9 @@ class Predictor {
   virtual NamedTensors predict(const at::Tensor& images) = 0;
 };
 
+/// Runs a predictor on some images, the same ones at each call.
+using ImageFeed = std::function<void(Predictor&)>;
+
 class FunctionPredictor : public Predictor {
  public:
   explicit FunctionPredictor(std::function<NamedTensors(const at::Tensor&)> function)
@@ -25,7 +28,8 @@ class FunctionPredictor : public Predictor {
   std::function<NamedTensors(const at::Tensor&)> function_;
 };
 
-/// Predicts on the device and in the memory format of the model's weights, in evaluation mode.
+/// Predicts on the device and in the memory format of the model's weights, in evaluation mode. Threads may share it
+/// while the model is in that mode; on GPUs they take turns.
 class ModelPredictor : public Predictor {
  public:
   explicit ModelPredictor(std::shared_ptr<Model> model);

@@ -1,8 +1,8 @@
 #include <torch/library.h>
 
+#include <fovea/core/device/run_kernel.h>
 #include <fovea/core/kernels/coverage.h>
 #include <fovea/core/ops/coverage.h>
-#include <fovea/core/ops/run_kernel.h>
 
 namespace fovea {
 

@@ -1,9 +1,9 @@
 #include <torch/library.h>
 
+#include <fovea/core/device/run_kernel.h>
 #include <fovea/core/kernels/nms.h>
 #include <fovea/core/model/tensors.h>
 #include <fovea/core/ops/nms.h>
-#include <fovea/core/ops/run_kernel.h>
 
 namespace fovea {
 

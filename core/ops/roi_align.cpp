@@ -1,10 +1,10 @@
 #include <torch/csrc/autograd/custom_function.h>
 #include <torch/library.h>
 
+#include <fovea/core/device/run_kernel.h>
 #include <fovea/core/kernels/roi_align.h>
 #include <fovea/core/model/tensors.h>
 #include <fovea/core/ops/roi_align.h>
-#include <fovea/core/ops/run_kernel.h>
 
 namespace fovea {
 

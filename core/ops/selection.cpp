@@ -1,4 +1,4 @@
-#include <fovea/core/graph/trace.h>
+#include <fovea/core/base/tracing.h>
 #include <fovea/core/ops/selection.h>
 
 namespace fovea {

@@ -6,6 +6,8 @@
 
 namespace fovea {
 
+enum class Outcome { finished, stopped_early, interrupted };
+
 /// Where a run stands. The schedule, the position in the data and all randomness follow from `step`.
 struct Progress {
   int64_t step = 0;  ///< optimiser steps done

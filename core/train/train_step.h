@@ -4,7 +4,6 @@
 #include <memory>
 #include <optional>
 
-#include <fovea/core/device/uploader.h>
 #include <fovea/core/distributed/communicator.h>
 #include <fovea/core/graph/fake_quantization.h>
 #include <fovea/core/metrics/evaluator.h>
@@ -12,6 +11,7 @@
 #include <fovea/core/train/moving_average.h>
 #include <fovea/core/train/recorded_step.h>
 #include <fovea/core/train/train_options.h>
+#include <fovea/core/train/uploader.h>
 
 namespace fovea {
 

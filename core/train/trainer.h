@@ -24,8 +24,6 @@ struct TrainingJob {
   std::function<bool()> stop_requested;
 };
 
-enum class Outcome { finished, stopped_early, interrupted };
-
 /// How a run at `progress` has ended, if it has.
 std::optional<Outcome> outcome_at(const Progress& progress, const TrainOptions& options);
 

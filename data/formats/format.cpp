@@ -9,8 +9,8 @@
 
 namespace fovea {
 
-Records Format::read_all(const std::vector<Source>& sources, const DatasetOptions& options,
-                         const std::optional<ClassTable>& classes) const {
+Records Format::read_or_throw(const std::vector<Source>& sources, const DatasetOptions& options,
+                              const std::optional<ClassTable>& classes) const {
   Problems problems;
   Records records;
   try {

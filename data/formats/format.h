@@ -28,8 +28,8 @@ class Format {
                        const std::optional<ClassTable>& classes, Problems& problems) const = 0;
 
   /// The same, but it throws InputError for any problem.
-  Records read_all(const std::vector<Source>& sources, const DatasetOptions& options,
-                   const std::optional<ClassTable>& classes) const;
+  Records read_or_throw(const std::vector<Source>& sources, const DatasetOptions& options,
+                        const std::optional<ClassTable>& classes) const;
 };
 
 /// The table of formats, by `dataset.format`. A program adds its own before it reads a spec.

@@ -90,7 +90,7 @@ void read_label_files(std::vector<LabelledImage> images, const LabelFileParser& 
   };
   for_each_on_threads(images.size(), read_one, "reading labels");
   for (size_t index = 0; index < images.size(); ++index) {
-    if (problems.spoil(images[index].image)) images[index].objects.clear();
+    if (problems.is_spoilt(images[index].image)) images[index].objects.clear();
     for (LabelledObject& object : images[index].objects) object.name = found.name_index(names[index][object.name]);
     found.images.push_back(std::move(images[index]));
   }

@@ -72,7 +72,7 @@ MaskCensus take_census(const std::vector<MaskPair>& pairs, bool as_colours, Prob
       values = values_in(mask, pair.mask);
       if (!as_colours) palette = read_mask_palette(pair.mask);
     });
-    if (problems.spoil(pair.image)) return;
+    if (problems.is_spoilt(pair.image)) return;
     if (size != mask.size()) {
       return problems.add(
           kinds::wrong_size, pair.image,

@@ -33,7 +33,7 @@ void drop_masks_with_strays(const MaskCoding& coding, std::vector<MaskPair>& pai
                                         pairs[index].mask.string(), pairs[index].image.string()),
                             coding.strays->hint()));
   }
-  std::erase_if(pairs, [&](const MaskPair& pair) { return problems.spoil(pair.image); });
+  std::erase_if(pairs, [&](const MaskPair& pair) { return problems.is_spoilt(pair.image); });
 }
 
 void check_classes_occur(const MaskCoding& coding, const MaskPair& example) {
@@ -56,7 +56,7 @@ Records MasksFormat::read(const std::vector<Source>& sources, const DatasetOptio
                           const std::optional<ClassTable>& classes, Problems& problems) const {
   std::vector<MaskPair> pairs = pair_masks(sources, options, masks, problems);
   const MaskCensus census = take_census(pairs, !masks.palette.entries.empty(), problems);
-  std::erase_if(pairs, [&](const MaskPair& pair) { return problems.spoil(pair.image); });
+  std::erase_if(pairs, [&](const MaskPair& pair) { return problems.is_spoilt(pair.image); });
   if (pairs.empty()) return {};
 
   // A small split of background and void looks binary too, so the training split decides for all.

@@ -69,7 +69,7 @@ std::vector<cv::Size> checked_sizes(std::vector<LabelledImage>& images, bool nee
                    "rotation"));
   };
   for_each_on_threads(images.size(), measure, "reading image headers");
-  std::erase_if(images, [&](const LabelledImage& image) { return problems.spoil(image.image); });
+  std::erase_if(images, [&](const LabelledImage& image) { return problems.is_spoilt(image.image); });
   std::vector<cv::Size> sizes;
   for (const LabelledImage& image : images) sizes.push_back(image.declared_size.value());
   return sizes;

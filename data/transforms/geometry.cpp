@@ -79,7 +79,8 @@ Placement placement_for(const InputFormat& format, cv::Size original) {
     const cv::Size filled = fit_inside(input, original.aspectRatio());
     const double shorter = std::min(filled.width, filled.height);
     placement.target = {
-        {}, fit_inside(input, original.aspectRatio(), std::min(format.short_side.value_or(INT_MAX) / shorter, 1.0))};
+        {},
+        fit_inside(input, original.aspectRatio(), std::min(format.max_short_side.value_or(INT_MAX) / shorter, 1.0))};
   }
   return placement;
 }

@@ -74,7 +74,7 @@ Batch collate_masks(std::vector<Sample> samples, Random&) {
     cv::Mat plane(largest.size(), CV_16S, std::exchange(next, next + masks.stride(0)));
     sample.mask.copyTo(plane.setTo(ignored_pixel)(cv::Rect({}, sample.mask.size())));
   }
-  batch.targets = MaskTargets{masks};
+  batch.targets = PixelTargets{masks};
   return batch;
 }
 

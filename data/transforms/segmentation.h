@@ -21,7 +21,7 @@ struct SegmentationAugmentOptions {
 /// has more than its cap, if ten tries find one. What the image does not fill is padded, and ignored in the mask.
 Transform scale_and_crop(const InputFormat& input, const SegmentationAugmentOptions& options);
 
-/// Images with MaskTargets; without them where the samples have no masks.
+/// Images with PixelTargets; without them where the samples have no masks.
 Batch collate_masks(std::vector<Sample> samples, Random& random);
 
 Pipeline segmentation_training_pipeline(const InputFormat& input, const SegmentationAugmentOptions& options);

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include <fovea/core/model/weight_layout.h>
 #include <fovea/core/ops/activation.h>
-#include <fovea/core/weights/layout.h>
 
 namespace fovea {
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <fovea/core/model/weight_layout.h>
 #include <fovea/core/ops/batch_norm.h>
 #include <fovea/core/ops/dropout.h>
-#include <fovea/core/weights/layout.h>
 
 namespace fovea {
 

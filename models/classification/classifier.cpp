@@ -57,6 +57,9 @@ void ClassifierOptions::declare(Fields& fields) {
   fields.add("dropout", dropout,
              "In the head. Unset, 0 for ResNet and MiT, 0.5 for VGG and 0.2 for the mobile networks.",
              fraction_below_one);
+  fields.add("deepstream_style", deepstream_style,
+             "Whose names and scaling `--layout deepstream` takes: a `preprocess_mode` of TAO's TensorFlow classifier, "
+             "or its PyTorch one of 5.x or 6.x.");
   fields.section(
       "loss",
       [this](Fields& loss) {

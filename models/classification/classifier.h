@@ -6,9 +6,14 @@
 
 namespace fovea {
 
+/// TAO's classifiers differ in their inputs and names: TensorFlow's three `preprocess_mode`s, and PyTorch's of 5 and 6.
+enum class TaoClassifier { caffe, torch, tf, pyt5, pyt6 };
+inline std::vector<std::string> choice_names(TaoClassifier) { return {"caffe", "torch", "tf", "pyt5", "pyt6"}; }
+
 struct ClassifierOptions {
   std::optional<double> dropout;
   double label_smoothing = 0;
+  TaoClassifier deepstream_style = TaoClassifier::caffe;
 
   void declare(Fields& fields);
 };

@@ -6,6 +6,10 @@ namespace fovea {
 
 namespace {
 
+at::Tensor ious_from(const at::Tensor& shared, const at::Tensor& boxes, const at::Tensor& anchor_areas) {
+  return shared / (box_areas(boxes).unsqueeze(2) + anchor_areas).sub_(shared);
+}
+
 /// Rows are compared with the anchors this many at a time, so that one crowded image cannot exhaust a GPU's memory.
 constexpr int64_t rows_at_once = 64;
 
@@ -25,8 +29,7 @@ Matches Matcher::operator()(const at::Tensor& anchors, const BoxTargets& targets
     const at::Tensor own = boxes.slice(1, first, first + rows_at_once);
     const at::Tensor labels = targets.labels.slice(1, first, first + rows_at_once);
     const at::Tensor shared = shared_areas(own, anchors);  // [batch, rows, anchors]
-    const at::Tensor ious = (shared / (box_areas(own).unsqueeze(2) + anchor_areas).sub_(shared))
-                                .masked_fill_((labels < 0).unsqueeze(2), -1);
+    const at::Tensor ious = ious_from(shared, own, anchor_areas).masked_fill_((labels < 0).unsqueeze(2), -1);
     const auto [own_ious, own_rows] = ious.max(1);
     rows = at::where(own_ious > best_ious, own_rows + first, rows);
     best_ious = at::maximum(best_ious, own_ious);
@@ -48,8 +51,7 @@ BoxReach reach_of_anchors(const at::Tensor& anchors, double least_iou, const std
   const auto matches = [anchors, least_iou, anchor_areas = box_areas(anchors)](const BoxTargets& targets) {
     std::vector<at::Tensor> best;
     for (const at::Tensor& boxes : targets.boxes.split(rows_at_once, 1)) {
-      const at::Tensor shared = shared_areas(boxes, anchors);
-      best.push_back((shared / (box_areas(boxes).unsqueeze(2) + anchor_areas).sub_(shared)).amax(2));
+      best.push_back(ious_from(shared_areas(boxes, anchors), boxes, anchor_areas).amax(2));
     }
     return at::cat(best, 1) >= least_iou;
   };

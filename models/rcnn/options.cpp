@@ -52,7 +52,7 @@ void RpnOptions::declare(Fields& fields) {
 }
 
 void PoolingOptions::declare(Fields& fields) {
-  fields.add("samples", samples, "RoIAlign's points along a side of each bin; 0 takes about one per cell.",
+  fields.add("sampling_ratio", samples, "RoIAlign's points along a side of each bin; 0 takes about one per cell.",
              between(0, 16));
   fields.add("canonical_size", canonical_size, "A RoI of this side, up to twice it, reads the level of stride 16.",
              above(0));
@@ -65,7 +65,7 @@ void BoxHeadOptions::declare(Fields& fields) {
   fields.add("batch_norm", batch_norm, "After each convolution, as in torchvision's v2.");
   fields.add("hidden", hidden, "The widths of its linear layers.", between(1, 65536));
   sampling.declare(fields);
-  fields.add("box_weights", box_weights, "They multiply a box's x, y, width and height codes.", above(0));
+  fields.add("code_scales", code_scales, "They multiply a box's x, y, width and height codes.", above(0));
   fields.add("min_size", min_size, "The least side of a detection, in pixels.", at_least(0));
 }
 

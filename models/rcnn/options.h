@@ -52,7 +52,7 @@ struct BoxHeadOptions {
   bool batch_norm = false;
   std::vector<int64_t> hidden{1024, 1024};
   SamplingOptions sampling{0.5, 0.5, 512, 0.25};
-  std::array<double, 4> box_weights{10, 10, 5, 5};
+  std::array<double, 4> code_scales{10, 10, 5, 5};
   double min_size = 0.01;
 
   void declare(Fields& fields);

@@ -65,7 +65,7 @@ NamedTensors Rcnn::losses(const Batch& batch) {
   const at::Tensor own_codes =
       codes.gather(2, labels.clamp_min(0).unsqueeze(2).unsqueeze(3).expand({-1, -1, 1, 4})).squeeze(2);
   const at::Tensor target_codes =
-      BoxCoder{options_.box_head.box_weights}.encode(take_rows(matches.boxes, indices), rois);
+      BoxCoder{options_.box_head.code_scales}.encode(take_rows(matches.boxes, indices), rois);
   const at::Tensor sampled = (labels >= 0).sum().clamp_min(1);
   terms.push_back({"class", weights.classification * row_cross_entropy(logits, labels).sum() / sampled});
   terms.push_back({"box", weights.box * box_loss(own_codes, target_codes, labels > 0, weights.box_beta) / sampled});
@@ -84,7 +84,7 @@ NamedTensors Rcnn::predict(const at::Tensor& images) {
   const Proposals proposals = rpn_->propose(rpn_scores, images.size(2), images.size(3));
   const auto [logits, codes] = box_head_->forward(pyramid, proposals.boxes, proposals.valid);
   const at::Tensor boxes =
-      clip_boxes(BoxCoder{options_.box_head.box_weights}.decode(codes.slice(2, 1), proposals.boxes.unsqueeze(2)),
+      clip_boxes(BoxCoder{options_.box_head.code_scales}.decode(codes.slice(2, 1), proposals.boxes.unsqueeze(2)),
                  images.size(2), images.size(3));
   const at::Tensor counts = proposals.valid.unsqueeze(2) & is_at_least(boxes, options_.box_head.min_size);
   const DetectionTensors found = suppress(boxes, at::where(counts, logits.softmax(2).slice(2, 1), -1), options_.nms);
@@ -135,9 +135,12 @@ FasterRcnnNetwork::FasterRcnnNetwork() {
 
 void FasterRcnnNetwork::declare(Fields& fields) {
   DetectorNetwork::declare(fields);
-  fields.add("short_side", options.short_side, "The most that `letterbox` scales an image's shorter side to.",
+  fields.add("max_short_side", options.max_short_side, "The most that `letterbox` scales an image's shorter side to.",
              between(32, 16384));
   rcnn.declare(fields);
+  fields.require(
+      "loss.mask", [this] { return rcnn.loss.mask == 1 || options.type != "faster_rcnn"; },
+      "is set, but only mask_rcnn has masks", "leave it out");
 }
 
 TrainOptions FasterRcnnNetwork::train_defaults() const {

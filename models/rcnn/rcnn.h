@@ -42,7 +42,7 @@ class FasterRcnnNetwork : public DetectorNetwork {
   void declare(Fields& fields) override;
   TrainOptions train_defaults() const override;
   std::vector<std::string> keys_outside_graph() const override {
-    return {"model.resize", "model.short_side", "model.evaluation", "model.mask_head.threshold"};
+    return {"model.resize", "model.max_short_side", "model.evaluation", "model.mask_head.threshold"};
   }
   std::shared_ptr<Model> make_model(const ClassTable& classes) const override;
   std::unique_ptr<Decoder> make_decoder(const ClassTable& classes) const override;

@@ -68,7 +68,7 @@ at::Tensor SegFormer::logits_at_input_size(const at::Tensor& images) {
 
 NamedTensors SegFormer::losses(const Batch& batch) {
   const at::Tensor log_probabilities = logits_at_input_size(batch.images).log_softmax(1);
-  const at::Tensor& masks = batch.targets.as<MaskTargets>().masks;
+  const at::Tensor& masks = batch.targets.as<PixelTargets>().masks;
   const SegmentationLossOptions& loss = options_.loss;
   NamedTensors terms;
   if (loss.cross_entropy > 0)
@@ -130,7 +130,7 @@ Batch SegFormerNetwork::example_batch(int64_t size, const ClassTable& classes, R
   for (float& patch : patches) patch = static_cast<float>(random.integer(ignored_pixel, classes.size() - 1));
   const at::Tensor masks =
       at::upsample_nearest2d(at::tensor(patches).view({size, 1, 4, 4}), batch.images.sizes().slice(2));
-  batch.targets = MaskTargets{masks.squeeze(1).to(at::kShort)};
+  batch.targets = PixelTargets{masks.squeeze(1).to(at::kShort)};
   return batch;
 }
 

@@ -56,7 +56,7 @@ void SsdLossOptions::declare(Fields& fields) {
   fields.add("focal_alpha", focal_alpha, "The focal loss's weight of positives; negatives weigh 1 minus it.",
              probability);
   fields.add("focal_gamma", focal_gamma, "Its exponent.", at_least(0));
-  fields.add("box_weight", box_weight, "Of the box term.", at_least(0));
+  fields.add("box", box_weight, "Of the box term.", at_least(0));
   fields.require("negative_iou", [this] { return negative_iou <= positive_iou; }, "is above positive_iou");
 }
 
@@ -65,7 +65,7 @@ void SsdOptions::declare(Fields& fields) {
   fields.add("min_stride", min_stride, "Of the first feature map. Unset, 16 for SSDLite and 8 otherwise.",
              between(2, 32));
   fields.add("anchors", anchors, "");
-  fields.add("box_weights", box_weights,
+  fields.add("code_scales", code_scales,
              "They multiply a box's x, y, width and height codes: 1 over Caffe's variances.", above(0));
   fields.add("loss", loss, "");
   fields.add("nms", nms, "");

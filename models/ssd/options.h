@@ -42,7 +42,7 @@ struct SsdOptions {
   bool lite = false;
   std::optional<int64_t> min_stride;
   SsdAnchorOptions anchors;
-  std::array<double, 4> box_weights{10, 10, 5, 5};
+  std::array<double, 4> code_scales{10, 10, 5, 5};
   SsdLossOptions loss;
   NmsOptions nms{.score_threshold = 0.01, .iou = 0.45, .max_detections = 200};
   SsdOutput output = SsdOutput::detections;

@@ -111,7 +111,7 @@ NamedTensors Ssd::losses(const Batch& batch) {
     class_losses =
         at::where(positive | hardest_negatives(class_losses, matches.labels == 0, negatives), class_losses, 0);
   }
-  const at::Tensor target_codes = BoxCoder{options_.box_weights}.encode(matches.boxes, anchors);
+  const at::Tensor target_codes = BoxCoder{options_.code_scales}.encode(matches.boxes, anchors);
   const at::Tensor positives = positive.sum().clamp_min(1);
   return {{"class", class_losses.sum() / positives},
           {"box", loss.box_weight * box_loss(codes, target_codes, positive, 1) / positives}};
@@ -120,7 +120,7 @@ NamedTensors Ssd::losses(const Batch& batch) {
 NamedTensors Ssd::predict(const at::Tensor& images) {
   const auto [logits, codes, anchors] = run(images);
   const at::Tensor boxes =
-      clip_boxes(BoxCoder{options_.box_weights}.decode(codes, anchors), images.size(2), images.size(3));
+      clip_boxes(BoxCoder{options_.code_scales}.decode(codes, anchors), images.size(2), images.size(3));
   const at::Tensor scores = logits.softmax(2).slice(2, 1);
   if (options_.output == SsdOutput::raw) return {{"boxes", boxes}, {"scores", scores}};
   return suppress(boxes, scores, options_.nms).to_outputs();

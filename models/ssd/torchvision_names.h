@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fovea/core/weights/layout.h>
+#include <fovea/core/model/weight_layout.h>
 
 namespace fovea {
 

@@ -1,11 +1,11 @@
 #include <barrier>
 
+#include <fovea/core/device/run_kernel.h>
 #include <fovea/core/kernels/nms.h>
 #include <fovea/core/kernels/roi_align.h>
 #include <fovea/core/ops/batch_norm.h>
 #include <fovea/core/ops/nms.h>
 #include <fovea/core/ops/roi_align.h>
-#include <fovea/core/ops/run_kernel.h>
 #include <fovea/core/ops/selection.h>
 #include <fovea/tests/support/support.h>
 

@@ -17,7 +17,7 @@ class Folders : public testing::Test {
 
   /// "class:file" for each record.
   std::string read(const std::optional<ClassTable>& classes = std::nullopt) const {
-    const Records records = FolderFormat().read_all({source_}, options_, classes);
+    const Records records = FolderFormat().read_or_throw({source_}, options_, classes);
     std::string text;
     for (const Record& record : records.items) {
       text += fmt::format("{}{}:{}", text.empty() ? "" : " ", records.classes.name(record.label),

@@ -24,7 +24,7 @@ class Masks : public testing::Test {
   /// Each pixel's class, or "-" where it is ignored; the images are parted by "|".
   std::string read(Split split = Split::train, std::optional<ClassTable> classes = std::nullopt) const {
     if (!classes && !options_.classes.empty()) classes = ClassTable(options_.classes);
-    const Records records = format_.read_all(options_.sources(split), options_, classes);
+    const Records records = format_.read_or_throw(options_.sources(split), options_, classes);
     std::string text;
     for (const Record& record : records.items) {
       if (!text.empty()) text += "| ";
@@ -197,7 +197,7 @@ TEST(SegmentationAugmentation, KeepsTheMaskOnItsPixelsAndIgnoresThePadding) {
         segmentation_training_pipeline({96, 96, rule}, {.crop_size = {{64, 80}}, .vertical_flip = 0.5, .colour = {}});
     for (int trial = 0; trial < 30; ++trial) {
       const Batch batch = pipeline.collate({pipeline.transform(two_colour_sample({30, 20, 70, 50}), random)}, random);
-      const at::Tensor masks = batch.targets.as<MaskTargets>().masks[0];
+      const at::Tensor masks = batch.targets.as<PixelTargets>().masks[0];
       const at::Tensor image = batch.images[0];
       ASSERT_EQ(shape_text(masks.sizes()), "[64, 80]");
       EXPECT_TRUE((masks == ignored_pixel).equal(image[1] == padding_rgb[1]));

@@ -34,7 +34,8 @@ class ObjectFiles : public testing::Test {
   std::string read(ObjectFormat& format, const char* labels) {
     format.objects = objects_;
     const auto classes = options_.classes.empty() ? std::nullopt : std::optional(ClassTable(options_.classes));
-    records_ = format.read_all({{folder_ / "images", folder_ / labels, list_, {}, "dataset.train"}}, options_, classes);
+    records_ =
+        format.read_or_throw({{folder_ / "images", folder_ / labels, list_, {}, "dataset.train"}}, options_, classes);
     std::string text;
     for (const Record& record : records_.items) {
       text += record.image.stem().string() + ":";

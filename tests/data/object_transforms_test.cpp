@@ -105,7 +105,7 @@ TEST(DetectionBatches, PadTheirRowsToAPowerOfTwoAndDropNoObject) {
 
 TEST(DetectionBatches, OfOneShapeNeedLessPadding) {
   const Pipeline pipeline = detection_training_pipeline(
-      {.height = 256, .width = 256, .resize = ResizeRule::letterbox, .short_side = 150, .trims_padding = true},
+      {.height = 256, .width = 256, .resize = ResizeRule::letterbox, .max_short_side = 150, .trims_padding = true},
       {.scale = {1, 1}});
   EXPECT_TRUE(pipeline.groups_by_shape);
   EXPECT_EQ(shape_text(augmented(pipeline, {{300, 100}, {280, 120}}, 0).images.sizes()), "[2, 3, 128, 256]");

@@ -21,7 +21,7 @@
 #include <fovea/tests/fuzz/targets.h>
 #include <fovea/tools/deploy/trtexec.h>
 #include <fovea/tools/spec/spec.h>
-#include <fovea/tools/workflows/convert.h>
+#include <fovea/tools/workflows/build_engine.h>
 
 namespace fovea::fuzz {
 
@@ -118,8 +118,8 @@ void require_sound(const Records& records) {
 void parse_labels(std::string_view bytes) {
   const Path images = workbench() / "images";
   const auto read = [&](const Format& format, const Path& name) {
-    require_sound(
-        format.read_all({{images, file_of(bytes, name).parent_path(), {}, {}, "dataset.train"}}, {}, std::nullopt));
+    require_sound(format.read_or_throw({{images, file_of(bytes, name).parent_path(), {}, {}, "dataset.train"}}, {},
+                                       std::nullopt));
   };
   const auto as_list = [&] {
     Problems problems;
@@ -137,8 +137,8 @@ void parse_coco(std::string_view bytes) {
     require(RunMask::from_patch(mask->to_patch(), 48, 64).area() == mask->area(), "a patch has the mask's pixels");
   };
   each_of({[&] {
-             require_sound(
-                 CocoFormat().read_all({{workbench() / "images", path, {}, {}, "dataset.train"}}, {}, std::nullopt));
+             require_sound(CocoFormat().read_or_throw({{workbench() / "images", path, {}, {}, "dataset.train"}}, {},
+                                                      std::nullopt));
            },
            [&] { read_coco_results(path); }, as_runs});
 }
@@ -146,7 +146,7 @@ void parse_coco(std::string_view bytes) {
 // No checksum survives a mutation, so the bytes are also framed as a sound record.
 void parse_records(std::string_view bytes) {
   const auto read = [](std::string_view shard) {
-    require_sound(TfRecordFormat().read_all(
+    require_sound(TfRecordFormat().read_or_throw(
         {{workbench() / "images", file_of(shard, "shard"), {}, {}, "dataset.train"}}, {}, std::nullopt));
   };
   each_of({[&] { read(bytes); }, [&] { read(framed_record(bytes)); }});

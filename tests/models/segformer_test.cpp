@@ -59,7 +59,7 @@ TEST(LabelMapDecoder, CutsLetterboxPaddingAndReturnsToTheOriginalSize) {
 TEST(SegmentationMetrics, MatchACaseWorkedByHand) {
   const auto pixels = [](const std::vector<int16_t>& values) { return at::tensor(values, at::kShort); };
   // Two images, of 2 x 3 and of 1 x 2 pixels. No cat is there, though one is predicted.
-  const Batch batch{.targets = MaskTargets{pixels({0, 0, 0, 1, 1, -1, 1, 0, -1, -1, -1, -1}).view({2, 2, 3})},
+  const Batch batch{.targets = PixelTargets{pixels({0, 0, 0, 1, 1, -1, 1, 0, -1, -1, -1, -1}).view({2, 2, 3})},
                     .info = {{.height = 2, .width = 3}, {.height = 1, .width = 2}}};
   SegmentationEvaluator evaluator(three_classes());
   evaluator.add({LabelMap{pixels({0, 0, 1, 1, 2, 2}).view({2, 3})}, LabelMap{pixels({1, 0}).view({1, 2})}}, batch);
@@ -95,7 +95,7 @@ TEST(SegFormer, WeighsItsTermsAndClassesAsTheOptionsSay) {
   EXPECT_NEAR(tensor_named(terms, "cross_entropy").item<double>(), 2 * tensor_named(terms, "focal").item<double>(),
               1e-6);
 
-  const at::Tensor& masks = batch.targets.as<MaskTargets>().masks;
+  const at::Tensor& masks = batch.targets.as<PixelTargets>().masks;
   masks.masked_fill_(masks == 1, ignored_pixel);
   EXPECT_EQ(tensor_named(losses(), "focal").item<double>(), tensor_named(terms, "focal").item<double>());
   network.segformer.loss.class_weights = {{"bea", 1}};

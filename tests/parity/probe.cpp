@@ -27,7 +27,7 @@ std::shared_ptr<Model> model_of(const Tree& request) {
 namespace {
 
 Batch batch_of(const at::Tensor& images, const at::Tensor& labels) {
-  return {images, labels.dim() == 1 ? Targets(ClassTargets{labels}) : Targets(MaskTargets{labels.to(at::kShort)})};
+  return {images, labels.dim() == 1 ? Targets(ClassTargets{labels}) : Targets(PixelTargets{labels.to(at::kShort)})};
 }
 
 at::Tensor logits_of(Model& model, const at::Tensor& images) {

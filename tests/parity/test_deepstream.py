@@ -35,7 +35,7 @@ def discs(tmp_path_factory):
     """Only its colour tells a disc's class, so swapped channels show. 128 x 128, where the networks take 96 x 64."""
     folder = tmp_path_factory.mktemp("discs")
     random = np.random.default_rng(0)
-    coco = {"images": [], "annotations": [], "categories": [{"id": 1, "name": "red"}, {"id": 2, "name": "blue"}]}
+    coco = {"images": [], "annotations": [], "categories": [{"id": 1, "name": "red"}, {"id": 4, "name": "blue"}]}
     for index in range(8):
         name = list(COLOURS)[index % 2]
         left, top, width, height = (int(value) for value in random.integers([4, 4, 50, 50], [50, 50, 74, 74]))
@@ -48,7 +48,7 @@ def discs(tmp_path_factory):
         runs = coco_masks.encode(np.asfortranarray(np.asarray(mask) > 0, np.uint8))
         coco["images"].append({"id": index, "file_name": f"{name}/{index}.png", "width": 128, "height": 128})
         truth = {"bbox": [left, top, width, height], "segmentation": runs | {"counts": runs["counts"].decode()}}
-        coco["annotations"].append({"id": index, "image_id": index, "category_id": 1 + index % 2} | truth)
+        coco["annotations"].append({"id": index, "image_id": index, "category_id": 1 + index % 2 * 3} | truth)
     (folder / "coco.json").write_text(json.dumps(coco))
     return folder
 
@@ -93,6 +93,7 @@ def test_deepstream_would_find_what_infer_finds(fovea, discs, tmp_path, network)
 
     pipeline = Pipeline(tmp_path / "export/nvinfer_config.txt")
     assert (pipeline.session.get_inputs()[0].name, pipeline.keys["output-blob-names"]) == TAO_NAMES[network]
+    assert network != "mask_rcnn" or pipeline.label_lines == ["BG", "red", "N/A", "N/A", "blue"]
     entries = json.loads((tmp_path / "infer/predictions.json").read_text())
     assert len(entries) == 8
     results = iter(json.loads(path.read_text()) if (path := tmp_path / "infer/coco.json").exists() else [])

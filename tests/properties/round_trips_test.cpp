@@ -100,7 +100,7 @@ RC_GTEST_PROP(RoundTrip, EveryBoxFormatKeepsNamesAndBoxes, ()) {
                                   {"annotations", annotations}})));
   for (const char* format : {"kitti", "voc", "coco"}) {
     const Records records =
-        formats().make(format)->read_all({{folder / "images", folder / format, {}, "dataset.val"}}, {}, classes);
+        formats().make(format)->read_or_throw({{folder / "images", folder / format, {}, "dataset.val"}}, {}, classes);
     RC_ASSERT(std::ranges::equal(records.items.at(0).truth->objects, objects, {}, &Object::box, &Detection::box));
   }
 }

@@ -67,7 +67,7 @@ RC_GTEST_PROP(Transforms, MasksStayOnTheirPixels, ()) {
   sample.mask(scene.rectangle).setTo(1);
   const Batch batch = pipeline.collate({pipeline.transform(sample, scene.random)}, scene.random);
   const at::Tensor red = batch.images[0][0];
-  const at::Tensor& mask = batch.targets.as<MaskTargets>().masks[0];
+  const at::Tensor& mask = batch.targets.as<PixelTargets>().masks[0];
   RC_ASSERT(!(((red == 255) & (mask != 1)) | ((red == 0) & (mask != 0))).any().item<bool>());
 }
 

@@ -52,7 +52,8 @@ TEST_F(Deploy, BadRequestsAreRefusedAndLoseNothing) {
   expect_refusal({"prune", "-m", best, "-o", best}, "which pruning does not replace");
   expect_refusal({"prune", "-m", best, "-o", "p", "--keep", "0.001"}, "is the least that pruning leaves");
   expect_refusal({"prune", "-m", best, "-o", "p", "--equalization", "unoin"}, "must be union, intersection");
-  expect_refusal({"export", "-m", best, "--precision", "int8"}, "give the run's spec.yaml with -e");
+  expect_refusal({"prune", "-m", best, "-o", "spec.yaml"}, "which pruning does not replace");
+  expect_refusal({"prune", "-m", "run/checkpoints/last.safetensors", "-o", best}, "which pruning does not replace");
   expect_refusal({"export", "-m", best, "--calibration", "max"}, "add --precision int8");
   expect_refusal({"export", "-m", best, "--tensorrt", "7"}, "8.5");
   EXPECT_EQ(read_file(folder_ / best), before);
@@ -61,7 +62,8 @@ TEST_F(Deploy, BadRequestsAreRefusedAndLoseNothing) {
 
 TEST_F(Deploy, TheCalibrationCacheHasTheFloatBitsOfEachStep) {
   ASSERT_EQ(train().status, 0);
-  succeeded({"export", "-e", "spec.yaml", "--precision", "int8", "--calibration", "max", "--tensorrt", "8.6"});
+  succeeded({"export", "-m", "run/checkpoints/best.safetensors", "--precision", "int8", "--calibration", "max",
+             "--tensorrt", "8.6"});
   const std::vector<std::string> lines = lines_of(read_file(folder_ / "run/export/model.fp32.cal.bin"));
   EXPECT_EQ(lines.at(0), "TRT-8602-EntropyCalibration2");
   const std::string graph = read_file(folder_ / "run/export/model.fp32.onnx");
@@ -73,6 +75,20 @@ TEST_F(Deploy, TheCalibrationCacheHasTheFloatBitsOfEachStep) {
       std::bit_cast<float>(static_cast<uint32_t>(std::stoul(lines.at(1).substr(lines[1].size() - 8), nullptr, 16)));
   EXPECT_GT(range, 1.5);
   EXPECT_LT(range, 2.65);
+}
+
+TEST_F(Deploy, AnExportKeepsOtherExportsFilesAndSetsItsOldEngineAside) {
+  ASSERT_EQ(train().status, 0);
+  succeeded({"export", "-e", "spec.yaml", "-o", "export/first.onnx"});
+  folder_.write("export/first.engine", "old");
+  succeeded({"export", "-e", "spec.yaml", "-o", "export/second.onnx", "--layout", "deepstream",
+             "model.deepstream_style=pyt6"});
+  EXPECT_MENTIONS(read_file(folder_ / "export/nvinfer_config.txt"), "onnx-file=first.onnx");
+  EXPECT_MENTIONS(read_file(folder_ / "export/second.nvinfer_config.txt"), "output-blob-names=output\n");
+  succeeded({"export", "-e", "spec.yaml", "-o", "export/first.onnx", "--layout", "deepstream"});
+  EXPECT_EQ(read_file(folder_ / "export/labels.txt"), "circle;cross;square;triangle\n");
+  EXPECT_FALSE(exists(folder_ / "export/first.engine"));
+  EXPECT_EQ(read_file(folder_ / "export/first.engine.old"), "old");
 }
 
 class Keys : public Project {

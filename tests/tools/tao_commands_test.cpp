@@ -142,8 +142,29 @@ TEST_F(TaoForm, FlagsAreTranslatedOrSaidToMeanNothing) {
   EXPECT_EQ(wrong.out, "Execution status: FAIL\n");
   EXPECT_MENTIONS(last_status("e").at("message").text(), "is a spec for classification, but the command is for ssd");
   expect_refusal({"ssd", "trian"}, "did you mean 'train'");
-  expect_refusal({"classification", "evaluate", "-e", "spec.yaml", "-m", "r/weights/resnet_080.hdf5"},
+  expect_refusal({"classification", "evaluate", "-e", "spec.yaml", "-m", "none/weights/resnet_080.hdf5"},
                  "checkpoints/best.safetensors");
+}
+
+TEST_F(TaoForm, TheSpecsOwnKeyModelAndNmsCount) {
+  write_project("ssd");
+  const auto write_spec = [&](int top_k) {
+    folder_.write(
+        "ssd.txt",
+        fmt::format(
+            R"(enc_key: "secret-word" ssd_config {{ arch: "resnet" nlayers: 10 scales: "[0.2, 0.4, 0.6, 0.8]" }} nms_config {{ top_k: {} confidence_threshold: 0 }}
+augmentation_config {{ output_width: 96 output_height: 64 }} training_config {{ num_epochs: 1 batch_size_per_gpu: 4 }} inference_config {{ model: "run/weights/ssd_001.hdf5" }}
+dataset_config {{ data_sources {{ image_directory_path: "images" label_directory_path: "labels" }} }})",
+            top_k));
+  };
+  write_spec(200);
+  EXPECT_FALSE(mentions(succeeded({"ssd", "train", "-e", "ssd.txt", "results_dir=other", "train.results_dir=run"}).err,
+                        "secret-word"));
+  succeeded({"info", "run/checkpoints/best.safetensors", "-k", "secret-word"});
+  expect_refusal({"info", "run/checkpoints/best.safetensors", "-k", "other"}, "another key");
+  write_spec(2);
+  succeeded({"ssd", "inference", "-e", "ssd.txt", "-i", "images", "-r", "found", "-t", "0"});
+  EXPECT_EQ(lines_of(read_file(folder_ / "found/labels/0000.txt")).size(), 2);
 }
 
 class Conversion : public Project {

@@ -71,7 +71,7 @@ TEST_F(TaoSamples, AnchoredDetectors) {
   expect_values(imported("ssd_train_resnet18_kitti.txt"),
                 {{"model.anchors.scales", "[0.05, 0.1, 0.25, 0.4, 0.55, 0.7, 0.85]"},
                  {"model.anchors.ratios", "[[1, 2, 0.5, 3, 0.3333333333333333]]"},
-                 {"model.box_weights", "[10, 10, 5, 5]"},
+                 {"model.code_scales", "[10, 10, 5, 5]"},
                  {"model.nms.iou", "0.6"},
                  {"model.nms.max_detections", "200"},
                  {"model.freeze", "1"},
@@ -154,7 +154,7 @@ TEST_F(OwnTaoSpec, OlderFieldsAndOtherSpellingsImport) {
       "ssd_config { arch: 'mobilenet_v1' min_scale: 0.1 max_scale: 0.7 loss_loc_weight: 0.8 focal_loss_gamma: 2. }",
       {"model.pretrained=/x/weights.hdf5"});
   expect_values(ssd, {{"model.backbone", "\"mobilenet_v2\""},
-                      {"model.loss.box_weight", "0.8"},
+                      {"model.loss.box", "0.8"},
                       {"model.loss.type", "\"focal\""},
                       {"model.pretrained", "\"timm/mobilenetv2_100.ra_in1k\""}});
 }

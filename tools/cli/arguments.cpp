@@ -1,8 +1,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <fovea/core/base/log.h>
 #include <fovea/tools/cli/arguments.h>
-#include <fovea/tools/tao/importer.h>
+#include <fovea/tools/tao/own_files.h>
 
 namespace fovea::cli {
 
@@ -36,16 +37,27 @@ std::optional<Spec> Arguments::read_spec(std::vector<InputError>* errors) const 
     throw InputError(
         fmt::format("{}: is a spec for {}, but the command is for {}", *spec, type, tao_network.value_or("")),
         "name that network, or none");
-  read.key = key;
+  if (key) read.key = key;
   return read;
 }
 
+std::optional<ImportedSpec> Arguments::tao_spec() const {
+  return spec ? import_tao_spec(path(*spec, "-e"), mounts, all_overrides()) : std::nullopt;
+}
+
 Path Arguments::model_path(const std::optional<Spec>& given) const {
-  if (model) {
-    Path named = path(*model, "-m");
-    if (exists(named) || !tao::is_taos_own(named)) return named;
-    throw InputError(named.string() + ": does not exist",
-                     "Fovea's runs keep checkpoints/best.safetensors, and its exports end in .onnx");
+  const std::optional<ImportedSpec> imported = model ? std::nullopt : tao_spec();
+  if (model || (imported && imported->models.contains(command))) {
+    Path named = model ? path(*model, "-m") : Path(imported.value().models.at(command));
+    if (auto instead = tao::file_instead_of(named, /*or_runs_best=*/true)) {
+      log::warn("{} is not there, so the model is {}", named.string(), instead->string());
+      return *instead;
+    }
+    if (exists(named) || (model && !tao::is_taos_own(named))) return named;
+    if (model)
+      throw InputError(named.string() + ": does not exist",
+                       "Fovea's runs keep checkpoints/best.safetensors, and its exports end in .onnx");
+    log::warn("{} is not there, so the model is the run's best checkpoint", named.string());
   }
   if (given) return best_checkpoint(*given);
   if (!results_dir) throw InputError("a model is needed", "give -m MODEL, or -e SPEC for its run's best checkpoint");
@@ -53,10 +65,9 @@ Path Arguments::model_path(const std::optional<Spec>& given) const {
 }
 
 LoadedModel Arguments::load_model(const std::optional<Spec>& given, at::Device device) const {
-  Overrides changes = all_overrides();
-  if (const auto imported = spec ? import_tao_spec(path(*spec, "-e"), mounts, changes) : std::nullopt)
-    changes = imported->model_overrides();
-  return fovea::load_model(model_path(given), device, changes, key);
+  const std::optional<ImportedSpec> imported = tao_spec();
+  return fovea::load_model(model_path(given), device, imported ? imported->model_overrides() : all_overrides(),
+                           given ? given->key : key);
 }
 
 Spec Arguments::spec_for(const LoadedModel& loaded) const {

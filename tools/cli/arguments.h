@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <fovea/tools/tao/import.h>
 #include <fovea/tools/workflows/dataset_convert.h>
 #include <fovea/tools/workflows/export.h>
 #include <fovea/tools/workflows/model_file.h>
@@ -14,6 +15,7 @@ namespace fovea::cli {
 /// What the command line says. Choices stay text until a command reads them, so that its errors are Fovea's.
 struct Arguments {
   std::vector<std::string> command_line;  ///< without the key, to start the ranks with
+  std::string command;
   Key key;
   Mounts mounts;
   std::vector<std::string> mount_words;
@@ -86,7 +88,9 @@ struct Arguments {
   Overrides all_overrides() const;
   /// Nothing without -e.
   std::optional<Spec> read_spec(std::vector<InputError>* errors = nullptr) const;
-  /// -m, or else the run's best checkpoint.
+  /// Nothing unless -e is a spec of TAO's.
+  std::optional<ImportedSpec> tao_spec() const;
+  /// -m, or else the model that a spec of TAO's names, or the run's best checkpoint.
   Path model_path(const std::optional<Spec>& given) const;
   LoadedModel load_model(const std::optional<Spec>& given, at::Device device = at::kCPU) const;
   /// Without -e, the overrides go over the defaults for the model's network, so that a misspelt one is still an error.

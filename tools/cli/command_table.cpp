@@ -22,7 +22,7 @@ void add_overrides(CLI::App& app, Arguments& arguments) {
 
 void add_spec_options(CLI::App& app, Arguments& arguments, bool required) {
   app.add_option("-e,--spec", arguments.spec, "The spec, Fovea's or TAO's")->type_name("SPEC")->required(required);
-  app.add_option("-r,--results_dir", arguments.results_dir, "Sets results_dir")->type_name("DIR");
+  app.add_option("-r,--results-dir,--results_dir", arguments.results_dir, "Sets results_dir")->type_name("DIR");
   app.add_option("--tao-network", arguments.tao_network)->group("");
   add_overrides(app, arguments);
   add_key_options(app);
@@ -30,7 +30,7 @@ void add_spec_options(CLI::App& app, Arguments& arguments, bool required) {
 
 void add_gpu_options(CLI::App& app, Arguments& arguments) {
   app.add_option("--gpus", arguments.gpus, "Processes to start, each with a GPU unless device=cpu")->type_name("N");
-  app.add_option("--gpu_index", arguments.gpu_index, "Their GPUs, as in --gpu_index 2 3")
+  app.add_option("--gpu-index,--gpu_index", arguments.gpu_index, "Their GPUs, as in --gpu_index 2 3")
       ->delimiter(',')
       ->type_name("I");
 }
@@ -42,15 +42,16 @@ void add_model_option(CLI::App& app, Arguments& arguments, const std::string& he
 void no_options(CLI::App&, Arguments&) {}
 
 void init_options(CLI::App& app, Arguments& arguments) {
-app.add_option("network", arguments.network, "classification, segformer, ssd, detectnet, faster_rcnn or mask_rcnn")->required();
-app.add_option("data", arguments.input, "The dataset's folder")->type_name("DIR")->required();
-app.add_option("-o,--output", arguments.output, "Write the spec here instead of printing it")->type_name("SPEC");
+  app.add_option("network", arguments.network, "classification, segformer, ssd, detectnet, faster_rcnn or mask_rcnn")
+      ->required();
+  app.add_option("data", arguments.input, "The dataset's folder")->type_name("DIR")->required();
+  app.add_option("-o,--output", arguments.output, "Write the spec here instead of printing it")->type_name("SPEC");
 }
 
 void train_options(CLI::App& app, Arguments& arguments) {
   add_spec_options(app, arguments, /*required=*/true);
   add_gpu_options(app, arguments);
-  app.add_flag("--use_amp", arguments.use_amp, "Sets train.precision to fp16");
+  app.add_flag("--use-amp,--use_amp", arguments.use_amp, "Sets train.precision to fp16");
   app.add_flag("--dry-run", arguments.dry_run, "Rehearse in a scratch folder, and estimate memory and duration");
 }
 
@@ -120,7 +121,8 @@ void prune_options(CLI::App& app, Arguments& arguments) {
 void convert_options(CLI::App& app, Arguments& arguments) {
   Arguments::Convert& own = arguments.converting;
   app.add_option("file,--model", arguments.model, "An ONNX file")->type_name("MODEL");
-  app.add_option("-e,--engine", arguments.output, "By default the file's name with .engine")->type_name("FILE");
+  app.add_option("-e,--engine,--output", arguments.output, "By default the file's name with .engine")
+      ->type_name("FILE");
   app.add_option("--trtexec", own.trtexec, "By default $TRTEXEC, or the one on PATH or in /usr/src/tensorrt/bin")
       ->type_name("FILE");
   app.add_option("--max-batch", own.max_batch, "4 by default")->type_name("N");
@@ -183,7 +185,8 @@ void fetch_options(CLI::App& app, Arguments& arguments) {
 
 void demo_options(CLI::App& app, Arguments& arguments) {
   app.add_option("network", arguments.network, "By default classification");
-  app.add_option("-r,--results_dir", arguments.results_dir, "By default runs/demo-NETWORK")->type_name("DIR");
+  app.add_option("-r,--results-dir,--results_dir", arguments.results_dir, "By default runs/demo-NETWORK")
+      ->type_name("DIR");
 }
 
 }  // namespace
@@ -191,7 +194,7 @@ void demo_options(CLI::App& app, Arguments& arguments) {
 std::span<const Command> commands() {
   static constexpr std::array table{
       Command{"init", "Write a spec for a dataset", init, init_options},
-Command{"train", "Train a network, or resume the run in results_dir", train, train_options},
+      Command{"train", "Train a network, or resume the run in results_dir", train, train_options},
       Command{"check", "Find every problem in a spec and its data", check, check_options},
       Command{"evaluate", "Score a checkpoint or an ONNX file", evaluate, evaluate_options},
       Command{"infer", "Predict on images and videos, and draw overlays", infer, infer_options},
@@ -204,8 +207,8 @@ Command{"train", "Train a network, or resume the run in results_dir", train, tra
       Command{"info", "Show versions and devices, or what a model file holds", info, info_options},
       Command{"fetch", "Download pretrained weights ahead, for machines without a network", fetch, fetch_options},
       Command{"demo", "Train, evaluate, export and infer on a synthetic dataset", demo, demo_options},
-Command{"schema", "Print a JSON Schema of specs, for editors", schema, no_options},
-Command{"completion", "Print shell completion: source <(fovea completion)", completion, no_options}};
+      Command{"schema", "Print a JSON Schema of specs, for editors", schema, no_options},
+      Command{"completion", "Print shell completion: source <(fovea completion)", completion, no_options}};
   return table;
 }
 

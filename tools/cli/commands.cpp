@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <fovea/core/base/json.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/cpu/host_allocator.h>
 #include <fovea/core/io/hub.h>
@@ -14,6 +15,7 @@
 #include <fovea/tools/report/status_file.h>
 #include <fovea/tools/report/watched_figures.h>
 #include <fovea/tools/spec/reference_page.h>
+#include <fovea/tools/spec/schema.h>
 #include <fovea/tools/tao/import.h>
 #include <fovea/tools/workflows/check.h>
 #include <fovea/tools/workflows/demo.h>
@@ -21,11 +23,9 @@
 #include <fovea/tools/workflows/evaluate.h>
 #include <fovea/tools/workflows/infer.h>
 #include <fovea/tools/workflows/info.h>
+#include <fovea/tools/workflows/init.h>
 #include <fovea/tools/workflows/predictions.h>
 #include <fovea/tools/workflows/train.h>
-#include <fovea/tools/workflows/init.h>
-#include <fovea/tools/spec/schema.h>
-#include <fovea/core/base/json.h>
 
 namespace fovea::cli {
 namespace {
@@ -42,9 +42,7 @@ Split split_of(const Arguments& arguments, const Spec& spec) {
 /// A spec of TAO's may name the images.
 Path input_of(const Arguments& arguments, const std::optional<Spec>& spec) {
   if (arguments.input) return arguments.path(*arguments.input, "-i");
-  const auto imported = arguments.spec ? import_tao_spec(arguments.path(*arguments.spec, "-e"), arguments.mounts,
-                                                         arguments.all_overrides())
-                                       : std::nullopt;
+  const auto imported = arguments.tao_spec();
   if (imported && imported->inference_images) return *imported->inference_images;
   if (imported && spec && !spec->dataset.test.empty()) return spec->dataset.sources(Split::test)[0].images;
   throw InputError("--input is required", "give -i an image, a video or a folder");
@@ -79,24 +77,25 @@ void tell_watchers(const Arguments& arguments, const Tree& figures) {
 }
 
 void print_or_write(const Arguments& arguments, const std::string& spec) {
-if (!arguments.output) {
-std::cout << spec;
-return;
-}
-const Path output = arguments.path(*arguments.output, "-o");
-if (exists(output)) throw InputError(output.string() + ": exists, and is not replaced", "choose a new name with -o");
-write_file(output, spec);
-std::cout << output.string() << '\n';
+  if (!arguments.output) {
+    std::cout << spec;
+    return;
+  }
+  const Path output = arguments.path(*arguments.output, "-o");
+  if (exists(output)) throw InputError(output.string() + ": exists, and is not replaced", "choose a new name with -o");
+  write_file(output, spec);
+  std::cout << output.string() << '\n';
 }
 
 int init(const Arguments& arguments) {
-print_or_write(arguments, initial_spec(arguments.network, arguments.path(arguments.input.value(), "the data's folder")));
-return 0;
+  print_or_write(arguments,
+                 initial_spec(arguments.network, arguments.path(arguments.input.value(), "the data's folder")));
+  return 0;
 }
 
 int schema(const Arguments&) {
-std::cout << to_json(spec_schema()) << '\n';
-return 0;
+  std::cout << to_json(spec_schema()) << '\n';
+  return 0;
 }
 
 int train(const Arguments& arguments) {
@@ -139,7 +138,7 @@ int evaluate(const Arguments& arguments) {
         evaluate_predictions(spec, arguments.path(*arguments.predictions, "--predictions"), split));
     return 0;
   }
-  arguments.model_path(spec);  // so that its absence is said once, and not by every rank
+  if (spec.train.num_gpus > 1) arguments.model_path(spec);  // so that its absence is said once, and not by every rank
   return run_on_all_ranks(spec, arguments.command_line, /*keeps_status=*/false, [&](Job& job) {
     log::info("device: {}", job.device.description);
     const Metrics metrics = fovea::evaluate(spec, arguments.load_model(spec, job.device.device), split, job);
@@ -155,6 +154,7 @@ int infer(const Arguments& arguments) {
   const Path input = input_of(arguments, spec);
   if (!arguments.output && !spec) throw InputError("--output is required", "give -o a folder for the results");
   const LoadedModel model = arguments.load_model(spec);
+  if (spec) warn_of_model_differences(*spec, model);
   if (!spec) spec = arguments.spec_for(model);
   LoadedModel placed = model;
   if (model.model) {

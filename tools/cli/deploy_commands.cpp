@@ -3,7 +3,8 @@
 #include <fovea/core/base/log.h>
 #include <fovea/tools/cli/commands.h>
 #include <fovea/tools/cli/process.h>
-#include <fovea/tools/workflows/convert.h>
+#include <fovea/tools/deploy/engine_file.h>
+#include <fovea/tools/workflows/build_engine.h>
 #include <fovea/tools/workflows/prune.h>
 
 namespace fovea::cli {
@@ -39,7 +40,7 @@ std::vector<int64_t> sizes_in(std::string text, size_t count, const char* flag) 
   return sizes;
 }
 
-void read_profile(const std::string& profile, ConvertOptions& options) {
+void read_profile(const std::string& profile, EngineOptions& options) {
   const std::vector<std::string> parts = split(profile, ',');
   if (parts.size() != 4)
     throw InputError(fmt::format("-p is '{}', but must be a name and three shapes", profile),
@@ -50,18 +51,18 @@ void read_profile(const std::string& profile, ConvertOptions& options) {
     if (options.expected_input.value_or(sizes) != sizes)
       throw InputError(fmt::format("the input is given as both {} and {}", options.expected_input.value_or(""), sizes),
                        "only the batch may vary");
-    options.batches.at(index) = shape[0];
+    *std::array{&options.min_batch, &options.usual_batch, &options.max_batch}.at(index) = shape[0];
     options.expected_input = sizes;
   }
 }
 
 /// -m and -o are a model and an output everywhere else in Fovea, so a path in them is taken as that.
-void read_converter_letters(const Arguments& arguments, std::optional<std::string>& model, ConvertOptions& options) {
+void read_converter_letters(const Arguments& arguments, std::optional<std::string>& model, EngineOptions& options) {
   const auto letter = [&](char name) { return arguments.converting.letters.at(name); };
   if (const auto most = letter('m'); most && !model && !parse_integer(*most)) {
     model = most;
   } else if (most) {
-    options.batches[2] = sizes_in(*most, 1, "-m")[0];
+    options.max_batch = sizes_in(*most, 1, "-m")[0];
   }
   if (const auto names = letter('o'); names && !options.engine && is_engine_name(*names)) {
     options.engine = arguments.path(*names, "-o");
@@ -84,11 +85,17 @@ void read_converter_letters(const Arguments& arguments, std::optional<std::strin
 int export_model(const Arguments& arguments) {
   return_freed_memory();
   const ExportOptions options = export_options_of(arguments);
-  const std::optional<Spec> spec = arguments.read_spec();
+  std::optional<Spec> spec = arguments.read_spec();
   const LoadedModel model = arguments.load_model(spec);
   if (!spec) arguments.spec_for(model);
   Path output = spec ? spec->results_dir / "export" / "model.onnx" : default_export_path(model.path);
   if (arguments.output) output = arguments.path(*arguments.output, "-o");
+  if (!spec && options.precision == ExportPrecision::int8 && model.model) {
+    log::info("without -e, INT8 is calibrated on the data that the checkpoint was trained on");
+    Tree stored = model.card.spec;
+    apply_overrides(arguments.all_overrides(), stored);
+    spec = spec_from_tree(stored);
+  }
   if (const auto scores = fovea::export_model(model, output, spec ? &*spec : nullptr, options).scores)
     std::cout << fmt::format("{}: {:.4f} as a checkpoint, {:.4f} as exported\n", scores->metric, scores->checkpoint,
                              scores->file);
@@ -106,10 +113,11 @@ int prune(const Arguments& arguments) {
   options.granularity = given.granularity.value_or(options.granularity);
   options.min_filters = given.min_filters.value_or(options.min_filters);
   const std::optional<Spec> spec = arguments.read_spec();
-  const LoadedModel model = arguments.load_model(spec);
+  LoadedModel model = arguments.load_model(spec);
   if (!spec) arguments.spec_for(model);
   const Path output = arguments.path(arguments.output.value(), "-o");
-  const PruneReport report = prune_checkpoint(model, output, options, spec ? &*spec : nullptr, arguments.key);
+  const PruneReport report =
+      prune_checkpoint(model, output, options, spec ? &*spec : nullptr, spec ? spec->key : arguments.key);
   std::cout << report.describe() << output.string() << '\n';
   const auto [before, after] = report.parameters;
   tell_watchers(
@@ -122,7 +130,7 @@ int prune(const Arguments& arguments) {
 
 int convert(const Arguments& arguments) {
   const Arguments::Convert& given = arguments.converting;
-  ConvertOptions options{.trtexec = given.trtexec, .dla_core = given.dla_core, .key = arguments.key};
+  EngineOptions options{.trtexec = given.trtexec, .dla_core = given.dla_core, .key = arguments.key};
   if (arguments.output) options.engine = arguments.path(*arguments.output, "--engine");
   if (given.precision) options.precision = choice_of<ExportPrecision>(lowercase(*given.precision), "--precision");
   if (given.cache) options.calibration_cache = arguments.path(*given.cache, "--calibration-cache");
@@ -131,8 +139,8 @@ int convert(const Arguments& arguments) {
   if (!named.model) throw InputError("an ONNX file is needed", "as in: fovea convert model.onnx");
   options.onnx = named.model_path(std::nullopt);
   options.workspace_mib = given.workspace_mib.value_or(options.workspace_mib);
-  options.batches[2] = given.max_batch.value_or(options.batches[2]);
-  std::cout << fovea::convert(options).string() << '\n';
+  options.max_batch = given.max_batch.value_or(options.max_batch);
+  std::cout << build_engine(options).string() << '\n';
   return 0;
 }
 

@@ -15,7 +15,9 @@ Spec spec_of_flags(const Arguments& arguments) {
   Tree source = Tree::map({{"labels", arguments.path(*given.labels, "--labels").string()}});
   if (given.images) source.add("images", arguments.path(*given.images, "--images").string());
   if (given.list) source.add("list", arguments.path(*given.list, "--list").string());
-  Tree tree = Tree::map({{"results_dir", "."}, {"model", Tree::map({{"type", "ssd"}})}, {"dataset", Tree::map({{"format", *given.from}, {"train", source}})}});
+  Tree tree = Tree::map({{"results_dir", "."},
+                         {"model", Tree::map({{"type", "ssd"}})},
+                         {"dataset", Tree::map({{"format", *given.from}, {"train", source}})}});
   apply_overrides(arguments.all_overrides(), tree);
   return spec_from_tree(tree);
 }
@@ -44,7 +46,7 @@ int import_spec(const Arguments& arguments) {
         "those are of detectnet_v2, ssd, faster_rcnn, mask_rcnn, classification, segformer and dataset_convert");
   imported->checked_spec();
   if (arguments.output) imported->announce();
-print_or_write(arguments, imported->to_yaml());
+  print_or_write(arguments, imported->to_yaml());
   return 0;
 }
 
@@ -54,9 +56,7 @@ int dataset_convert(const Arguments& arguments) {
     throw InputError("one place to write to is needed", "give -o FOLDER, or --prefix for shards with TAO's names");
   if (given.val_fraction && !(*given.val_fraction > 0 && *given.val_fraction < 1))
     throw InputError(fmt::format("--val-fraction is {}, but must be above 0 and below 1", *given.val_fraction));
-  const auto imported = arguments.spec ? import_tao_spec(arguments.path(*arguments.spec, "-e"), arguments.mounts,
-                                                         arguments.all_overrides())
-                                       : std::nullopt;
+  const auto imported = arguments.tao_spec();
   if (imported) imported->announce();
   const ImportedSpec::Conversion conversion =
       imported ? imported->conversion.value_or(ImportedSpec::Conversion()) : ImportedSpec::Conversion();

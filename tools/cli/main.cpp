@@ -85,6 +85,7 @@ int parse_and_run(const std::vector<std::string>& words, const std::string& only
   if (const auto password = environment_variable("FOVEA_KEY")) arguments.key = make_key(*password);
   for (const std::string& word : arguments.mount_words) arguments.mounts.add(word);
   if (arguments.tao_network) arguments.mounts = arguments.mounts.or_found(arguments.spec.value_or(""));
+  arguments.command = chosen->name;
   return run_watched(*chosen, arguments);
 }
 

@@ -134,6 +134,8 @@ Words translated_flags(std::span<const std::string> given, const std::string& co
       log::warn("{} has no meaning here. {}", name, target);
     } else if (target.ends_with('=') || !rule->has_value) {
       words.push_back(target + value);
+    } else if (std::string* earlier = target == "-r" ? value_after(words, "-r") : nullptr) {
+      if (name != "results_dir") *earlier = value;  // a subtask's own folder wins
     } else {
       words.insert(words.end(), {target, value});
     }

@@ -75,7 +75,7 @@ NamedTensors predict_through(const Interface& interface, Predictor& file, const 
       file.predict(is_rescaled(input) ? (ordered - along_channels(input.channel_offsets())) * input.scale : ordered));
 }
 
-std::shared_ptr<Predictor> as_model(Interface interface, std::shared_ptr<Predictor> file) {
+std::shared_ptr<Predictor> as_predictor(Interface interface, std::shared_ptr<Predictor> file) {
   return std::make_shared<FunctionPredictor>(
       [interface = std::move(interface), file = std::move(file)](const at::Tensor& images) {
         return predict_through(interface, *file, images);

@@ -39,6 +39,6 @@ std::shared_ptr<Model> as_file(const Interface& interface, const std::shared_ptr
 
 /// Runs a file on RGB in 0..255, and gives the outputs of the model that it was made from.
 NamedTensors predict_through(const Interface& interface, Predictor& file, const at::Tensor& images);
-std::shared_ptr<Predictor> as_model(Interface interface, std::shared_ptr<Predictor> file);
+std::shared_ptr<Predictor> as_predictor(Interface interface, std::shared_ptr<Predictor> file);
 
 }  // namespace fovea

@@ -1,3 +1,7 @@
+#include <numeric>
+#include <set>
+
+#include <fovea/models/classification/classifier.h>
 #include <fovea/models/networks.h>
 #include <fovea/tools/deploy/layout.h>
 
@@ -48,14 +52,30 @@ void use_nms_rows(const std::string& name, double first_class, const ModelOption
 }
 
 /// Rows of top, left, bottom, right, class and score, in pixels; then each row's mask logits, the same for every class.
-void use_mask_rows(int64_t classes, Interface& interface) {
+void use_mask_rows(const ClassTable& table, Interface& interface) {
+  // TAO numbers the classes by their COCO ids, gaps included. Ids that no such tensor could hold are passed over.
+  std::vector<int64_t> ids = table.ids();
+  if (std::ranges::min(ids) < 1 || std::ranges::max(ids) > 2 * table.size() + 100 ||
+      std::set(ids.begin(), ids.end()).size() < ids.size())
+    std::iota(ids.begin(), ids.end(), 1);
+  const int64_t classes = std::ranges::max(ids);
+  interface.labels.assign(1 + classes, "N/A");
+  interface.labels[0] = "BG";
+  for (int64_t index = 0; index < table.size(); ++index) interface.labels[ids[index]] = table.name(index);
+  ids.insert(ids.begin(), 0);
+  const at::Tensor numbers = at::tensor(ids, at::kLong);
+  const at::Tensor indices = at::zeros({1 + classes}, at::kLong).scatter(0, numbers, at::arange(numbers.size(0)));
+  const auto looked_up = [](const at::Tensor& values, const at::Tensor& places) {
+    return values.to(at::kFloat).index_select(0, places.flatten().to(at::kLong)).view({-1, places.size(1), 1});
+  };
   const auto swap_x_and_y = [](const at::Tensor& rows) {
     return rows.index_select(2, at::tensor({1, 0, 3, 2}, at::kLong));
   };
   interface.to_file = [=](const NamedTensors& outputs) {
-    const at::Tensor rows = at::cat({swap_x_and_y(tensor_named(outputs, "boxes")), class_column(outputs, 1),
-                                     tensor_named(outputs, "scores").unsqueeze(2)},
-                                    2);
+    const at::Tensor rows =
+        at::cat({swap_x_and_y(tensor_named(outputs, "boxes")), looked_up(numbers, class_column(outputs, 1)),
+                 tensor_named(outputs, "scores").unsqueeze(2)},
+                2);
     const at::Tensor masks = tensor_named(outputs, "masks").clamp(1e-6, 1 - 1e-6);
     return NamedTensors{
         {"generate_detections", rows},
@@ -64,13 +84,25 @@ void use_mask_rows(int64_t classes, Interface& interface) {
   interface.from_file = [=](const NamedTensors& outputs) {
     const at::Tensor& rows = outputs.at(0).tensor;
     NamedTensors own =
-        detection_outputs(swap_x_and_y(rows), rows.select(2, 5), rows.select(2, 4) - 1, (rows.select(2, 4) > 0).sum(1));
+        detection_outputs(swap_x_and_y(rows), rows.select(2, 5), looked_up(indices, rows.select(2, 4)).squeeze(2) - 1,
+                          (rows.select(2, 4) > 0).sum(1));
     own.push_back({"masks", outputs.at(1).tensor.select(2, 1).sigmoid()});
     return own;
   };
 }
 
-void use_deepstream(const Network& network, Interface& interface) {
+void use_classifier(TaoClassifier style, Interface& interface) {
+  const std::array<std::pair<InputConvention, const char*>, 5> styles{
+      {{{.name = "input_1", .bgr = true, .offsets = caffe_means}, "predictions/Softmax"},
+       {{.name = "input_1", .scale = 0.017507, .offsets = imagenet_means}, "predictions/Softmax"},
+       {{.name = "input_1", .scale = 1 / 127.5, .offsets = {127.5, 127.5, 127.5}}, "predictions/Softmax"},
+       {{.name = "input_1", .scale = 0.0173520735728, .offsets = imagenet_means}, "probs"},
+       {{.name = "input", .scale = 0.0173520735728, .offsets = imagenet_means}, "output"}}};
+  const auto& [input, output] = styles.at(static_cast<size_t>(style));
+  interface = {input, renamed_output(output), renamed_output("scores"), interface.labels};
+}
+
+void use_deepstream(const Network& network, const ClassTable& classes, Interface& interface) {
   const std::string& type = network.options.type;
   std::vector<std::string>& labels = interface.labels;
   if (type == "detectnet") {
@@ -81,17 +113,14 @@ void use_deepstream(const Network& network, Interface& interface) {
     labels.insert(labels.begin(), "background");
   } else if (type == "mask_rcnn") {
     interface.input = {.name = "Input", .scale = 0.017507, .offsets = imagenet_means};
-    use_mask_rows(std::ssize(labels), interface);
-    labels.insert(labels.begin(), "BG");
+    use_mask_rows(classes, interface);
   } else if (type == "faster_rcnn") {
     interface.input = {.name = "input_image", .bgr = true, .offsets = caffe_means};
     use_nms_rows("nms_out", 0, network.options, interface);
     labels.emplace_back("background");
   } else if (network.task() == "classification") {
-    interface = {{.name = "input_1", .scale = 0.0173520735728, .offsets = imagenet_means},
-                 renamed_output("predictions/Softmax"),
-                 renamed_output("scores"),
-                 labels};
+    const auto* own = dynamic_cast<const ClassificationNetwork*>(&network);
+    use_classifier(own != nullptr ? own->classifier.deepstream_style : TaoClassifier::caffe, interface);
   } else if (type == "segformer") {
     interface = {{.name = "input", .scale = 1 / 127.5, .offsets = {127.5, 127.5, 127.5}},
                  renamed_output("output"),
@@ -108,7 +137,7 @@ void use_deepstream(const Network& network, Interface& interface) {
 
 Interface interface_of(Layout layout, const Network& network, const ClassTable& classes) {
   Interface interface{.labels = classes.names()};
-  if (layout == Layout::deepstream) use_deepstream(network, interface);
+  if (layout == Layout::deepstream) use_deepstream(network, classes, interface);
   interface.input.grey = network.options.grayscale;
   return interface;
 }
@@ -120,7 +149,7 @@ std::vector<std::string> overrides_for_deepstream(Network& network) {
   std::vector<std::string> overrides;
   if (options.resize == ResizeRule::center_crop || options.resize == ResizeRule::tiles)
     overrides.emplace_back("model.resize=stretch");
-  if (options.short_side) overrides.emplace_back("model.short_side=null");
+  if (options.max_short_side) overrides.emplace_back("model.max_short_side=null");
   if (options.type == "segformer" && output != "class_ids") overrides.emplace_back("model.output=class_ids");
   if (options.type == "ssd" && output != "detections") overrides.emplace_back("model.output=detections");
   return overrides;

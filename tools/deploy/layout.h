@@ -4,13 +4,10 @@
 #include <vector>
 
 #include <fovea/models/network.h>
+#include <fovea/tools/deploy/choices.h>
 #include <fovea/tools/deploy/interface.h>
 
 namespace fovea {
-
-/// `deepstream` is what DeepStream's parsers for TAO's networks read.
-enum class Layout { fovea, deepstream };
-inline std::vector<std::string> choice_names(Layout) { return {"fovea", "deepstream"}; }
 
 /// Throws InputError where DeepStream has no parser for the network.
 Interface interface_of(Layout layout, const Network& network, const ClassTable& classes);

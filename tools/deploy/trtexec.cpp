@@ -1,6 +1,8 @@
 #include <fovea/core/base/error.h>
+#include <fovea/core/base/host.h>
 #include <fovea/core/base/text.h>
 #include <fovea/core/spec/options.h>
+#include <fovea/tools/deploy/child_process.h>
 #include <fovea/tools/deploy/trtexec.h>
 
 namespace fovea {
@@ -98,6 +100,12 @@ TensorRt release_of(const std::string& version) {
                      "on a Jetson, that is JetPack 5.1 or later");
   if (number.first >= 10) return number.first == 10 ? TensorRt::v10 : TensorRt::v11;
   return number == std::pair<int64_t, int64_t>(8, 5) ? TensorRt::v8_5 : TensorRt::v8_6;
+}
+
+std::optional<Path> find_trtexec(const std::optional<std::string>& named) {
+  if (const auto chosen = named ? named : environment_variable("TRTEXEC")) return find_program(*chosen);
+  const auto on_path = find_program("trtexec");
+  return on_path ? on_path : find_program("/usr/src/tensorrt/bin/trtexec");
 }
 
 }  // namespace fovea

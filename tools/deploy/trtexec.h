@@ -7,11 +7,9 @@
 
 #include <fovea/core/base/files.h>
 #include <fovea/core/io/onnx/tensorrt.h>
+#include <fovea/tools/deploy/choices.h>
 
 namespace fovea {
-
-enum class ExportPrecision { fp32, fp16, int8 };
-inline std::vector<std::string> choice_names(ExportPrecision) { return {"fp32", "fp16", "int8"}; }
 
 struct EngineRequest {
   Path onnx;
@@ -38,5 +36,8 @@ std::optional<std::string> version_in_banner(std::string_view output);
 
 /// Throws InputError for a release before 8.5.
 TensorRt release_of(const std::string& version);
+
+/// The named one, or else that of TRTEXEC, PATH or /usr/src/tensorrt/bin.
+std::optional<Path> find_trtexec(const std::optional<std::string>& named);
 
 }  // namespace fovea

@@ -1,13 +1,12 @@
-#include <fovea/core/base/text.h>
-#include <fovea/tools/report/markup.h>
-
+#include <cmath>
+#include <numeric>
 
 #include <fmt/format.h>
 #include <opencv2/imgcodecs.hpp>
 #include <opencv2/imgproc.hpp>
 
-#include <cmath>
-#include <numeric>
+#include <fovea/core/base/text.h>
+#include <fovea/tools/report/markup.h>
 
 namespace fovea::markup {
 namespace {
@@ -50,7 +49,8 @@ struct Axis {
   double share(double value) const { return (value - low) / (high - low); }
   std::vector<double> ticks() const {
     std::vector<double> values;
-    for (int64_t index = 0; index <= std::lround((high - low) / step); ++index) values.push_back(low + static_cast<double>(index) * step);
+    for (int64_t index = 0; index <= std::lround((high - low) / step); ++index)
+      values.push_back(low + static_cast<double>(index) * step);
     return values;
   }
 };
@@ -66,14 +66,18 @@ std::string shortened(const std::string& name, size_t most) {
 
 std::string escaped(std::string_view text) {
   std::string safe;
-  for (const char letter : printable_line(valid_utf8(text))) safe += std::string_view("&<>\"'").find(letter) == std::string_view::npos ? std::string(1, letter) : fmt::format("&#{};", static_cast<int>(letter));
+  for (const char letter : printable_line(valid_utf8(text)))
+    safe += std::string_view("&<>\"'").find(letter) == std::string_view::npos
+                ? std::string(1, letter)
+                : fmt::format("&#{};", static_cast<int>(letter));
   return safe;
 }
 
 std::string image(const cv::Mat& rgb, const std::string& description) {
   const double zoom = std::min(1.0, 720.0 / std::max(rgb.cols, rgb.rows));
   cv::Mat shown;
-  cv::resize(rgb, shown, {std::max(1, cvRound(rgb.cols * zoom)), std::max(1, cvRound(rgb.rows * zoom))}, 0, 0, cv::INTER_AREA);
+  cv::resize(rgb, shown, {std::max(1, cvRound(rgb.cols * zoom)), std::max(1, cvRound(rgb.rows * zoom))}, 0, 0,
+             cv::INTER_AREA);
   cv::cvtColor(shown, shown, cv::COLOR_RGB2BGR);
   std::vector<uint8_t> jpeg;
   cv::imencode(".jpg", shown, jpeg, {cv::IMWRITE_JPEG_QUALITY, 85});
@@ -90,9 +94,14 @@ std::string figure(const Chart& chart) {
 
   std::string svg;
   for (const double tick : up.ticks())
-    svg += fmt::format(R"(<path class="grid" d="M{0} {1:.1f}h{2}"/><text class="end" x="{3}" y="{1:.1f}">{4:.6g}</text>)", plot.x, y(tick), plot.width, plot.x - 4, tick);
-  for (const double tick : across.ticks()) svg += fmt::format(R"(<text class="middle" x="{:.1f}" y="{}">{:.7g}</text>)", x(tick), plot.br().y + 11, tick);
-  if (!small) svg += fmt::format(R"(<text class="middle" x="{}" y="{}">{}</text>)", plot.x + plot.width / 2, plot.br().y + 25, escaped(chart.x_name));
+    svg +=
+        fmt::format(R"(<path class="grid" d="M{0} {1:.1f}h{2}"/><text class="end" x="{3}" y="{1:.1f}">{4:.6g}</text>)",
+                    plot.x, y(tick), plot.width, plot.x - 4, tick);
+  for (const double tick : across.ticks())
+    svg += fmt::format(R"(<text class="middle" x="{:.1f}" y="{}">{:.7g}</text>)", x(tick), plot.br().y + 11, tick);
+  if (!small)
+    svg += fmt::format(R"(<text class="middle" x="{}" y="{}">{}</text>)", plot.x + plot.width / 2, plot.br().y + 25,
+                       escaped(chart.x_name));
   std::string legend;
   for (size_t index = 0; index < chart.lines.size(); ++index) {
     const Series& line = chart.lines[index];
@@ -101,12 +110,16 @@ std::string figure(const Chart& chart) {
     for (const auto& [first, second] : line.points) {
       if (!std::isfinite(first) || !std::isfinite(second)) continue;
       corners += fmt::format("{:.1f},{:.1f} ", x(first), y(second));
-      if (line.points.size() <= 30) svg += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="2.5" fill="{}"/>)", x(first), y(second), colour);
+      if (line.points.size() <= 30)
+        svg += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="2.5" fill="{}"/>)", x(first), y(second), colour);
     }
     svg += fmt::format(R"(<polyline stroke="{}" points="{}"/>)", colour, corners);
-    if (!line.name.empty()) legend += fmt::format(R"(<span><b style="color:{}">■</b> {}</span> )", colour, escaped(line.name));
+    if (!line.name.empty())
+      legend += fmt::format(R"(<span><b style="color:{}">■</b> {}</span> )", colour, escaped(line.name));
   }
-  return fmt::format(R"(<figure class="chart" style="width:{0}px"><figcaption>{1}</figcaption><svg width="{0}" height="{2}">{3}</svg>{4}</figure>)", plot.br().x + (small ? 8 : 20), escaped(chart.title), plot.br().y + (small ? 18 : 32), svg, legend);
+  return fmt::format(
+      R"(<figure class="chart" style="width:{0}px"><figcaption>{1}</figcaption><svg width="{0}" height="{2}">{3}</svg>{4}</figure>)",
+      plot.br().x + (small ? 8 : 20), escaped(chart.title), plot.br().y + (small ? 18 : 32), svg, legend);
 }
 
 std::string heat_map(const std::vector<std::string>& names, const std::vector<std::vector<int64_t>>& counts) {
@@ -117,19 +130,27 @@ std::string heat_map(const std::vector<std::string>& names, const std::vector<st
   std::string svg;
   for (size_t row = 0; row < names.size(); ++row) {
     const size_t middle = margin + row * cell + cell / 2;
-    svg += fmt::format(R"svg(<text class="end" x="{0}" y="{1}">{2}</text><text transform="translate({1} {0}) rotate(-90)">{2}</text>)svg", margin - 4, middle, escaped(shortened(names[row], longest_name)));
+    svg += fmt::format(
+        R"svg(<text class="end" x="{0}" y="{1}">{2}</text><text transform="translate({1} {0}) rotate(-90)">{2}</text>)svg",
+        margin - 4, middle, escaped(shortened(names[row], longest_name)));
     const auto total = static_cast<double>(std::reduce(counts[row].begin(), counts[row].end()));
     for (size_t column = 0; column < names.size(); ++column) {
       const int64_t count = counts[row][column];
       if (count == 0) continue;
       const double share = static_cast<double>(count) / total;
-      svg += fmt::format(R"(<rect x="{}" y="{}" width="{2}" height="{2}" fill="{3}" fill-opacity="{4:.2f}"><title>{5} as {6}: {7}</title></rect>)", margin + column * cell, margin + row * cell, cell,
-                         line_colours[row == column ? 0 : 1], 0.08 + 0.72 * share, escaped(names[row]), escaped(names[column]), count);
-      if (cell >= 36) svg += fmt::format(R"(<text class="middle count" x="{}" y="{}">{}</text>)", margin + column * cell + cell / 2, middle, count < 10'000 ? std::to_string(count) : fmt::format("{:.0f}%", 100 * share));
+      svg += fmt::format(
+          R"(<rect x="{0}" y="{1}" width="{2}" height="{2}" fill="{3}" fill-opacity="{4:.2f}"><title>{5} as {6}: {7}</title></rect>)",
+          margin + column * cell, margin + row * cell, cell, line_colours[row == column ? 0 : 1], 0.08 + 0.72 * share,
+          escaped(names[row]), escaped(names[column]), count);
+      if (cell >= 36)
+        svg += fmt::format(R"(<text class="middle count" x="{}" y="{}">{}</text>)", margin + column * cell + cell / 2,
+                           middle, count < 10'000 ? std::to_string(count) : fmt::format("{:.0f}%", 100 * share));
     }
   }
   const size_t side = cell * names.size();
-  return fmt::format(R"(<div class="wide"><svg class="matrix" width="{0}" height="{0}"><rect class="grid" x="{1}" y="{1}" width="{2}" height="{2}"/>{3}</svg></div>)", margin + side + 1, margin, side, svg);
+  return fmt::format(
+      R"(<div class="wide"><svg class="matrix" width="{0}" height="{0}"><rect class="grid" x="{1}" y="{1}" width="{2}" height="{2}"/>{3}</svg></div>)",
+      margin + side + 1, margin, side, svg);
 }
 
 }  // namespace fovea::markup

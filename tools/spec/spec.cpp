@@ -106,6 +106,10 @@ void Spec::declare(Fields& fields) {
 Spec Spec::clone() const {
   Spec copy = spec_from_tree(to_tree());
   copy.key = key;
+  const auto is_kept = [](const auto& own, const auto& copied) { return typeid(own) == typeid(copied); };
+  if (!is_kept(*network, *copy.network) || !is_kept(*format, *copy.format) || !is_kept(*task, *copy.task))
+    throw InputError("the spec's network, format or task is not the one that its name stands for",
+                     "add your class to networks(), formats() or tasks(), and name it in the spec");
   return copy;
 }
 
@@ -152,7 +156,9 @@ Spec read_spec(const Path& path, const Overrides& overrides, std::vector<InputEr
   if (tree.find("results_dir") == nullptr) {
     tree.add("results_dir", escape_references("runs/" + path.stem().string())).place = tree.place;
   }
-  return spec_from_tree(resolve_references(tree), errors);
+  Spec spec = spec_from_tree(resolve_references(tree), errors);
+  if (imported) spec.key = imported->key;
+  return spec;
 }
 
 std::string spec_to_yaml(const Spec& spec) { return to_yaml(escape_references(spec.to_tree())); }

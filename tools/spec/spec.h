@@ -8,7 +8,7 @@
 #include <fovea/core/device/choice.h>
 #include <fovea/data/formats/format.h>
 #include <fovea/models/network.h>
-#include <fovea/tools/tao/mounts.h>
+#include <fovea/tools/spec/mounts.h>
 #include <fovea/tools/tasks/task.h>
 
 namespace fovea {

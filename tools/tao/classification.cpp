@@ -113,8 +113,9 @@ void import_classification_tf1(Importer& importer) {
                  Tree::map({{"brightness", 0.2}, {"contrast", 0.2}, {"saturation", 0.2}, {"hue", 0.05}}), training);
     training["enable_color_augmentation"].approximated("the amounts are Fovea's");
   }
-  if (const Node count = evaluation["top_k"]; count.number(1) != 1 && count.number() != 5)
-    count.left_out("top-1 and top-5 are reported");
+  if (const Node count = evaluation["top_k"]; count.number(1) != 1)
+    count.left_out("top-1 and top-5 are reported, and top_k_accuracy is top-1");
+  importer.set("model.deepstream_style", training["preprocess_mode"].text("caffe"), training["preprocess_mode"]);
   import_training_config(importer, training);
   if (training["lr_config"]) {
     for (const char* name : {"optimizer.sgd.lr", "optimizer.adam.lr"})
@@ -125,6 +126,7 @@ void import_classification_tf1(Importer& importer) {
 void import_classification_5(Importer& importer) {
   const Node root = importer.root;
   const Node data = root["dataset.data"];
+  importer.set("model.deepstream_style", "pyt5");
   const Node backbone = root["model.backbone"];
   importer.choose_backbone(backbone["type"].text("fan_small_12_p4_hybrid"), backbone["type"],
                            backbone["pretrained"].otherwise(root["model.init_cfg.checkpoint"]));
@@ -145,6 +147,7 @@ void import_classification_5(Importer& importer) {
 void import_classification_6(Importer& importer) {
   const Node root = importer.root;
   const Node data = root["dataset"];
+  importer.set("model.deepstream_style", "pyt6");
   const Node backbone = root["model.backbone"];
   importer.choose_backbone(backbone["type"].text("fan_small_12_p4_hybrid"), backbone["type"],
                            root["train.pretrained_model_path"].otherwise(backbone["pretrained_backbone_path"]));

@@ -123,7 +123,6 @@ void import_detectnet(Importer& importer) {
 }
 
 void import_detectnet_inference(Importer& importer) {
-  importer.result.is_for_inference = true;
   const Node inferencer = importer.root["inferencer_config"];
   const Node handler = importer.root["bbox_handler_config"];
   importer.choose_input(inferencer["image_height"].number(), inferencer["image_width"].number(),

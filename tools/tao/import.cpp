@@ -3,6 +3,7 @@
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/text.h>
 #include <fovea/core/base/text_file.h>
+#include <fovea/core/io/encryption.h>
 #include <fovea/core/io/yaml.h>
 #include <fovea/core/spec/references.h>
 #include <fovea/tools/spec/spec.h>
@@ -76,7 +77,7 @@ std::optional<std::string> usual_reason(const std::string& name) {
       {{"all_projections", "use_pooling", "use_bias", "use_batch_norm", "dropout_rate", "dropout", "activation",
         "custom_args", "retain_head", "use_imagenet_head"},
        "backbones and heads are the published ones, so that public weights fit"},
-      {{"image_mean", "image_channel_mean", "image_channel_order", "image_scaling_factor", "preprocess_mode", "to_rgb"},
+      {{"image_mean", "image_channel_mean", "image_channel_order", "image_scaling_factor", "to_rgb"},
        "the graph normalises as its weights need; --layout deepstream takes TAO's scaling"},
       {{"n_workers", "workers", "workers_per_gpu", "use_multiprocessing", "max_queue_size", "prefetch_buffer_size",
         "shuffle_buffer_size"},
@@ -131,6 +132,26 @@ std::string note_text(const ImportedSpec::Note& note) {
       fmt::format("{}: {}: {}", note.field, note.is_left_out ? "left out" : "approximated", note.why));
 }
 
+void import_models_and_key(tao::Importer& importer) {
+  for (const auto& [path, command] : {std::pair("inferencer_config.tlt_config.model", "infer"),
+                                      {"inference_config.model", "infer"},
+                                      {"inference.checkpoint", "infer"},
+                                      {"eval_config.model_path", "evaluate"},
+                                      {"evaluation_config.model", "evaluate"},
+                                      {"evaluate.checkpoint", "evaluate"},
+                                      {"export.checkpoint", "export"}}) {
+    const tao::Node field = importer.root[path];
+    if (field.text().empty()) continue;
+    importer.result.models[command] = importer.path_of(field);
+    field.approximated(
+        fmt::format("it is {}'s model only where -e names this file itself, and the model is there", command));
+  }
+  if (const tao::Node key = importer.root["enc_key"]; !key.text().empty()) {
+    importer.result.key = make_key(key.text());
+    key.approximated("it is the key only where -e names this file itself, and is never written to another");
+  }
+}
+
 /// TAO's `ssd train` takes its weights from the command line.
 void replace_taos_weights(ImportedSpec& imported) {
   constexpr std::string_view lead = "model.pretrained=";
@@ -153,6 +174,8 @@ std::optional<ImportedSpec> import_tao_spec(const Path& path, const Mounts& moun
                                             const std::vector<std::string>& overrides) {
   const std::string text = read_text_file(path, limits::spec_bytes, "a spec");
   ImportedSpec imported{.path = path, .own_overrides = overrides};
+  for (std::string& word : imported.own_overrides)
+    word.erase(0, word.find_first_not_of('+'));  // Hydra's mark of a new key
   Field root;
   const SpecKind* kind = nullptr;
   if (tao::is_prototext(text)) {
@@ -180,6 +203,7 @@ std::optional<ImportedSpec> import_tao_spec(const Path& path, const Mounts& moun
   tao::Importer importer(tao::Node(&root), all_mounts, imported);
   importer.set("model.type", kind->network);
   kind->import(importer);
+  import_models_and_key(importer);
   collect_notes(root, "", imported.notes);
   for (const ImportedSpec::Note& note : imported.notes) {
     if (note.place.line == 0 && note.why == unknown_field)
@@ -211,15 +235,16 @@ void ImportedSpec::announce() const {
 
 Spec ImportedSpec::checked_spec() const {
   Tree tree = spec;
-if (tree.find("results_dir") == nullptr) tree.add("results_dir", ".");
-apply_overrides(own_overrides, tree);
+  if (tree.find("results_dir") == nullptr) tree.add("results_dir", ".");
+  apply_overrides(own_overrides, tree);
   return spec_from_tree(tree);
 }
 
 std::vector<std::string> ImportedSpec::model_overrides() const {
   std::vector<std::string> words = own_overrides;
-  if (const Tree* clustering = spec.find_path("model.clustering"); clustering != nullptr && is_for_inference)
-    words.insert(words.begin(), "model.clustering=" + to_json(*clustering));
+  for (const std::string section : {"model.nms", "model.clustering"}) {
+    if (const Tree* own = spec.find_path(section)) words.insert(words.begin(), section + "=" + to_json(*own));
+  }
   return words;
 }
 

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include <fovea/core/base/cipher.h>
 #include <fovea/core/base/tree.h>
-#include <fovea/tools/tao/mounts.h>
+#include <fovea/tools/spec/mounts.h>
 
 namespace fovea {
 
@@ -36,7 +38,8 @@ struct ImportedSpec {
   std::vector<std::string> own_overrides;  ///< those that are in Fovea's keys, and still to be applied
   std::optional<Conversion> conversion;
   std::optional<Path> inference_images;
-  bool is_for_inference = false;  ///< its `model` section then changes a trained model's
+  std::map<std::string, std::string> models;  ///< the files that it names, by Fovea's command
+  Key key;                                    ///< from `enc_key`
 
   /// The spec, under comments with the notes.
   std::string to_yaml() const;
@@ -44,7 +47,7 @@ struct ImportedSpec {
   void announce() const;
   /// With the overrides, read as any spec is.
   Spec checked_spec() const;
-  /// What changes a trained model: the overrides, and an inference spec's clustering.
+  /// What changes a trained model: the overrides, and the spec's NMS and clustering.
   std::vector<std::string> model_overrides() const;
   /// Throws InputError for a dataset_convert spec.
   const Tree& as_experiment() const;

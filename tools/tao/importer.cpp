@@ -47,15 +47,6 @@ std::string public_weights(const std::string& backbone) {
   return backbone.starts_with("resnet") ? "timm/" + backbone + ".a1_in1k" : "";
 }
 
-bool is_taos_own(const Path& path) {
-  if (std::ranges::count(std::array{".hdf5", ".h5", ".tlt", ".etlt", ".ckzip"}, lowercase(path.extension().string())) ==
-      0)
-    return false;
-  if (std::error_code ignored; !is_regular_file(path, ignored)) return true;
-  const InputFile file(path);  // an old script may have given one of Fovea's files such a name
-  return !is_encrypted(file) && file.head(40).find("fovea") == std::string::npos;
-}
-
 void Importer::set(const std::vector<std::string>& keys, Tree value, Node origin) {
   const Place place = origin.otherwise(root).place();
   place_throughout(value, place);
@@ -79,7 +70,9 @@ void Importer::carry_flag(Node field, const std::string& key) {
 
 std::string Importer::path_of(Node field) const {
   const std::string written = field.text();
-  return written.empty() ? written : resolve_path(mounts_.mapped(written), field.place().base).string();
+  return written.empty() ? written
+                         : resolve_path(field.place().line > 0 ? mounts_.mapped(written) : written, field.place().base)
+                               .string();  // the command line's are mapped already
 }
 
 void Importer::choose_backbone(const std::string& name, Node origin, Node weights) {
@@ -97,6 +90,9 @@ void Importer::choose_backbone(const std::string& name, Node origin, Node weight
   if (path.empty()) {
     result.remarks.push_back("the spec names no weights, so training starts from scratch" +
                              (substitute.empty() ? "" : "; model.pretrained=" + substitute + " starts from ImageNet"));
+  } else if (const auto own = file_instead_of(path, /*or_runs_best=*/false)) {
+    set("model.pretrained", own->string(), weights);
+    weights.approximated(fmt::format("it is not there, so training starts from {}", own->string()));
   } else if (!is_taos_own(path) && (has_it || !path.ends_with(".pth"))) {
     set("model.pretrained", path, weights);
   } else if (substitute.empty()) {
@@ -107,6 +103,8 @@ void Importer::choose_backbone(const std::string& name, Node origin, Node weight
     set("model.pretrained", substitute, weights);
     weights.approximated(fmt::format("TAO's weights {}, so training starts from {}",
                                      is_taos_own(path) ? "cannot be read" : "are for another backbone", substitute));
+    if (std::error_code ignored; !std::filesystem::exists(path, ignored))
+      weights.approximated(fmt::format("if {} was to be a file of Fovea's, it is not there", path));
   }
 }
 

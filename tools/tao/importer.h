@@ -5,6 +5,7 @@
 
 #include <fovea/tools/tao/field.h>
 #include <fovea/tools/tao/import.h>
+#include <fovea/tools/tao/own_files.h>
 
 namespace fovea::tao {
 
@@ -39,8 +40,6 @@ class Importer {
 
 /// The public weights that stand in for TAO's; empty where there are none.
 std::string public_weights(const std::string& backbone);
-/// Whether `path` is, or by its name is meant to be, a Keras or an encrypted model of TAO's.
-bool is_taos_own(const Path& path);
 
 // What the protobuf specs share. Each takes the section of that name.
 void import_dataset_config(Importer& importer, Node dataset);

@@ -208,7 +208,9 @@ void import_dataset_convert(Importer& importer) {
   ImportedSpec::Conversion conversion;
   for (const double count : source.numbers("num_shards")) conversion.shards.push_back(std::llround(count));
   if (conversion.shards.empty()) conversion.shards = {10};
-  if (root["image_directory_path"]) conversion.image_root = importer.path_of(root["image_directory_path"]);
+  conversion.image_root = folder;
+  root["image_directory_path"].expect(source["root_directory_path"].text(),
+                                      "the frames' ids start from root_directory_path");
   Tree sources = Tree::list();
   if (root["kitti_config"]) {
     sources.items().push_back(Tree::map({{"images", (folder / source["image_dir_name"].text()).string()},

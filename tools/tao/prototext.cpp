@@ -33,11 +33,17 @@ class PrototextParser {
     throw InputError(place_.prefix() + problem, hint);
   }
 
+  /// No more is quoted, since the rest may be a key.
+  size_t first_character_bytes() const {
+    size_t bytes = 1;
+    while (bytes < text_.size() && (static_cast<uint8_t>(text_[bytes]) & 0xC0) == 0x80) ++bytes;
+    return bytes;
+  }
+
   [[noreturn]] void fail_to_find(const std::string& wanted) const {
-    fail(fmt::format("{} is needed, but there is {}", wanted,
-                     text_.empty()
-                         ? "the file's end"
-                         : "'" + printable(text_.substr(0, std::min<size_t>(text_.find_first_of("\r\n"), 30))) + "'"));
+    fail(fmt::format(
+        "{} is needed, but there is {}", wanted,
+        text_.empty() ? "the file's end" : "'" + printable(text_.substr(0, first_character_bytes())) + "'"));
   }
 
   int peek() {

@@ -60,7 +60,7 @@ void import_frcnn_heads(Importer& importer, Node model, Node training, Node test
     if (const size_t index = std::string_view("xywh").find(key); key.size() == 1 && index < 4)
       weights.items()[index] = entry["value"].number();
   }
-  importer.set("model.box_head.box_weights", weights, training["classifier_regr_std"]);
+  importer.set("model.box_head.code_scales", weights, training["classifier_regr_std"]);
   carry_pair(importer, training["rpn_pre_nms_top_N"], testing["rpn_pre_nms_top_N"], "model.rpn.candidates");
   carry_pair(importer, training["rpn_nms_max_boxes"], testing["rpn_nms_max_boxes"], "model.rpn.proposals");
   importer.carry(testing["classifier_nms_max_boxes"], "model.nms.max_detections");
@@ -203,7 +203,7 @@ void import_mask_rcnn(Importer& importer) {
   if (const Node width = model["fast_rcnn_mlp_head_dim"])
     importer.set("model.box_head.hidden", Tree::list({width.number(), width.number()}), width);
   if (model["bbox_reg_weights"])
-    importer.set("model.box_head.box_weights", Tree::list_of(model.numbers("bbox_reg_weights")),
+    importer.set("model.box_head.code_scales", Tree::list_of(model.numbers("bbox_reg_weights")),
                  model["bbox_reg_weights"]);
   importer.carry(model["mrcnn_resolution"], "model.mask_head.pooled_size", 0.5);
   carry_pair(importer, model["train_rpn_pre_nms_topn"], model["test_rpn_pre_nms_topn"], "model.rpn.candidates");

@@ -28,7 +28,7 @@ void import_ssd_anchors(Importer& importer, Node ssd) {
   ssd["clip_boxes"].expect("false", "anchors are not clipped to the image");
   Tree weights = Tree::list();
   for (const double variance : ssd.numbers("variances")) weights.items().emplace_back(1 / variance);
-  if (!weights.items().empty()) importer.set("model.box_weights", weights, ssd["variances"]);
+  if (!weights.items().empty()) importer.set("model.code_scales", weights, ssd["variances"]);
 }
 
 void import_ssd_augmentation(Importer& importer, Node augmentation) {
@@ -72,7 +72,7 @@ void import_ssd(Importer& importer) {
       root["training_config.pretrain_model_path"].otherwise(root["training_config.pruned_model_path"]));
   importer.freeze_blocks(ssd);
   import_ssd_anchors(importer, ssd);
-  importer.carry(ssd["alpha"].otherwise(ssd["loss_loc_weight"]), "model.loss.box_weight");
+  importer.carry(ssd["alpha"].otherwise(ssd["loss_loc_weight"]), "model.loss.box");
   importer.carry(ssd["neg_pos_ratio"], "model.loss.negative_ratio");
   importer.carry(ssd["pos_iou_thresh"], "model.loss.positive_iou");
   importer.carry(ssd["neg_iou_thresh"], "model.loss.negative_iou");

@@ -73,7 +73,7 @@ Pipeline DetectionTask::evaluation_pipeline(const InputFormat& input) const {
   return detection_evaluation_pipeline(input);
 }
 
-Result DetectionTask::above(Result result, double threshold) const {
+Result DetectionTask::thresholded(Result result, double threshold) const {
   std::erase_if(std::any_cast<Detections&>(result).items,
                 [&](const Detection& detection) { return detection.score < threshold; });
   return result;
@@ -156,27 +156,29 @@ void DetectionTask::draw_targets(const Batch& batch, int64_t index, const ClassT
 
 // The size is the number of objects that are missed or made up, at the least score that is shown and an IoU of 0.5.
 std::optional<Task::Mistake> DetectionTask::mistake(const Result& result, const Batch& batch, int64_t index) const {
-const std::shared_ptr<const Annotation>& labelled = batch.info.at(index).truth;
-if (!labelled) return std::nullopt;
-std::vector<Object> unfound = labelled->objects;
-int64_t mistakes = 0;
-for (const Detection& found : detections_in(result)) {
-if (found.score < least_shown_score) continue;
-const auto match = std::ranges::find_if(unfound, [&](const Object& object) {
-return (object.label == found.label || object.label == any_class) && (object.role == Object::Role::crowd ? share_inside(found.box, object.box) : iou(found.box, object.box)) >= 0.5;
-});
-mistakes += match == unfound.end() ? 1 : 0;
-if (match != unfound.end() && match->role == Object::Role::wanted) unfound.erase(match);
-}
-mistakes += std::ranges::count(unfound, Object::Role::wanted, &Object::role);
-if (mistakes == 0) return std::nullopt;
-Detections truth;
-for (const Object& object : labelled->objects) {
-if (object.role != Object::Role::wanted) continue;
-truth.items.push_back({object.box, 1, object.label});
-if (object.shape && needs_masks()) truth.items.back().mask = object.shape->mask(labelled->height, labelled->width);
-}
-return Mistake{static_cast<double>(mistakes), truth};
+  const std::shared_ptr<const Annotation>& labelled = batch.info.at(index).truth;
+  if (!labelled) return std::nullopt;
+  std::vector<Object> unfound = labelled->objects;
+  int64_t mistakes = 0;
+  for (const Detection& found : detections_in(result)) {
+    if (found.score < least_shown_score) continue;
+    const auto match = std::ranges::find_if(unfound, [&](const Object& object) {
+      return (object.label == found.label || object.label == any_class) &&
+             (object.role == Object::Role::crowd ? share_inside(found.box, object.box) : iou(found.box, object.box)) >=
+                 0.5;
+    });
+    mistakes += match == unfound.end() ? 1 : 0;
+    if (match != unfound.end() && match->role == Object::Role::wanted) unfound.erase(match);
+  }
+  mistakes += std::ranges::count(unfound, Object::Role::wanted, &Object::role);
+  if (mistakes == 0) return std::nullopt;
+  Detections truth;
+  for (const Object& object : labelled->objects) {
+    if (object.role != Object::Role::wanted) continue;
+    truth.items.push_back({object.box, 1, object.label});
+    if (object.shape && needs_masks()) truth.items.back().mask = object.shape->mask(labelled->height, labelled->width);
+  }
+  return Mistake{static_cast<double>(mistakes), truth};
 }
 
 Tree DetectionTask::write_files(const Result& result, const ClassTable& classes, const Path& folder,

@@ -16,14 +16,14 @@ class DetectionTask : public Task {
   Pipeline training_pipeline(const InputFormat& input) const override;
   Pipeline evaluation_pipeline(const InputFormat& input) const override;
 
-  Result above(Result result, double threshold) const override;
+  Result thresholded(Result result, double threshold) const override;
   Tree describe(const Result& result, const ClassTable& classes) const override;
   std::optional<Tree> coco_results(const Result& result, const ClassTable& classes) const override;
   std::string summarize(const Result& result, const ClassTable& classes) const override;
   void draw(const Result& result, const ClassTable& classes, cv::Mat& rgb) const override;
   void draw_targets(const Batch& batch, int64_t index, const ClassTable& classes, cv::Mat& rgb) const override;
   std::optional<Mistake> mistake(const Result& result, const Batch& batch, int64_t index) const override;
-/// labels/<stem>.txt is a KITTI file.
+  /// labels/<stem>.txt is a KITTI file.
   Tree write_files(const Result& result, const ClassTable& classes, const Path& folder,
                    const std::string& stem) const override;
 

@@ -84,18 +84,19 @@ void SegmentationTask::draw(const Result& result, const ClassTable& classes, cv:
 
 // Ignored pixels come out dark.
 void SegmentationTask::draw_targets(const Batch& batch, int64_t index, const ClassTable& classes, cv::Mat& rgb) const {
-  const Result own = LabelMap{batch.targets.as<MaskTargets>().masks[index].contiguous()};
+  const Result own = LabelMap{batch.targets.as<PixelTargets>().masks[index].contiguous()};
   const Result scaled = LabelMap{at::empty({rgb.rows, rgb.cols}, at::kShort)};
   cv::resize(labels_in(own), labels_in(scaled), rgb.size(), 0, 0, cv::INTER_NEAREST_EXACT);
   draw(scaled, classes, rgb);
 }
 
 std::optional<Task::Mistake> SegmentationTask::mistake(const Result& result, const Batch& batch, int64_t index) const {
-const at::Tensor& found = std::any_cast<const LabelMap&>(result).classes;
-const at::Tensor truth = batch.targets.as<MaskTargets>().masks[index].narrow(0, 0, found.size(0)).narrow(1, 0, found.size(1));
-const auto wrong = ((found != truth) & (truth != ignored_pixel)).count_nonzero().item<double>();
-if (wrong == 0) return std::nullopt;
-return Mistake{wrong / static_cast<double>(found.numel()), LabelMap{truth.clone(at::MemoryFormat::Contiguous)}};
+  const at::Tensor& found = std::any_cast<const LabelMap&>(result).classes;
+  const at::Tensor truth =
+      batch.targets.as<PixelTargets>().masks[index].narrow(0, 0, found.size(0)).narrow(1, 0, found.size(1));
+  const auto wrong = ((found != truth) & (truth != ignored_pixel)).count_nonzero().item<double>();
+  if (wrong == 0) return std::nullopt;
+  return Mistake{wrong / static_cast<double>(found.numel()), LabelMap{truth.clone(at::MemoryFormat::Contiguous)}};
 }
 
 Tree SegmentationTask::write_files(const Result& result, const ClassTable& classes, const Path& folder,

@@ -28,7 +28,7 @@ class Task {
   virtual Pipeline evaluation_pipeline(const InputFormat& input) const = 0;
 
   /// The result without what scores below `threshold`, for tasks that find any number of things.
-  virtual Result above(Result result, double /*threshold*/) const { return result; }
+  virtual Result thresholded(Result result, double /*threshold*/) const { return result; }
   /// One image's list of COCO results, without their image, for tasks that have those.
   virtual std::optional<Tree> coco_results(const Result&, const ClassTable&) const { return std::nullopt; }
   /// One image's entry in predictions.json.
@@ -41,13 +41,13 @@ class Task {
   virtual void draw_targets(const Batch&, int64_t /*index*/, const ClassTable&, cv::Mat& /*rgb*/) const {}
 
   struct Mistake {
-double size = 0;  ///< above 0; the report shows the largest
-Result truth;     ///< as `draw` takes it
-};
-/// What is wrong with the result for an evaluation batch's image `index`, if anything is.
-virtual std::optional<Mistake> mistake(const Result&, const Batch&, int64_t /*index*/) const { return std::nullopt; }
+    double size = 0;  ///< above 0; the report shows the largest
+    Result truth;     ///< as `draw` takes it
+  };
+  /// What is wrong with the result for an evaluation batch's image `index`, if anything is.
+  virtual std::optional<Mistake> mistake(const Result&, const Batch&, int64_t /*index*/) const { return std::nullopt; }
 
-/// Writes further files of one image into a folder of results, under a stem that is the image's alone, and returns
+  /// Writes further files of one image into a folder of results, under a stem that is the image's alone, and returns
   /// keys for its entry that name them.
   virtual Tree write_files(const Result&, const ClassTable&, const Path& /*folder*/,
                            const std::string& /*stem*/) const {

@@ -5,10 +5,11 @@
 #include <fovea/core/base/text.h>
 #include <fovea/core/io/hub.h>
 #include <fovea/core/train/train_step.h>
-#include <fovea/tools/report/sample_sheet.h>
 #include <fovea/tools/workflows/check.h>
 #include <fovea/tools/workflows/evaluate.h>
 #include <fovea/tools/workflows/job.h>
+#include <fovea/tools/workflows/sample_sheet.h>
+#include <fovea/tools/workflows/scoring.h>
 #include <fovea/tools/workflows/splits.h>
 #include <fovea/tools/workflows/surveys.h>
 #include <fovea/tools/workflows/train.h>
@@ -30,10 +31,8 @@ class Checker {
       const log::Listener listener([this](log::Level level, std::string_view message) {
         if (level == log::Level::warning) logged_.push_back({"said while reading", std::string(message)});
       });
-      attempt("the device and the options", [&] {
-        require_trainable(spec_, device_for(spec_, {}).device,
-                          !spec_.dataset.val.empty() || spec_.dataset.val_fraction);
-      });
+      attempt("the device and the options",
+              [&] { require_trainable(spec_, device_for(spec_, {}).device, spec_.dataset.has_validation()); });
       read_splits();
       if (!splits_.empty()) attempt("the model", [&] { check_model(); });
     }
@@ -94,8 +93,7 @@ class Checker {
       if (split == Split::train && spec_.dataset.val_fraction)
         attempt("unusable splits", [&] { splits_.push_back({"val", hold_out_validation(spec_, splits_[0].records)}); });
     }
-    if (spec_.dataset.val.empty() && !spec_.dataset.val_fraction)
-      log::warn("there is neither dataset.val nor dataset.val_fraction");
+    if (!spec_.dataset.has_validation()) log::warn("there is neither dataset.val nor dataset.val_fraction");
   }
 
   void check_model() {

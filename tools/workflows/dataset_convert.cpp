@@ -166,7 +166,7 @@ ConvertedCounts convert_dataset(const Spec& spec, const Path& output, const Data
   if (options.shards && *options.shards < 1)
     throw InputError(fmt::format("the number of shards is {}, but must be at least 1", *options.shards));
   Records train =
-      object_format_of(spec).read_all(required_sources(spec, Split::train), spec.dataset, listed_classes(spec));
+      object_format_of(spec).read_or_throw(required_sources(spec, Split::train), spec.dataset, listed_classes(spec));
   Relabeller relabeller(spec, train.classes, options.format, options.schema);
   std::map<Split, LabelSet> sets;
   for (const Split split : {Split::train, Split::val, Split::test}) {
@@ -200,10 +200,17 @@ ConvertedCounts convert_dataset(const Spec& spec, const TaoShards& shards) {
           "remove the old ones, or choose another name");
   }
   const std::vector<Source> sources = required_sources(spec, Split::train);
-  Relabeller relabeller(spec, object_format_of(spec).read_all(sources, spec.dataset, listed_classes(spec)).classes,
+  Relabeller relabeller(spec, object_format_of(spec).read_or_throw(sources, spec.dataset, listed_classes(spec)).classes,
                         LabelFormat::tfrecord, shards.schema);
   std::vector<LabelSet> folds;
-  for (const Source& source : sources) folds.push_back(relabeller.read({source}, shards.image_root));
+  for (const Source& source : sources) {
+    LabelSet& fold = folds.emplace_back(relabeller.read({source}, shards.image_root));
+    std::vector<std::string> names = fold.classes.names();
+    // TAO drops the spaces of COCO's names, and its users' specs map those spellings.
+    if (shards.schema == RecordSchema::detectnet && spec.dataset.format == "coco")
+      std::ranges::for_each(names, [](std::string& name) { std::erase(name, ' '); });
+    fold.classes = ClassTable(names, fold.classes.ids());
+  }
   if (shards.first_share) {
     const auto first = static_cast<size_t>(*shards.first_share * static_cast<double>(folds[0].images.size()) + 1e-9);
     folds.insert(folds.begin(), take_from(folds[0], [&](size_t index) { return index < first; }));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fovea/core/base/files.h>
 #include <fovea/core/base/tree.h>
 
 namespace fovea {

@@ -1,12 +1,15 @@
 #include <unistd.h>
 
+#include <fovea/core/base/host.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/memory.h>
 #include <fovea/core/base/text.h>
 #include <fovea/core/device/cuda.h>
+#include <fovea/core/train/checkpoint_store.h>
 #include <fovea/tools/workflows/dry_run.h>
 #include <fovea/tools/workflows/evaluate.h>
 #include <fovea/tools/workflows/export.h>
+#include <fovea/tools/workflows/scoring.h>
 #include <fovea/tools/workflows/splits.h>
 #include <fovea/tools/workflows/train.h>
 

@@ -4,32 +4,33 @@
 #include <fovea/core/base/host.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/memory.h>
+#include <fovea/core/graph/calibration.h>
 #include <fovea/core/graph/capture.h>
 #include <fovea/core/graph/fake_quantization.h>
 #include <fovea/core/graph/fold.h>
 #include <fovea/core/io/onnx/export.h>
+#include <fovea/core/io/onnx/lower.h>
 #include <fovea/core/io/onnx/runtime.h>
 #include <fovea/data/transforms/geometry.h>
 #include <fovea/models/networks.h>
 #include <fovea/tools/deploy/companions.h>
+#include <fovea/tools/deploy/layout.h>
 #include <fovea/tools/workflows/evaluate.h>
 #include <fovea/tools/workflows/export.h>
 #include <fovea/tools/workflows/image_feed.h>
+#include <fovea/tools/workflows/scoring.h>
 #include <fovea/tools/workflows/splits.h>
 #include <fovea/tools/workflows/synthetic.h>
-#include <fovea/tools/workflows/scoring.h>
 
 namespace fovea {
 namespace {
 
 constexpr size_t proof_images = 3;
 
-bool has_validation(const Spec& spec) { return spec.dataset.val_fraction || !spec.dataset.val.empty(); }
-
 std::vector<Sample> real_samples(const Spec& spec, const ClassTable& classes) {
   std::vector<Sample> samples;
   try {
-    const auto dataset = open_split(spec, has_validation(spec) ? Split::val : Split::train, classes);
+    const auto dataset = open_split(spec, spec.dataset.has_validation() ? Split::val : Split::train, classes);
     while (samples.size() < proof_images)
       samples.push_back(dataset->get(samples.size() * dataset->size() / proof_images));
   } catch (const InputError& error) {
@@ -152,7 +153,7 @@ class Exporter {
   }
 
   std::shared_ptr<Predictor> open(const AtomicFile& file) const {
-    return as_model(description_.interface, open_new_export(open_with_key(file.temporary_path(), options_.key)));
+    return as_predictor(description_.interface, open_new_export(open_with_key(file.temporary_path(), options_.key)));
   }
 
   void require_finite(Predictor& exported, const at::Tensor& images) const {
@@ -168,7 +169,7 @@ class Exporter {
 
   std::optional<ExportReport::Scores> compared_scores(Predictor& exported) const {
     if (options_.precision == ExportPrecision::fp32 && model_.network == original_.network) return std::nullopt;
-    if (spec_ == nullptr || !has_validation(*spec_)) {
+    if (spec_ == nullptr || !spec_->dataset.has_validation()) {
       log::warn(
           "without a spec that has a validation split, what this export loses is not measured; 'fovea evaluate -m' "
           "scores it");

@@ -3,9 +3,9 @@
 #include <optional>
 #include <string>
 
-#include <fovea/core/graph/calibration.h>
-#include <fovea/tools/deploy/layout.h>
-#include <fovea/tools/deploy/trtexec.h>
+#include <fovea/core/graph/calibration_options.h>
+#include <fovea/core/io/onnx/tensorrt_version.h>
+#include <fovea/tools/deploy/choices.h>
 #include <fovea/tools/spec/spec.h>
 #include <fovea/tools/workflows/model_file.h>
 

@@ -2,8 +2,6 @@
 
 #include <fovea/tools/workflows/model_file.h>
 
-#include <mutex>
-
 namespace fovea {
 
 /// Predicts on images in memory. Any number of threads may share one, while nothing trains or changes its model.
@@ -22,8 +20,6 @@ class ImagePredictor {
   std::shared_ptr<const Task> task_;
   std::unique_ptr<const Decoder> decoder_;
   Pipeline pipeline_;
-  bool takes_turns_ = false;  ///< on a GPU, where a prediction sets and restores flags of the whole process
-  mutable std::mutex turn_;
 };
 
 }  // namespace fovea

@@ -50,7 +50,7 @@ InferResults::InferResults(const LoadedModel& model, const InferOptions& options
 }
 
 void InferResults::add(const Origin& origin, const Result& unfiltered, cv::Mat& rgb) {
-  const Result result = task_->above(unfiltered, options_.threshold);
+  const Result result = task_->thresholded(unfiltered, options_.threshold);
   Tree& entry = entries_.items().emplace_back(Tree::map({{"image", origin.name}}));
   if (origin.frame) entry.add("frame", *origin.frame);
   for (const Tree& found :

@@ -11,7 +11,7 @@
 #include <fovea/core/train/progress.h>
 #include <fovea/core/weights/checkpoint.h>
 #include <fovea/models/networks.h>
-#include <fovea/tools/workflows/convert.h>
+#include <fovea/tools/deploy/engine_file.h>
 #include <fovea/tools/workflows/info.h>
 
 namespace fovea {

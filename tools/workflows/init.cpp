@@ -1,3 +1,5 @@
+#include <set>
+
 #include <fovea/core/base/json.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/io/yaml.h>
@@ -9,8 +11,6 @@
 #include <fovea/tools/workflows/dataset_layout.h>
 #include <fovea/tools/workflows/init.h>
 #include <fovea/tools/workflows/splits.h>
-
-#include <set>
 
 namespace fovea {
 namespace {
@@ -44,26 +44,34 @@ bool looks_like_void(MaskValue value, const std::vector<MaskPair>& pairs, size_t
     }
   }
   const auto count = static_cast<double>(pairs.size());
-  return values > 3 && masks > 0.9 * count && area < 0.15 * count && static_cast<double>(neighbours.size()) > 0.8 * static_cast<double>(values - 1);
+  return values > 3 && masks > 0.9 * count && area < 0.15 * count &&
+         static_cast<double>(neighbours.size()) > 0.8 * static_cast<double>(values - 1);
 }
 
 class SpecWriter {
  public:
   SpecWriter(const std::string& network, const Path& data)
-      : network_(network), task_(networks().make(network)->task()), root_(weakly_canonical(absolute(data))), layout_(recognize_layout(data, task_)) {}
+      : network_(network),
+        task_(networks().make(network)->task()),
+        root_(weakly_canonical(absolute(data))),
+        layout_(recognize_layout(data, task_)) {}
 
   std::string text() {
     add("dataset", "root", root_.string());
-    for (const std::string& key : layout_.keys()) add("dataset", key, layout_.at(key), key == "val_fraction" ? "there is no validation split, so this share is held out" : "");
+    for (const std::string& key : layout_.keys())
+      add("dataset", key, layout_.at(key),
+          key == "val_fraction" ? "there is no validation split, so this share is held out" : "");
     if (task_ == "segmentation") describe_masks();
     const Spec spec = read_so_far();
-    const Records train = spec.format->read_all(spec.dataset.sources(Split::train), spec.dataset, std::nullopt);
-    if (task_ != "segmentation") add("dataset", "classes", Tree::list_of(train.classes.names()), "as found; what is left out here is not learnt");
+    const Records train = spec.format->read_or_throw(spec.dataset.sources(Split::train), spec.dataset, std::nullopt);
+    if (task_ != "segmentation")
+      add("dataset", "classes", Tree::list_of(train.classes.names()), "as found; what is left out here is not learnt");
 
     add("model", "backbone", "resnet18", "resnet50, with its own weights, is stronger and slower");
     add("model", "pretrained", "timm/resnet18.a1_in1k", "ImageNet; downloaded at the first run");
     const auto images = std::ssize(train.items);
-    add("train", "epochs", std::clamp<int64_t>((task_ == "segmentation" ? 3600 : 2400) / images, 12, 30), fmt::format("for {}", counted(images, "image")));
+    add("train", "epochs", std::clamp<int64_t>((task_ == "segmentation" ? 3600 : 2400) / images, 12, 30),
+        fmt::format("for {}", counted(images, "image")));
     if (task_ == "classification") {
       add("model", "input_size", Tree::list({224, 224}), "height and width");
       add("train", "batch_size", std::clamp<int64_t>(images / 8, 2, 32));
@@ -71,25 +79,38 @@ class SpecWriter {
       task_ == "segmentation" ? fit_to_masks(train) : fit_to_boxes(train);
       for (const char* key : {"validate_every", "checkpoint_every"}) add("train", key, images < 1000 ? 3 : 1, "epochs");
     }
-    log::info("{} in the format '{}', with {}: {}", counted(images, "image"), spec.dataset.format, counted(train.classes.size(), "class", "classes"), first_few(train.classes.names(), 12));
+    log::info("{} in the format '{}', with {}: {}", counted(images, "image"), spec.dataset.format,
+              counted(train.classes.size(), "class", "classes"), first_few(train.classes.names(), 12));
     read_so_far();
-    return "# Written by 'fovea init'. 'fovea check' draws the augmented samples, and 'fovea info --spec-keys' lists every key.\n" + joined();
+    return "# Written by 'fovea init'. 'fovea check' draws the augmented samples, and 'fovea info --spec-keys' lists "
+           "every key.\n" +
+           joined();
   }
 
  private:
   /// In YAML's flow style, with quotes only where they may be needed.
   static std::string flow(const Tree& value) {
     std::vector<std::string> parts;
-    for (size_t index = 0; index < value.items().size(); ++index) parts.push_back((value.is_map() ? value.keys()[index] + ": " : "") + flow(value.items()[index]));
-    if (!value.is_scalar()) return fmt::format("{}{}{}", value.is_map() ? '{' : '[', fmt::join(parts, ", "), value.is_map() ? '}' : ']');
-    const auto is_plain = [](char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || letter == '/' || letter == '.'; };
-    return std::ranges::all_of(value.text(), is_plain) && lowercase(value.text()) != "null" && (value.kind() == Tree::Kind::plain || !parse_number(value.text())) ? value.text() : to_json(escape_references(value));
+    for (size_t index = 0; index < value.items().size(); ++index)
+      parts.push_back((value.is_map() ? value.keys()[index] + ": " : "") + flow(value.items()[index]));
+    if (!value.is_scalar())
+      return fmt::format("{}{}{}", value.is_map() ? '{' : '[', fmt::join(parts, ", "), value.is_map() ? '}' : ']');
+    const auto is_plain = [](char letter) {
+      return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || letter == '/' || letter == '.';
+    };
+    return std::ranges::all_of(value.text(), is_plain) && lowercase(value.text()) != "null" &&
+                   (value.kind() == Tree::Kind::plain || !parse_number(value.text()))
+               ? value.text()
+               : to_json(escape_references(value));
   }
 
   void add(const std::string& section, const std::string& key, const Tree& value, const std::string& comment = {}) {
     sections_[section] += fmt::format("  {}: {}{}\n", key, flow(value), comment.empty() ? "" : "   # " + comment);
   }
-  std::string joined() { return fmt::format("model:\n  type: {}\n{}dataset:\n{}train:\n{}", network_, sections_["model"], sections_["dataset"], sections_["train"]); }
+  std::string joined() {
+    return fmt::format("model:\n  type: {}\n{}dataset:\n{}train:\n{}", network_, sections_["model"],
+                       sections_["dataset"], sections_["train"]);
+  }
   Spec read_so_far() { return spec_from_tree(resolve_references(parse_yaml(joined(), {"the new spec"}))); }
 
   void describe_masks() {
@@ -107,25 +128,34 @@ class SpecWriter {
       for (const MaskValue value : {last, census.begin()->first}) {
         if (!looks_like_void(value, some_of(pairs), census.size())) continue;
         log::warn("the mask value {} looks like void; if it is, turn on dataset.ignore_index in the spec", value);
-        sections_["dataset"] += fmt::format("  # ignore_index: {}   # looks like void: it covers little, and yet borders nearly every class in nearly every mask\n", value);
+        sections_["dataset"] += fmt::format(
+            "  # ignore_index: {}   # looks like void: it covers little, and yet borders nearly every class in nearly "
+            "every mask\n",
+            value);
         break;
       }
     }
-    sections_["dataset"] += fmt::format("  # classes: [...]   # names for the values 0, 1, 2...; the masks have {} from {} to {}\n", counted(census.size(), "value"), census.begin()->first, census.rbegin()->first);
+    sections_["dataset"] +=
+        fmt::format("  # classes: [...]   # names for the values 0, 1, 2...; the masks have {} from {} to {}\n",
+                    counted(census.size(), "value"), census.begin()->first, census.rbegin()->first);
   }
 
   void describe_colours(const MaskCensus& census) {
     constexpr size_t most = 256;
-    if (census.size() > most) throw InputError(fmt::format("the masks have {} colours, so they are no labels, or were smoothed", census.size()), "resize masks only by nearest neighbour");
+    if (census.size() > most)
+      throw InputError(fmt::format("the masks have {} colours, so they are no labels, or were smoothed", census.size()),
+                       "resize masks only by nearest neighbour");
     sections_["dataset"] += "  palette:   # rename these; the name 'ignore' makes a colour void\n";
-    for (int index = 0; const auto& entry : census) sections_["dataset"] += fmt::format("    class{}: {}\n", index++, mask_value_text(entry.first));
+    for (int index = 0; const auto& entry : census)
+      sections_["dataset"] += fmt::format("    class{}: {}\n", index++, mask_value_text(entry.first));
   }
 
   static cv::Size2d usual_size(const Records& train) {
     std::vector<double> widths;
     std::vector<double> heights;
     for (const Record& record : some_of(train.items)) {
-      const cv::Size size = record.truth ? cv::Size(record.truth->width, record.truth->height) : upright_size(record.image);
+      const cv::Size size =
+          record.truth ? cv::Size(record.truth->width, record.truth->height) : upright_size(record.image);
       widths.push_back(size.width);
       heights.push_back(size.height);
     }
@@ -140,8 +170,13 @@ class SpecWriter {
 
   void fit_to_masks(const Records& train) {
     const cv::Size2d usual = usual_size(train);
-    const cv::Size2d input = choose_input(usual * std::min(1.0, 512 / std::sqrt(usual.area())), 8, "in the images' proportions");
-    if (input.area() > 300 * 300) add("dataset", "augment", Tree::map({{"crop_size", Tree::list({std::min(input.height, 224.0), std::min(input.width, 224.0)})}, {"scale", Tree::list({0.75, 1.5})}}), "training sees parts of the images");
+    const cv::Size2d input =
+        choose_input(usual * std::min(1.0, 512 / std::sqrt(usual.area())), 8, "in the images' proportions");
+    if (input.area() > 300 * 300)
+      add("dataset", "augment",
+          Tree::map({{"crop_size", Tree::list({std::min(input.height, 224.0), std::min(input.width, 224.0)})},
+                     {"scale", Tree::list({0.75, 1.5})}}),
+          "training sees parts of the images");
     add("train", "optimizer", Tree::map({{"lr", 0.0005}, {"weight_decay", 0.01}}));
   }
 
@@ -158,32 +193,41 @@ class SpecWriter {
     if (sides.empty()) throw InputError(root_.string() + ": has no object that is not ignored");
     const bool is_small = train.items.size() < 2000;
     const cv::Size2d usual = usual_size(train);
-    const double mean_side = std::min(std::sqrt(usual.area()), std::clamp(16 / quantile(sides, 0.05), 280.0, is_small ? 384.0 : 640.0));
-    const cv::Size2d input = choose_input(usual * (mean_side / std::sqrt(usual.area())), 16, "raise them if small objects are missed");
+    const double mean_side =
+        std::min(std::sqrt(usual.area()), std::clamp(16 / quantile(sides, 0.05), 280.0, is_small ? 384.0 : 640.0));
+    const cv::Size2d input =
+        choose_input(usual * (mean_side / std::sqrt(usual.area())), 16, "raise them if small objects are missed");
 
     const double least = std::max(quantile(sides, 0.02) * mean_side, 12.0);
     const double most = std::max(1.2 * quantile(sides, 0.995) * mean_side, 4 * least);
     const auto five_sizes = [&](double unit, double parts) {
       Tree sizes = Tree::list();
-      for (int level = 0; level < 5; ++level) sizes.items().emplace_back(std::round(least * std::pow(most / least, level / 4.0) / unit * parts) / parts);
+      for (int level = 0; level < 5; ++level)
+        sizes.items().emplace_back(std::round(least * std::pow(most / least, level / 4.0) / unit * parts) / parts);
       return sizes;
     };
     if (network_ == "ssd") {
       const Tree shapes = quantile(ratios, 0.9) > 2.2 ? Tree::list({2, 3}) : Tree::list({Tree(2)});
-      add("model", "anchors", Tree::map({{"scales", five_sizes(std::min(input.width, input.height), 100)}, {"ratios", Tree::list({shapes})}}), "fitted to the boxes");
+      add("model", "anchors",
+          Tree::map(
+              {{"scales", five_sizes(std::min(input.width, input.height), 100)}, {"ratios", Tree::list({shapes})}}),
+          "fitted to the boxes");
     } else if (network_.ends_with("_rcnn")) {
       Tree rpn = Tree::map({{"anchor_sizes", five_sizes(1, 1)}});
       if (is_small) use_narrow_heads(rpn);
       add("model", "rpn", rpn, "the anchors are fitted to the boxes");
     }
-    if (network_ != "detectnet" && is_small) add("train", "optimizer", Tree::map({{"lr", network_ == "mask_rcnn" ? 0.0004 : 0.001}}));
+    if (network_ != "detectnet" && is_small)
+      add("train", "optimizer", Tree::map({{"lr", network_ == "mask_rcnn" ? 0.0004 : 0.001}}));
   }
 
   void use_narrow_heads(Tree& rpn) {
     rpn.add("candidates", 500);
     rpn.add("proposals", Tree::list({500, 300}));
-    add("model", "fpn", Tree::map({{"width", 64}}), "narrow, like the heads, for a small dataset; without these keys they have the published sizes");
-    add("model", "box_head", Tree::map({{"hidden", Tree::list({256, 256})}, {"samples", network_ == "mask_rcnn" ? 128 : 256}}));
+    add("model", "fpn", Tree::map({{"width", 64}}),
+        "narrow, like the heads, for a small dataset; without these keys they have the published sizes");
+    add("model", "box_head",
+        Tree::map({{"hidden", Tree::list({256, 256})}, {"samples", network_ == "mask_rcnn" ? 128 : 256}}));
     if (network_ == "mask_rcnn") add("model", "mask_head", Tree::map({{"convolutions", Tree::list({64, 64, 64, 64})}}));
   }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <ATen/CPUGeneratorImpl.h>
 #include <fmt/format.h>
 
 #include <fovea/core/base/log.h>
@@ -29,7 +30,7 @@ LoadedModel load_export(const InputFile& file, at::Device device, const Override
   loaded.network = network_of(loaded.card, overrides);
   const Layout layout =
       Codec<Layout>::read(metadata.try_emplace("fovea.layout", "fovea").first->second, "fovea.layout", {});
-  loaded.predictor = as_model(interface_of(layout, *loaded.network, loaded.card.classes), predictor);
+  loaded.predictor = as_predictor(interface_of(layout, *loaded.network, loaded.card.classes), predictor);
   const Tree exported = write_network(*network_of(loaded.card, {}));
   for (const Difference& difference : differences(exported, write_network(*loaded.network), "model")) {
     const auto covers = [&](const std::string& key) { return (difference.key + ".").starts_with(key + "."); };
@@ -57,7 +58,12 @@ void require_same_task(const Spec& spec, const LoadedModel& model) {
 
 LoadedModel model_of(const Checkpoint& checkpoint, const Path& path, at::Device device, const Overrides& overrides) {
   LoadedModel loaded{path, checkpoint.card, network_of(checkpoint.card, overrides)};
+  // The fresh weights are replaced at once, and must not use up the program's random numbers.
+  at::Generator generator = at::detail::getDefaultCPUGenerator();
+  const at::Tensor state = generator.get_state();
   loaded.model = loaded.network->make_model(loaded.card.classes);
+  generator.set_state(state);
+  loaded.model->eval();
   apply_pruned_shapes(checkpoint.card.pruned, *loaded.model, path.string());
   if (checkpoint.weights.contains(qat_ranges_name)) add_qat_ranges(*loaded.model);
   load_weights(checkpoint.inference_weights(), *loaded.model, path.string());

@@ -13,7 +13,7 @@ struct LoadedModel {
   ModelCard card;
   std::shared_ptr<Network> network;
   std::shared_ptr<Predictor> predictor;
-  std::shared_ptr<Model> model;  ///< null for an ONNX file
+  std::shared_ptr<Model> model;  ///< in evaluation mode; null for an ONNX file
 };
 
 /// Those of `overrides` that start with "model." apply to the file's own options. An ONNX file runs on the CPU

@@ -11,15 +11,15 @@
 #include <fovea/models/detection/detector_network.h>
 #include <fovea/tools/workflows/evaluate.h>
 #include <fovea/tools/workflows/predictions.h>
-#include <fovea/tools/workflows/splits.h>
 #include <fovea/tools/workflows/scoring.h>
+#include <fovea/tools/workflows/splits.h>
 
 namespace fovea {
 
 namespace {
 
 Records truth_of(const Spec& spec, const ObjectFormat& format, Split split) {
-  const auto listed = spec.dataset.classes.empty() ? std::nullopt : std::optional(ClassTable(spec.dataset.classes));
+  const auto listed = listed_classes(spec);
   const auto read = [&](Split which, const std::optional<ClassTable>& classes) {
     return format.read_labels(required_sources(spec, which), spec.dataset, classes);
   };

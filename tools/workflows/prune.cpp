@@ -6,16 +6,20 @@
 
 namespace fovea {
 
-PruneReport prune_checkpoint(const LoadedModel& model, const Path& output, const PruneOptions& options,
-                             const Spec* spec, const Key& key) {
+PruneReport prune_checkpoint(LoadedModel& model, const Path& output, const PruneOptions& options, const Spec* spec,
+                             const Key& key) {
   constexpr size_t guiding_images = 256;
   if (!model.model)
     throw InputError(model.path.string() + ": is an ONNX file", "prune the checkpoint, and export that");
-  const auto is_a_runs = [&] {
-    return output.parent_path().filename() == "checkpoints" && (output.stem() == "best" || output.stem() == "last");
+  const auto is_only_pruned = [&] {
+    const InputFile old = open_with_key(output, key);
+    if (identify_file(old) == FileKind::other) return false;
+    const Metadata metadata = read_weight_file(old).metadata;
+    return ModelCard::is_in(metadata) && ModelCard::from_metadata(metadata, output).progress.is_null();
   };
-  if (exists(output) && (equivalent(output, model.path) || is_a_runs()))
-    throw InputError(output.string() + ": is a trained model, which pruning does not replace", "give -o a new name");
+  if (exists(output) && (equivalent(output, model.path) || !is_only_pruned()))
+    throw InputError(output.string() + ": is the input, or a file which pruning does not replace",
+                     "give -o a new name");
   AtomicFile file(output);
   if (spec != nullptr) warn_of_model_differences(*spec, model);
   const auto [height, width] = model.network->options.input_size;

@@ -23,9 +23,16 @@ bool makes_another_run(const Difference& change) {
                              "train.optimizer.type",
                              "train.best_metric",
                              "train.qat"};
-  constexpr std::array free_in_model{"model.loss.",       "model.dropout",      "model.drop_path",
-                                     "model.output",      "model.tile_overlap", "model.nms.",
-                                     "model.clustering.", "model.evaluation.",  "model.mask_head.threshold"};
+  constexpr std::array free_in_model{"model.loss.",
+                                     "model.dropout",
+                                     "model.deepstream_style",
+                                     "model.drop_path",
+                                     "model.output",
+                                     "model.tile_overlap",
+                                     "model.nms.",
+                                     "model.clustering.",
+                                     "model.evaluation.",
+                                     "model.mask_head.threshold"};
   // The file may have moved with the project's folder.
   if (change.key == "model.pretrained") return Path(change.before).filename() != Path(change.after).filename();
   const auto is_under = [&](const char* prefix) { return change.key.starts_with(prefix); };

@@ -103,7 +103,7 @@ Records read_sound_records(const Spec& spec, Split split, const std::optional<Cl
     });
   };
   for_each_on_threads(records.items.size(), inspect, decodes ? "decoding images" : "reading image headers");
-  std::erase_if(records.items, [&](const Record& record) { return problems.spoil(record.image); });
+  std::erase_if(records.items, [&](const Record& record) { return problems.is_spoilt(record.image); });
   if (!records.items.empty()) spec.task->check_truth(records.items, "dataset." + name_of(split));
   return records;
 }
@@ -123,6 +123,12 @@ std::vector<Record> hold_out_validation(const Spec& spec, std::vector<Record>& t
 
 std::optional<ClassTable> listed_classes(const Spec& spec) {
   return spec.dataset.classes.empty() ? std::nullopt : std::optional(ClassTable(spec.dataset.classes));
+}
+
+void require_trainable(const Spec& spec, at::Device device, bool validates) {
+  if (spec.train.early_stopping.patience && !validates)
+    throw InputError("train.early_stopping needs a validation split", "set dataset.val or dataset.val_fraction");
+  spec.train.require_recordable_on(device);
 }
 
 TrainingData open_training_data(const Spec& spec) {

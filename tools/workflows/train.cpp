@@ -7,16 +7,17 @@
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/version.h>
 #include <fovea/core/io/hub.h>
+#include <fovea/core/train/trainer.h>
 #include <fovea/tools/report/console.h>
+#include <fovea/tools/report/html_report.h>
 #include <fovea/tools/report/run_files.h>
 #include <fovea/tools/report/status_file.h>
 #include <fovea/tools/workflows/evaluate.h>
 #include <fovea/tools/workflows/resume.h>
 #include <fovea/tools/workflows/run_folder.h>
+#include <fovea/tools/workflows/scoring.h>
 #include <fovea/tools/workflows/splits.h>
 #include <fovea/tools/workflows/train.h>
-#include <fovea/tools/workflows/scoring.h>
-#include <fovea/tools/report/html_report.h>
 
 namespace fovea {
 namespace {
@@ -145,19 +146,21 @@ class TrainingRun {
                      .card = {spec_.to_tree(), data_.classes, {}, pruned_},
                      .stop_requested = job_.stop_requested};
     WorstResults worst(spec_.task, data_.val, data_.classes);
-if (data_.val) work.validate = [&] { return score(predictor, *spec_.network, data_.classes, data_.val, spec_, job_, &worst); };
-std::optional<ReportObserver> report;
+    if (data_.val)
+      work.validate = [&] { return score(predictor, *spec_.network, data_.classes, data_.val, spec_, job_, &worst); };
+    std::optional<ReportObserver> report;
 
     ConsoleObserver console;
     std::optional<RunFilesObserver> files;
     if (ranks_.is_first()) {
       write_file(spec_.results_dir / "spec.yaml", spec_to_yaml(spec_));
-      work.observers = {&console, &files.emplace(spec_.results_dir, best_metric_.name), &report.emplace(spec_.results_dir, worst)};
+      work.observers = {&console, &files.emplace(spec_.results_dir, best_metric_.name),
+                        &report.emplace(spec_.results_dir, worst)};
     }
     work.observers.insert(work.observers.end(), observers_.begin(), observers_.end());
     Trainer trainer(step, store_, work, progress);
     const Outcome outcome = trainer.run();
-if (report) write_report(spec_.results_dir);
+    if (report) write_report(spec_.results_dir);
     return result_of(outcome, trainer.progress(), /*before=*/false);
   }
 
@@ -193,12 +196,6 @@ if (report) write_report(spec_.results_dir);
 };
 
 }  // namespace
-
-void require_trainable(const Spec& spec, at::Device device, bool validates) {
-  if (spec.train.early_stopping.patience && !validates)
-    throw InputError("train.early_stopping needs a validation split", "set dataset.val or dataset.val_fraction");
-  spec.train.require_recordable_on(device);
-}
 
 TrainResult train(const Spec& spec, const Job& job, const TrainExtras& extras) {
   const c10::DeviceGuard on_device(job.device.device);

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <fovea/core/train/trainer.h>
+#include <fovea/core/train/observer.h>
+#include <fovea/tools/workflows/datasets.h>
 #include <fovea/tools/workflows/job.h>
-#include <fovea/tools/workflows/splits.h>
 
 namespace fovea {
 
@@ -12,9 +12,6 @@ struct TrainResult {
   Path best_checkpoint;
   std::string summary;  ///< a sentence, as in status.json
 };
-
-/// Throws InputError for options that cannot work on `device`, or without a validation split.
-void require_trainable(const Spec& spec, at::Device device, bool validates);
 
 /// What a program may bring to a run.
 struct TrainExtras {

@@ -1,30 +1,12 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <string>
 
-#include <fovea/core/graph/graph.h>
-#include <fovea/core/io/onnx/tensorrt.h>
 #include <fovea/core/model/predictor.h>
 #include <fovea/core/weights/weight_file.h>
 
 namespace fovea {
-
-struct OnnxOptions {
-  Metadata metadata;
-  std::string input_name = "images";
-  TensorRt tensorrt = TensorRt::v10;  ///< what the operators are chosen for and checked against
-};
-
-struct OnnxFile {
-  std::string bytes;
-  std::map<ValueId, std::string> tensor_names;
-  std::set<std::string> tensorrt_obstacles;
-};
-
-/// Throws RunError naming every operator that has no lowering.
-OnnxFile lower_to_onnx(const Graph& graph, const OnnxOptions& options);
 
 /// Runs both on the first of `images` alone and on all of them, and returns the largest difference. Throws RunError
 /// where rounding does not explain it.

@@ -6,7 +6,7 @@
 #include <fovea/core/graph/capture.h>
 #include <fovea/core/graph/fake_quantization.h>
 #include <fovea/core/graph/fold.h>
-#include <fovea/core/io/onnx/export.h>
+#include <fovea/core/io/onnx/lower.h>
 #include <fovea/core/io/onnx/runtime.h>
 #include <fovea/models/networks.h>
 #include <fovea/tests/support/support.h>
@@ -20,12 +20,14 @@ class TwoLayers : public Model {
  public:
   nn::Conv2d conv = register_module("conv", nn::Conv2d(3, 6, 3));
   nn::Linear head = register_module("head", nn::Linear(6, 4));
-bool calls_linear = false;  ///< nn::Linear calls addmm, which only calibration sees
+  bool calls_linear = false;  ///< nn::Linear calls addmm, which only calibration sees
 
   at::Tensor features(const at::Tensor& maps) const { return maps.relu().mean({2, 3}); }
   NamedTensors losses(const Batch&) override { return {}; }
-  NamedTensors predict(const at::Tensor& images) override { const at::Tensor pooled = features(conv(images / 64 - 2));
-return {{"out", calls_linear ? at::linear(pooled, head->weight, head->bias) : head(pooled)}}; }
+  NamedTensors predict(const at::Tensor& images) override {
+    const at::Tensor pooled = features(conv(images / 64 - 2));
+    return {{"out", calls_linear ? at::linear(pooled, head->weight, head->bias) : head(pooled)}};
+  }
 };
 
 at::Tensor run_graph(const Graph& graph, const at::Tensor& images, TensorRt target = TensorRt::v10) {
@@ -73,7 +75,7 @@ TEST(Int8, TrainingRoundsAsTheExportWillAndPassesGradients) {
   at::manual_seed(0);
   TwoLayers model;
   model.calls_linear = true;
-add_qat_ranges(model);
+  add_qat_ranges(model);
   const at::Tensor images = at::rand({4, 3, 5, 5}) * 255;
   FakeQuantizer quantizer(model);
   at::Tensor trained;

@@ -11,19 +11,13 @@
 #include <fovea/core/io/onnx/runtime.h>
 #include <fovea/core/spec/options.h>
 #include <fovea/tools/deploy/child_process.h>
-#include <fovea/tools/workflows/convert.h>
+#include <fovea/tools/deploy/engine_file.h>
+#include <fovea/tools/deploy/trtexec.h>
+#include <fovea/tools/workflows/build_engine.h>
 
 namespace fovea {
 
 namespace {
-
-Path beside_engine(Path engine, const char* ending) { return engine += ending; }
-
-std::optional<Path> find_trtexec(const std::optional<std::string>& named) {
-  if (const auto chosen = named ? named : environment_variable("TRTEXEC")) return find_program(*chosen);
-  const auto on_path = find_program("trtexec");
-  return on_path ? on_path : find_program("/usr/src/tensorrt/bin/trtexec");
-}
 
 std::string version_of_trtexec(const Path& trtexec) {
   const std::string output = run_child(trtexec, {"--help"}).output;
@@ -68,7 +62,7 @@ void explain_failure(const ChildResult& build, const EngineRequest& request, con
                  fmt::format("{}{} has all of its output", mend, log_path.string()));
 }
 
-EngineRequest request_for(const ConvertOptions& options, const InputFile& file, TensorRt release) {
+EngineRequest request_for(const EngineOptions& options, const InputFile& file, TensorRt release) {
   if (identify_file(file) != FileKind::other)
     throw InputError(options.onnx.string() + ": is a checkpoint, not an ONNX file", "run 'fovea export' on it first");
   const OnnxPredictor graph(file);
@@ -79,12 +73,16 @@ EngineRequest request_for(const ConvertOptions& options, const InputFile& file, 
                      "run trtexec yourself for such a file");
   Metadata metadata = graph.metadata();
   metadata.insert({{"fovea.precision", "fp32"}, {"fovea.tensorrt", "8.5"}});
-  EngineRequest request{
-      options.onnx,          {},
-      graph.input_name(),    {shape[1], shape[2], shape[3]},
-      options.batches,       Codec<ExportPrecision>::read(metadata.at("fovea.precision"), "fovea.precision", {}),
-      ExportPrecision::fp32, options.calibration_cache,
-      options.workspace_mib, options.dla_core};
+  EngineRequest request{options.onnx,
+                        {},
+                        graph.input_name(),
+                        {shape[1], shape[2], shape[3]},
+                        {options.min_batch, options.usual_batch, options.max_batch},
+                        Codec<ExportPrecision>::read(metadata.at("fovea.precision"), "fovea.precision", {}),
+                        ExportPrecision::fp32,
+                        options.calibration_cache,
+                        options.workspace_mib,
+                        options.dla_core};
   if (const std::string sizes = fmt::format("{}", fmt::join(request.input_sizes, "x"));
       options.expected_input.value_or(sizes) != sizes)
     throw InputError(
@@ -120,8 +118,8 @@ Descriptor file_in_memory(const std::string& content) {
 
 }  // namespace
 
-Path convert(const ConvertOptions& options) {
-  const auto [least, usual, most] = options.batches;
+Path build_engine(const EngineOptions& options) {
+  const auto [least, usual, most] = std::tie(options.min_batch, options.usual_batch, options.max_batch);
   if (least < 1 || usual < least || most < usual || options.workspace_mib < 1)
     throw InputError(fmt::format(
         "the least, usual and largest batch ({}, {}, {}) must ascend from 1, and the workspace ({} MiB) be at least 1",
@@ -169,56 +167,6 @@ Path convert(const ConvertOptions& options) {
   log::info("built in {}, with a peak of {}", format_duration(stopwatch.seconds()),
             format_bytes(static_cast<double>(build.peak_bytes)));
   return engine;
-}
-
-bool is_engine_name(const Path& path) {
-  return path.extension() == ".engine" || path.extension() == ".plan" || path.extension() == ".trt";
-}
-
-bool is_engine(const Path& path) {
-  const std::string head = InputFile(path).head(4);
-  return head == "ftrt" || head == "ptrt" || is_engine_name(path);
-}
-
-std::string describe_engine(const Path& path, const CudaFacts& facts) {
-  const auto line = [](const char* label, const std::string& value) {
-    return fmt::format("{:<14}{}\n", label, printable(value));
-  };
-  const Path record_path = beside_engine(path, ".json");
-  std::string text = line("kind", "TensorRT engine");
-  if (!exists(record_path))
-    return text + line("built for", fmt::format("unknown: there is no {}, which 'fovea convert' writes",
-                                                record_path.filename().string()));
-  const Tree record = parse_json(read_file(record_path, 1 << 20, "an engine's record"), record_path.string());
-  const auto recorded = [&](const char* key) { return record.at(key).text(); };
-  text += line("built for", fmt::format("TensorRT {} on {} (compute capability {}); {}, batches up to {}",
-                                        recorded("tensorrt"), recorded("gpu"), recorded("compute_capability"),
-                                        recorded("precision"), recorded("max_batch")));
-
-  std::vector<std::string> mismatches;
-  if (recorded("bytes") != std::to_string(file_size(path)))
-    mismatches.push_back(fmt::format("it had {} bytes, so it is cut short or was built again", recorded("bytes")));
-  const auto trtexec = find_trtexec(std::nullopt);
-  const auto version = trtexec ? version_in_banner(run_child(*trtexec, {"--help"}).output) : std::nullopt;
-  if (!version) text += line("TensorRT", "not compared: no trtexec answers here");
-  if (version && version != recorded("tensorrt"))
-    mismatches.push_back(
-        fmt::format("this machine has TensorRT {}, and an engine loads only in the version that built it", *version));
-  std::vector<std::string> gpus;
-  bool has_its_gpu = false;
-  for (const Gpu& gpu : facts.driver.gpus) {
-    const std::string capability = fmt::format("{}.{}", gpu.capability / 10, gpu.capability % 10);
-    gpus.push_back(fmt::format("{} ({})", gpu.name, capability));
-    has_its_gpu |= capability == recorded("compute_capability");
-  }
-  if (!has_its_gpu)
-    mismatches.push_back(fmt::format("this machine has {}, and an engine runs only on its own compute capability",
-                                     gpus.empty() ? "no GPU" : first_few(gpus)));
-  for (const std::string& mismatch : mismatches) text += line("mismatch", mismatch);
-  return text +
-         line("here", mismatches.empty()
-                          ? "no mismatch is seen"
-                          : "build it again on the machine that is to run it, with 'fovea convert' or build_engine.sh");
 }
 
 }  // namespace fovea

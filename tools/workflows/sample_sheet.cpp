@@ -1,6 +1,6 @@
 #include <opencv2/imgproc.hpp>
 
-#include <fovea/tools/report/sample_sheet.h>
+#include <fovea/tools/workflows/sample_sheet.h>
 
 namespace fovea {
 

@@ -3,7 +3,7 @@
 #include <c10/core/StreamGuard.h>
 #include <c10/core/impl/VirtualGuardImpl.h>
 
-#include <fovea/core/device/uploader.h>
+#include <fovea/core/train/uploader.h>
 
 namespace fovea {
 

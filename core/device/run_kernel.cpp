@@ -2,7 +2,7 @@
 #include <ATen/TensorIterator.h>
 
 #include <fovea/core/base/error.h>
-#include <fovea/core/ops/run_kernel.h>
+#include <fovea/core/device/run_kernel.h>
 
 namespace fovea {
 

@@ -1,0 +1,34 @@
+# The installed package: the library, the programs, the public headers, and an archive of them.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+# Fovea's own files are found from wherever the package lies. Its dependencies are found beside them, or else where
+# they were when it was built.
+file(RELATIVE_PATH library_from_programs /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_LIBDIR})
+set_target_properties(${FOVEA_PROGRAMS} fovea_library PROPERTIES INSTALL_RPATH "$ORIGIN/${library_from_programs}"
+                                                                 INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS ${FOVEA_PROGRAMS})
+install(TARGETS fovea_library EXPORT fovea INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cmake/public_headers.txt)
+file(STRINGS cmake/public_headers.txt headers REGEX "^[^#]")
+foreach(header ${headers})
+  cmake_path(GET header PARENT_PATH folder)
+  install(FILES ${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/fovea/${folder})
+endforeach()
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/fovea)
+find_package(OpenCV REQUIRED COMPONENTS core)
+string(REGEX MATCH "^[0-9]+\\.[0-9]+" torch_release "${Torch_VERSION}")
+set(FOVEA_BUILT_WITH "LibTorch ${torch_release} and OpenCV ${OpenCV_VERSION_MAJOR}.${OpenCV_VERSION_MINOR}")
+configure_file(cmake/foveaConfig.cmake.in foveaConfig.cmake @ONLY)
+write_basic_package_version_file(foveaConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(EXPORT fovea NAMESPACE fovea:: FILE foveaTargets.cmake DESTINATION ${package_folder})
+install(FILES ${PROJECT_BINARY_DIR}/foveaConfig.cmake ${PROJECT_BINARY_DIR}/foveaConfigVersion.cmake cmake/Torch.cmake
+              cmake/TorchWheel.cmake DESTINATION ${package_folder})
+install(DIRECTORY configs docs examples DESTINATION ${CMAKE_INSTALL_DATADIR}/fovea)
+install(FILES LICENSE README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/fovea)
+
+set(CPACK_GENERATOR TGZ)
+set(CPACK_PACKAGE_FILE_NAME fovea-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+include(CPack)

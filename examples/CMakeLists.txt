@@ -1,0 +1,18 @@
+cmake_minimum_required(VERSION 3.25)
+project(fovea_examples LANGUAGES C CXX)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+set(FOVEA_GIT_URL "" CACHE STRING "Build Fovea from this repository, instead of finding an installed one")
+set(FOVEA_GIT_TAG main CACHE STRING "Its branch, tag or commit")
+if(FOVEA_GIT_URL)
+  include(FetchContent)
+  FetchContent_Declare(fovea GIT_REPOSITORY ${FOVEA_GIT_URL} GIT_TAG ${FOVEA_GIT_TAG})
+  FetchContent_MakeAvailable(fovea)
+else()
+  find_package(fovea 0.1 REQUIRED)
+endif()
+
+foreach(example train_from_spec own_loop keypoints draw_arrows csv_format predict_in_threads)
+  add_executable(${example} ${example}.cpp)
+  target_link_libraries(${example} PRIVATE fovea::fovea)
+endforeach()

@@ -1,0 +1,94 @@
+#!/usr/bin/env bash
+# Uses Fovea as another project would, outside the checkout, after the packaging that ./run provides.
+#   archive   unpacks the package, builds examples/ against it, and runs them and the installed programs
+#   git       does the same with FetchContent from this repository's HEAD
+#   headers   compiles each installed header by itself
+set -euo pipefail
+checkout=$PWD
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+mkdir package
+tar -xzf "$checkout"/build/package/fovea-*.tar.gz -C package --strip-components=1
+
+# holds TEXT CONDITION: the awk condition is true of the text's last line.
+holds() {
+  tail -n 1 <<<"$1" | awk "{ exit !($2) }" || {
+    echo "error: '$2' does not hold for: $1" >&2
+    return 1
+  }
+}
+
+quietly() {
+  "$@" 2>"$work/log" || {
+    cat "$work/log" >&2
+    echo "error: this failed: $*" >&2
+    return 1
+  }
+}
+
+build_examples() {
+  quietly cmake -S "$work/package/share/fovea/examples" -B . -G Ninja -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_C_COMPILER=clang \
+    -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE=-O1 "$@" >/dev/null
+  cmake --build . --parallel "${FOVEA_JOBS:-$(nproc)}" >build.log || {
+    tail -n 40 build.log >&2
+    return 1
+  }
+}
+
+# shellcheck disable=SC2016 # the conditions are awk's
+run_examples() {
+  local fovea=$1 spec=$work/package/share/fovea/examples/keypoints.yaml said
+  # The demo trains, evaluates, exports and infers, and leaves the data that the examples use.
+  quietly env -i "$fovea" demo detectnet -r demo >/dev/null
+  quietly ./train_from_spec demo/synthetic/spec.yaml results_dir=short train.epochs=1 >/dev/null
+  test -s short/export/model.onnx
+
+  said=$(quietly ./own_loop demo/synthetic/spec.yaml train.epochs=2)
+  holds "$said" "\$4 < 0.9 * $(awk 'NR == 1 { print $4 }' <<<"$said")"
+
+  (cd demo/synthetic/val/labels && awk '{ sub(/txt$/, "jpg", FILENAME); print FILENAME "," $1 "," $5 "," $6 "," $7 "," $8 }' ./*.txt) >boxes.csv
+  diff <(quietly "$fovea" evaluate -e demo/synthetic/spec.yaml) \
+    <(quietly ./csv_format evaluate -e demo/synthetic/spec.yaml dataset.format=csv dataset.val.labels=boxes.csv)
+
+  for model in checkpoints/best.safetensors export/model.onnx; do
+    said=$(quietly ./predict_in_threads "demo/$model" demo/synthetic/val/images/000?.jpg)
+    holds "$(wc -l <<<"$said")" "\$1 > 10 && \$1 == $(cat demo/infer/labels/000?.txt | wc -l)"
+  done
+
+  ./draw_arrows arrows
+  local points=(-e "$spec" dataset.root=arrows)
+  quietly ./keypoints train "${points[@]}" -r run >/dev/null
+  quietly ./keypoints export "${points[@]}" -r run >/dev/null
+  said=$(quietly ./keypoints evaluate "${points[@]}" -r run -m run/export/model.onnx)
+  echo "keypoints: $said"
+  holds "$said" '$4 < 10' # guessing the centre errs by about 37 pixels
+  quietly ./keypoints prune "${points[@]}" -r run --keep 0.5 -o half.safetensors >/dev/null
+  quietly ./keypoints train "${points[@]}" -r half model.pretrained=half.safetensors --gpus 2 device=cpu train.precision=bf16 train.epochs=1 >/dev/null
+  quietly ./keypoints export "${points[@]}" -r half --precision int8 >/dev/null
+  quietly ./keypoints infer -m half/export/model.onnx -i arrows/0.jpg -o found >/dev/null
+}
+
+for how; do
+  mkdir "$work/$how"
+  cd "$work/$how"
+  case $how in
+    archive)
+      build_examples "-DCMAKE_PREFIX_PATH=$work/package;$FOVEA_ENV"
+      run_examples "$work/package/bin/fovea"
+      ;;
+    git)
+      build_examples "-DCMAKE_PREFIX_PATH=$FOVEA_ENV" "-DFOVEA_GIT_URL=file://$checkout" "-DFOVEA_GIT_TAG=$(git -C "$checkout" rev-parse HEAD)"
+      run_examples "$PWD/_deps/fovea-build/bin/fovea"
+      ;;
+    headers)
+      find "$work/package/include" -name '*.h' -print0 | xargs -0 -n 1 -P "${FOVEA_JOBS:-$(nproc)}" clang++ -std=c++20 -fsyntax-only -x c++-header \
+        -Wno-pragma-once-outside-header -I"$work/package/include" -isystem "$FOVEA_ENV"/include/opencv? -isystem "$FOVEA_ENV/include/torch/csrc/api/include"
+      ;;
+    *)
+      echo "error: '$how' is not archive, git or headers" >&2
+      exit 2
+      ;;
+  esac
+  echo "examples: $how passed"
+done
