@@ -33,8 +33,8 @@ Tree Codec<Source>::write(const Source& source) {
 }
 
 Tree Codec<Source>::schema(Range) {
-Source defaults;
-return detail::any_schema({fields_of(defaults).schema(), schema_of<Path>()});
+  Source defaults;
+  return detail::any_schema({fields_of(defaults).schema(), schema_of<Path>()});
 }
 
 void DatasetOptions::declare(Fields& fields) {

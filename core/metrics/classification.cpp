@@ -9,11 +9,11 @@ namespace {
 
 /// From one class's [2, bins].
 std::vector<double> precision_curve(const at::Tensor& counts) {
-const at::Tensor passing = counts.flip(1).cumsum(1).to(at::kDouble);
-const at::Tensor precisions = passing[1] / passing.sum(0).clamp_min(1);
-const at::Tensor levels = at::linspace(0, 1, reported_curve_points, at::kDouble).unsqueeze(1);
-const at::Tensor best = (precisions * (passing[1] / passing[1][-1] >= levels)).amax(1);
-return {best.data_ptr<double>(), best.data_ptr<double>() + reported_curve_points};
+  const at::Tensor passing = counts.flip(1).cumsum(1).to(at::kDouble);
+  const at::Tensor precisions = passing[1] / passing.sum(0).clamp_min(1);
+  const at::Tensor levels = at::linspace(0, 1, reported_curve_points, at::kDouble).unsqueeze(1);
+  const at::Tensor best = (precisions * (passing[1] / passing[1][-1] >= levels)).amax(1);
+  return {best.data_ptr<double>(), best.data_ptr<double>() + reported_curve_points};
 }
 
 }  // namespace
@@ -22,16 +22,17 @@ void ClassificationEvaluator::add(const std::vector<Result>& results, const Batc
   const at::Tensor& labels = batch.targets.as<ClassTargets>().labels;
   const auto label = labels.accessor<int64_t, 1>();
   auto counts = score_counts_.accessor<int64_t, 3>();
-std::vector<int64_t> predicted;
+  std::vector<int64_t> predicted;
   for (const Result& result : results) {
     const auto& found = std::any_cast<const ClassScores&>(result);
-const int64_t truth = label[std::ssize(predicted)];
-const auto best = found.top(5);
-in_top_five_ += std::ranges::count(best, truth);
-for (int64_t index = 0; index < std::min(classes_.size(), std::ssize(found.scores)); ++index) {
-const float score = found.scores[index];
-++counts[index][index == truth ? 1 : 0][score > 0 ? static_cast<int64_t>(std::min(score, 1.0F) * (score_bins - 1)) : 0];
-}
+    const int64_t truth = label[std::ssize(predicted)];
+    const auto best = found.top(5);
+    in_top_five_ += std::ranges::count(best, truth);
+    for (int64_t index = 0; index < std::min(classes_.size(), std::ssize(found.scores)); ++index) {
+      const float score = found.scores[index];
+      ++counts[index][index == truth ? 1 : 0]
+              [score > 0 ? static_cast<int64_t>(std::min(score, 1.0F) * (score_bins - 1)) : 0];
+    }
     predicted.push_back(best.front());
   }
   confusion_.add(labels, at::tensor(predicted, at::kLong));
@@ -39,7 +40,7 @@ const float score = found.scores[index];
 
 void ClassificationEvaluator::merge(Communicator& ranks) {
   confusion_.merge(ranks);
-ranks.sum(score_counts_);
+  ranks.sum(score_counts_);
   in_top_five_ = ranks.total(in_top_five_);
 }
 
@@ -51,7 +52,7 @@ Metrics ClassificationEvaluator::report() const {
   int64_t index = 0;
   for (const ClassCounts& counts : confusion_.per_class()) {
     if (counts.actual > 0) metrics.precision_curves[classes_.name(index)] = precision_curve(score_counts_[index]);
-metrics.per_class.add(classes_.name(index++), Tree::map({{"images", counts.actual},
+    metrics.per_class.add(classes_.name(index++), Tree::map({{"images", counts.actual},
                                                              {"precision", counts.precision()},
                                                              {"recall", counts.recall()},
                                                              {"f1", counts.f1()}}));

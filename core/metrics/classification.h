@@ -9,7 +9,10 @@ namespace fovea {
 /// Scores ClassScores against ClassTargets: top-1, top-5, and each class's precision, recall and F1.
 class ClassificationEvaluator : public Evaluator {
  public:
-  explicit ClassificationEvaluator(ClassTable classes) : classes_(std::move(classes)), confusion_(classes_.size()), score_counts_(at::zeros({classes_.size(), 2, score_bins}, at::kLong)) {}
+  explicit ClassificationEvaluator(ClassTable classes)
+      : classes_(std::move(classes)),
+        confusion_(classes_.size()),
+        score_counts_(at::zeros({classes_.size(), 2, score_bins}, at::kLong)) {}
 
   std::vector<MetricName> metric_names() const override { return {{"top1"}, {"top5"}, {"macro_f1"}}; }
   void add(const std::vector<Result>& results, const Batch& batch) override;
@@ -19,10 +22,10 @@ class ClassificationEvaluator : public Evaluator {
  private:
   static constexpr int64_t score_bins = 200;
 
-ClassTable classes_;
+  ClassTable classes_;
   ConfusionMatrix confusion_;
   at::Tensor score_counts_;  ///< [classes, 2, bins]: of other classes' images and of its own, by a class's score
-int64_t in_top_five_ = 0;
+  int64_t in_top_five_ = 0;
 };
 
 }  // namespace fovea

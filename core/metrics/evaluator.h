@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -7,7 +8,6 @@
 #include <fovea/core/base/tree.h>
 #include <fovea/core/distributed/communicator.h>
 #include <fovea/core/model/decoder.h>
-#include <map>
 
 namespace fovea {
 
@@ -27,8 +27,8 @@ struct Metrics {
   Tree details;        ///< further keys of metrics.json, such as a confusion matrix
   std::string remark;  ///< what whoever reads the scores should be warned of
   double seconds = 0;  ///< that the scoring took
-/// For the report, by class: the best precision at each of some evenly spaced recalls from 0 to 1, or above it.
-std::map<std::string, std::vector<double>> precision_curves;
+  /// For the report, by class: the best precision at each of some evenly spaced recalls from 0 to 1, or above it.
+  std::map<std::string, std::vector<double>> precision_curves;
 
   /// Throws RunError where there is no such metric.
   double value(std::string_view name) const;

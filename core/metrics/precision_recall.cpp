@@ -24,21 +24,21 @@ std::vector<double> PrecisionRecall::envelope() const {
 }
 
 std::vector<double> PrecisionRecall::sampled(int points) const {
-const std::vector<double> best = envelope();
-std::vector<double> precisions;
+  const std::vector<double> best = envelope();
+  std::vector<double> precisions;
   size_t hit = 0;
   for (int index = 0; index < points; ++index) {
     // A product, as in the references: 3 * 0.1 is above 3 / 10.
     const double level = index + 1 == points ? 1 : index * (1.0 / (points - 1));
     while (hit < hits_.size() && static_cast<double>(hit + 1) / static_cast<double>(wanted_) < level) ++hit;
     precisions.push_back(wanted_ == 0 ? NAN : best[hit]);
-}
-return precisions;
+  }
+  return precisions;
 }
 
 double PrecisionRecall::sampled_ap(int points) const {
-const std::vector<double> precisions = sampled(points);
-return std::accumulate(precisions.begin(), precisions.end(), 0.0) / points;
+  const std::vector<double> precisions = sampled(points);
+  return std::accumulate(precisions.begin(), precisions.end(), 0.0) / points;
 }
 
 double PrecisionRecall::integrated_ap() const {

@@ -17,8 +17,8 @@ class PrecisionRecall {
 
   double recall() const;
   /// At each of `points` evenly spaced recalls from 0 to 1, the best precision at that recall or above.
-std::vector<double> sampled(int points) const;
-/// Their mean.
+  std::vector<double> sampled(int points) const;
+  /// Their mean.
   double sampled_ap(int points) const;
   /// The area under that same envelope.
   double integrated_ap() const;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -7,7 +8,6 @@
 #include <fovea/core/base/json.h>
 #include <fovea/core/base/text.h>
 #include <fovea/core/spec/codecs.h>
-#include <cmath>
 
 namespace fovea {
 
@@ -73,10 +73,10 @@ std::string name_choices(const std::vector<std::string>& names) {
 }
 
 Tree type_schema(const char* type, Range range) {
-Tree schema = Tree::map({{"type", type}});
-if (std::isfinite(range.low)) schema.add(range.includes_low ? "minimum" : "exclusiveMinimum", range.low);
-if (std::isfinite(range.high)) schema.add(range.includes_high ? "maximum" : "exclusiveMaximum", range.high);
-return schema;
+  Tree schema = Tree::map({{"type", type}});
+  if (std::isfinite(range.low)) schema.add(range.includes_low ? "minimum" : "exclusiveMinimum", range.low);
+  if (std::isfinite(range.high)) schema.add(range.includes_high ? "maximum" : "exclusiveMaximum", range.high);
+  return schema;
 }
 
 Tree choice_schema(const std::vector<std::string>& names) { return Tree::map({{"enum", Tree::list_of(names)}}); }
@@ -84,11 +84,11 @@ Tree choice_schema(const std::vector<std::string>& names) { return Tree::map({{"
 Tree any_schema(std::vector<Tree> alternatives) { return Tree::map({{"anyOf", Tree::list(std::move(alternatives))}}); }
 
 Tree list_schema(const Tree& item, size_t count) {
-Tree schema = Tree::map({{"type", "array"}, {"items", item}});
-for (const char* bound : {"minItems", "maxItems"}) {
-if (count > 0) schema.add(bound, count);
-}
-return schema;
+  Tree schema = Tree::map({{"type", "array"}, {"items", item}});
+  for (const char* bound : {"minItems", "maxItems"}) {
+    if (count > 0) schema.add(bound, count);
+  }
+  return schema;
 }
 
 }  // namespace detail

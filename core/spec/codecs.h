@@ -36,7 +36,9 @@ Tree list_schema(const Tree& item, size_t count = 0);
 template <>
 struct Codec<bool> {
   static std::string name() { return "boolean"; }
-static Tree schema(Range) { return detail::any_schema({detail::type_schema("boolean"), detail::choice_schema({"yes", "no", "on", "off"})}); }
+  static Tree schema(Range) {
+    return detail::any_schema({detail::type_schema("boolean"), detail::choice_schema({"yes", "no", "on", "off"})});
+  }
   static bool read(const Tree& tree, const std::string& key, Range) { return detail::read_boolean(tree, key); }
   static Tree write(bool value) { return value; }
 };
@@ -44,7 +46,7 @@ static Tree schema(Range) { return detail::any_schema({detail::type_schema("bool
 template <std::signed_integral Integer>
 struct Codec<Integer> {
   static std::string name() { return "integer"; }
-static Tree schema(Range range) { return detail::type_schema("integer", range); }
+  static Tree schema(Range range) { return detail::type_schema("integer", range); }
   static Integer read(const Tree& tree, const std::string& key, Range range) {
     using Limits = std::numeric_limits<Integer>;
     return static_cast<Integer>(detail::read_integer(tree, key, range, Limits::min(), Limits::max()));
@@ -55,7 +57,7 @@ static Tree schema(Range range) { return detail::type_schema("integer", range); 
 template <>
 struct Codec<double> {
   static std::string name() { return "number"; }
-static Tree schema(Range range) { return detail::type_schema("number", range); }
+  static Tree schema(Range range) { return detail::type_schema("number", range); }
   static double read(const Tree& tree, const std::string& key, Range range) {
     return detail::read_number(tree, key, range);
   }
@@ -65,7 +67,7 @@ static Tree schema(Range range) { return detail::type_schema("number", range); }
 template <>
 struct Codec<std::string> {
   static std::string name() { return "text"; }
-static Tree schema(Range) { return Tree::map({{"type", Tree::list({"string", "number", "boolean"})}}); }
+  static Tree schema(Range) { return Tree::map({{"type", Tree::list({"string", "number", "boolean"})}}); }
   static std::string read(const Tree& tree, const std::string& key, Range) { return detail::read_text(tree, key); }
   static Tree write(const std::string& value) { return value; }
 };
@@ -82,7 +84,7 @@ struct Codec<Tree> {
 template <>
 struct Codec<Path> {
   static std::string name() { return "path"; }
-static Tree schema(Range) { return schema_of<std::string>(); }
+  static Tree schema(Range) { return schema_of<std::string>(); }
   static Path read(const Tree& tree, const std::string& key, Range) { return detail::read_path(tree, key); }
   static Tree write(const Path& value) { return value.string(); }
 };
@@ -92,7 +94,7 @@ template <class Enum>
   requires std::is_enum_v<Enum>
 struct Codec<Enum> {
   static std::string name() { return detail::name_choices(choice_names(Enum{})); }
-static Tree schema(Range) { return detail::choice_schema(choice_names(Enum{})); }
+  static Tree schema(Range) { return detail::choice_schema(choice_names(Enum{})); }
   static Enum read(const Tree& tree, const std::string& key, Range) {
     return static_cast<Enum>(detail::read_choice(tree, key, choice_names(Enum{})));
   }
@@ -103,9 +105,11 @@ static Tree schema(Range) { return detail::choice_schema(choice_names(Enum{})); 
 template <class Value>
 struct Codec<std::optional<Value>> {
   static std::string name() { return Codec<Value>::name(); }
-static Tree schema(Range range) {
-return detail::any_schema({schema_of<Value>(range), Tree::map({{"enum", std::is_arithmetic_v<Value> ? Tree::list({{}, "auto"}) : Tree::list({Tree()})}})});
-}
+  static Tree schema(Range range) {
+    return detail::any_schema(
+        {schema_of<Value>(range),
+         Tree::map({{"enum", std::is_arithmetic_v<Value> ? Tree::list({{}, "auto"}) : Tree::list({Tree()})}})});
+  }
   static std::optional<Value> read(const Tree& tree, const std::string& key, Range range) {
     if (tree.is_null() || (std::is_arithmetic_v<Value> && tree.text() == "auto")) return std::nullopt;
     return Codec<Value>::read(tree, key, range);
@@ -117,11 +121,11 @@ return detail::any_schema({schema_of<Value>(range), Tree::map({{"enum", std::is_
 template <class Item>
 struct Codec<std::vector<Item>> {
   static std::string name() { return "list of " + Codec<Item>::name(); }
-static Tree schema(Range range) {
-const Tree item = schema_of<Item>(range);
-Tree either = detail::any_schema({detail::list_schema(item), detail::type_schema("null")});
-return std::same_as<Item, std::string> ? either : detail::any_schema({either, item});
-}
+  static Tree schema(Range range) {
+    const Tree item = schema_of<Item>(range);
+    Tree either = detail::any_schema({detail::list_schema(item), detail::type_schema("null")});
+    return std::same_as<Item, std::string> ? either : detail::any_schema({either, item});
+  }
   static std::vector<Item> read(const Tree& tree, const std::string& key, Range range) {
     if (tree.is_null()) return {};
     if (!tree.is_list()) {
@@ -146,7 +150,9 @@ return std::same_as<Item, std::string> ? either : detail::any_schema({either, it
 template <class Item, size_t Count>
 struct Codec<std::array<Item, Count>> {
   static std::string name() { return std::to_string(Count) + " x " + Codec<Item>::name(); }
-static Tree schema(Range range) { return detail::any_schema({detail::list_schema(schema_of<Item>(range), Count), schema_of<Item>(range)}); }
+  static Tree schema(Range range) {
+    return detail::any_schema({detail::list_schema(schema_of<Item>(range), Count), schema_of<Item>(range)});
+  }
   static std::array<Item, Count> read(const Tree& tree, const std::string& key, Range range) {
     const auto given = Codec<std::vector<Item>>::read(tree, key, range);
     if (tree.is_null() || (tree.is_list() && given.size() != Count)) {
@@ -164,7 +170,9 @@ static Tree schema(Range range) { return detail::any_schema({detail::list_schema
 template <class Value>
 struct Codec<std::map<std::string, Value>> {
   static std::string name() { return "map to " + Codec<Value>::name(); }
-static Tree schema(Range range) { return Tree::map({{"type", Tree::list({"object", "null"})}, {"additionalProperties", schema_of<Value>(range)}}); }
+  static Tree schema(Range range) {
+    return Tree::map({{"type", Tree::list({"object", "null"})}, {"additionalProperties", schema_of<Value>(range)}});
+  }
   static std::map<std::string, Value> read(const Tree& tree, const std::string& key, Range range) {
     if (!tree.is_map() && !tree.is_null()) reject_value(tree, key, "a map");
     std::map<std::string, Value> values;

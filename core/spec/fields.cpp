@@ -35,7 +35,8 @@ void Fields::add_choice(std::string key, std::string& value, const std::vector<s
        detail::name_choices(names),
        {},
        [&value, names](const Tree& tree, const std::string& path) { value = detail::read_name(tree, path, names); },
-       [&value] { return Tree(value); }, [names] { return detail::choice_schema(names); }});
+       [&value] { return Tree(value); },
+       [names] { return detail::choice_schema(names); }});
 }
 
 void Fields::section(std::string key, Declaration declaration, std::string doc) {
@@ -106,15 +107,19 @@ Tree Fields::write() const {
 }
 
 Tree Fields::schema() const {
-const Tree reference = Tree::map({{"type", "string"}, {"pattern", R"(\$\{)"}});
-Tree properties = Tree::map();
-for (const Field& field : fields_) {
-Tree& own = properties.add(field.key, field.section ? declared_by(field.section).schema() : detail::any_schema({field.schema(), reference}));
-if (!field.doc.empty()) own.add("description", field.doc);
-if (!field.section) own.add("default", field.write());
-}
-// The string is for a reference; the keywords of objects do not apply to it.
-return Tree::map({{"type", Tree::list({"object", "null", "string"})}, {"pattern", reference.at("pattern")}, {"properties", properties}, {"additionalProperties", false}});
+  const Tree reference = Tree::map({{"type", "string"}, {"pattern", R"(\$\{)"}});
+  Tree properties = Tree::map();
+  for (const Field& field : fields_) {
+    Tree& own = properties.add(field.key, field.section ? declared_by(field.section).schema()
+                                                        : detail::any_schema({field.schema(), reference}));
+    if (!field.doc.empty()) own.add("description", field.doc);
+    if (!field.section) own.add("default", field.write());
+  }
+  // The string is for a reference; the keywords of objects do not apply to it.
+  return Tree::map({{"type", Tree::list({"object", "null", "string"})},
+                    {"pattern", reference.at("pattern")},
+                    {"properties", properties},
+                    {"additionalProperties", false}});
 }
 
 std::vector<KeyDescription> Fields::describe(const std::string& path) const {

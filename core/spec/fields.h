@@ -34,8 +34,8 @@ struct Codec;
 /// The JSON Schema of a type's values. A Codec without a `schema` function admits anything.
 template <class Value>
 Tree schema_of(Range range = {}) {
-if constexpr (requires { Codec<Value>::schema(range); }) return Codec<Value>::schema(range);
-return Tree::map();
+  if constexpr (requires { Codec<Value>::schema(range); }) return Codec<Value>::schema(range);
+  return Tree::map();
 }
 
 /// A row of the reference page.
@@ -85,8 +85,8 @@ class Fields {
   void read(const Tree& tree, const std::string& path) const;
   Tree write() const;
   std::vector<KeyDescription> describe(const std::string& path) const;
-/// As JSON Schema, with the present values as the defaults. It does not hold the rules between fields.
-Tree schema() const;
+  /// As JSON Schema, with the present values as the defaults. It does not hold the rules between fields.
+  Tree schema() const;
 
  private:
   struct Field {
@@ -96,7 +96,7 @@ Tree schema() const;
     Range range;
     std::function<void(const Tree&, const std::string&)> read;
     std::function<Tree()> write;
-std::function<Tree()> schema;
+    std::function<Tree()> schema;
     Declaration section;
   };
   struct Rule {

@@ -38,10 +38,10 @@ struct Codec<Options> {
   }
   static Options read(const Tree& tree, const std::string& key, Range) { return read_options<Options>(tree, key); }
   static Tree write(const Options& options) { return write_options(options); }
-static Tree schema(Range) {
-Options defaults{};
-return fields_of(defaults).schema();
-}
+  static Tree schema(Range) {
+    Options defaults{};
+    return fields_of(defaults).schema();
+  }
 };
 
 /// Puts options that a program filled in through the checks that a spec gets.

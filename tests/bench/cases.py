@@ -20,12 +20,28 @@ class Case:
 RCNN = {"backbone": "resnet18", "resize": "stretch"}
 CASES = {
     "resnet18": Case("ResNet-18", 1.3, (224, 224), 32, "flowers", {"type": "classification", "backbone": "resnet18"}),
-    "mobilenet": Case("MobileNetV3-L", 1.6, (224, 224), 32, "flowers", {"type": "classification", "backbone": "mobilenet_v3_large"}),
-    "ssdlite": Case("SSDLite", 1.6, (320, 320), 8, "coco_tiny", {"type": "ssd", "lite": True, "backbone": "mobilenet_v3_large_reduced", "loss": {"min_negatives": 0}}),
+    "mobilenet": Case(
+        "MobileNetV3-L", 1.6, (224, 224), 32, "flowers", {"type": "classification", "backbone": "mobilenet_v3_large"}
+    ),
+    "ssdlite": Case(
+        "SSDLite",
+        1.6,
+        (320, 320),
+        8,
+        "coco_tiny",
+        {"type": "ssd", "lite": True, "backbone": "mobilenet_v3_large_reduced", "loss": {"min_negatives": 0}},
+    ),
     "segformer": Case("SegFormer-B0", 1.7, (352, 480), 4, "camvid", {"type": "segformer", "backbone": "mit_b0"}),
     "faster_rcnn": Case("Faster R-CNN R18-FPN", 1.6, (384, 384), 2, "coco_tiny", {"type": "faster_rcnn", **RCNN}),
     "mask_rcnn": Case("Mask R-CNN R18-FPN", 1.6, (384, 384), 2, "coco_tiny", {"type": "mask_rcnn", **RCNN}),
-    "detectnet": Case("DetectNet, ResNet-18", 1.3, (384, 512), 4, "coco_tiny", {"type": "detectnet", "backbone": "resnet18", "auto_weighting": False}),
+    "detectnet": Case(
+        "DetectNet, ResNet-18",
+        1.3,
+        (384, 512),
+        4,
+        "coco_tiny",
+        {"type": "detectnet", "backbone": "resnet18", "auto_weighting": False},
+    ),
 }
 
 DATASETS = {

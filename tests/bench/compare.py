@@ -37,13 +37,30 @@ def ask_peer(timeout=1800, **request):
 
 def training_rows(name, options, folder):
     case, window = CASES[name], 1 if options.device == "cpu" else 20
-    request = {"case": name, "data": options.data, "device": options.device, "window": window, "windows": WARM_UP_WINDOWS + options.steps}
+    request = {
+        "case": name,
+        "data": options.data,
+        "device": options.device,
+        "window": window,
+        "windows": WARM_UP_WINDOWS + options.steps,
+    }
     best = ask_peer(work="tune", weights=folder / "weights.pth", **request).json()
     (folder / "spec.yaml").write_text(json.dumps(spec_of(case, options.data, folder / "weights.pth", options.device)))
 
     def fovea():
         shutil.rmtree(folder / "run", ignore_errors=True)
-        finished = run([BUILD / "bin/fovea", "train", "-e", folder / "spec.yaml", "-r", folder / "run", f"train.steps={request['windows'] * window}", f"train.log_every={window}"])
+        finished = run(
+            [
+                BUILD / "bin/fovea",
+                "train",
+                "-e",
+                folder / "spec.yaml",
+                "-r",
+                folder / "run",
+                f"train.steps={request['windows'] * window}",
+                f"train.log_every={window}",
+            ]
+        )
         return finished, logged_losses(folder / "run")
 
     def peer(**more):
@@ -51,7 +68,11 @@ def training_rows(name, options, folder):
         return finished, finished.json()
 
     def rates(runs):
-        return [case.batch * window / (after[0] - before[0]) for _, readings in runs for before, after in pairwise(readings[WARM_UP_WINDOWS - 1 :])]
+        return [
+            case.batch * window / (after[0] - before[0])
+            for _, readings in runs
+            for before, after in pairwise(readings[WARM_UP_WINDOWS - 1 :])
+        ]
 
     sides = list(zip(*((fovea(), peer()) for _ in range(options.rounds)), strict=True))
     notes = {"peer_settings": best, "first_losses": [runs[0][1][0][1] for runs in sides]}
@@ -60,9 +81,20 @@ def training_rows(name, options, folder):
             notes["others"] = {"torch.compile": summary(rates([peer(compile=True, timeout=options.compile_seconds)]))}
         except RuntimeError as error:
             notes["others"] = {"torch.compile": str(error).strip().splitlines()[-1]}
-    yield row(f"{case.title}, {case.size[0]}x{case.size[1]}, batch {case.batch}", "img/s", *map(rates, sides), case.target, **notes)
+    yield row(
+        f"{case.title}, {case.size[0]}x{case.size[1]}, batch {case.batch}",
+        "img/s",
+        *map(rates, sides),
+        case.target,
+        **notes,
+    )
     if window == 1:
-        yield row("  command to first step", "s", *([readings[0][0] - job.started for job, readings in runs] for runs in sides), 3)
+        yield row(
+            "  command to first step",
+            "s",
+            *([readings[0][0] - job.started for job, readings in runs] for runs in sides),
+            3,
+        )
     yield row("  peak memory", "MB", *([job.peak_megabytes for job, _ in runs] for runs in sides), 0.8)
 
 
@@ -78,28 +110,45 @@ def loader_rows(options):
 def write_coco_files(oracle, folder, copies=50):
     """COCO's own hundred test images and their detections, repeated under new ids."""
     labels = json.loads((oracle / "instances_val2014_100.json").read_text())
-    boxes, masks = (json.loads((oracle / f"results/instances_val2014_fake{kind}100_results.json").read_text()) for kind in ("bbox", "segm"))
+    boxes, masks = (
+        json.loads((oracle / f"results/instances_val2014_fake{kind}100_results.json").read_text())
+        for kind in ("bbox", "segm")
+    )
 
     def repeated(entries, key):
         return [{**entry, key: entry[key] + copy * 10**6} for copy in range(copies) for entry in entries]
 
     labels["images"] = [{**image, "file_name": f"{image['id']}.jpg"} for image in repeated(labels["images"], "id")]
-    labels["annotations"] = [{**entry, "id": index + 1} for index, entry in enumerate(repeated(labels["annotations"], "image_id"))]
+    labels["annotations"] = [
+        {**entry, "id": index + 1} for index, entry in enumerate(repeated(labels["annotations"], "image_id"))
+    ]
     (folder / "labels.json").write_text(json.dumps(labels))
-    (folder / "results.json").write_text(json.dumps(repeated([box | mask for box, mask in zip(boxes, masks, strict=True)], "image_id")))
+    (folder / "results.json").write_text(
+        json.dumps(repeated([box | mask for box, mask in zip(boxes, masks, strict=True)], "image_id"))
+    )
     return folder / "labels.json", folder / "results.json"
 
 
 def coco_rows(options, folder):
     files = write_coco_files(options.data / "coco_eval_oracle", folder)
     commands = {"fovea": [BUILD / "tests/fovea-data-bench", "coco"]}
-    commands |= {library: [sys.executable, "-B", HERE / "peer_coco.py", library] for library in ("pycocotools", "hotcoco", "faster-coco-eval")}
+    commands |= {
+        library: [sys.executable, "-B", HERE / "peer_coco.py", library]
+        for library in ("pycocotools", "hotcoco", "faster-coco-eval")
+    }
     rounds = [{name: run([*words, *files]).json() for name, words in commands.items()} for _ in range(options.rounds)]
     for metric in ("box_ap", "mask_ap"):
         scores = {name: report[metric] for name, report in rounds[0].items()}
         assert max(scores.values()) - min(scores.values()) < 1e-6, scores
     seconds = {name: [reports[name]["seconds"] for reports in rounds] for name in commands}
-    yield row("COCO evaluation, 5,000 images", "s", seconds.pop("fovea"), seconds.pop("pycocotools"), 25, others={name: summary(values) for name, values in seconds.items()})
+    yield row(
+        "COCO evaluation, 5,000 images",
+        "s",
+        seconds.pop("fovea"),
+        seconds.pop("pycocotools"),
+        25,
+        others={name: summary(values) for name, values in seconds.items()},
+    )
 
 
 def cell(figures):
@@ -111,8 +160,12 @@ def cell(figures):
 def main():
     works = [*CASES, "loader", "coco"]
     parser = argparse.ArgumentParser("./run bench", description=__doc__.split(" `")[0])
-    parser.add_argument("works", nargs="*", default=works, metavar="WORK", help=f"of {', '.join(works)}; by default all")
-    parser.add_argument("--data", type=Path, default=os.environ.get("FOVEA_TEST_DATA"), help="by default FOVEA_TEST_DATA")
+    parser.add_argument(
+        "works", nargs="*", default=works, metavar="WORK", help=f"of {', '.join(works)}; by default all"
+    )
+    parser.add_argument(
+        "--data", type=Path, default=os.environ.get("FOVEA_TEST_DATA"), help="by default FOVEA_TEST_DATA"
+    )
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--rounds", type=int, default=3, help="runs of each side")
     parser.add_argument("--steps", type=int, default=5, help="timed steps of each run; on a GPU, timed windows of 20")
@@ -130,10 +183,15 @@ def main():
     for work in options.works:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            rows = {"loader": loader_rows(options), "coco": coco_rows(options, folder)}.get(work) or training_rows(work, options, folder)
+            rows = {"loader": loader_rows(options), "coco": coco_rows(options, folder)}.get(work) or training_rows(
+                work, options, folder
+            )
             for found in rows:
                 others = "; ".join(f"{name} {cell(figures)}" for name, figures in found.get("others", {}).items())
-                print(f"| {found['work']} | {found['unit']} | {cell(found['fovea'])} | {cell(found['peer'])} | {found['ratio']:.2f} | {found['target']} | {others} |", flush=True)
+                print(
+                    f"| {found['work']} | {found['unit']} | {cell(found['fovea'])} | {cell(found['peer'])} | {found['ratio']:.2f} | {found['target']} | {others} |",
+                    flush=True,
+                )
                 report["rows"].append(found)
                 options.json.write_text(json.dumps(report, indent=2) + "\n")
 

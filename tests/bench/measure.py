@@ -23,7 +23,9 @@ class Finished:
 
 
 def family_of(process):
-    children = [child for path in Path(f"/proc/{process}/task").glob("*/children") for child in path.read_text().split()]
+    children = [
+        child for path in Path(f"/proc/{process}/task").glob("*/children") for child in path.read_text().split()
+    ]
     return [process, *(member for child in children for member in family_of(child))]
 
 
@@ -42,7 +44,9 @@ def run(words, timeout=1800):
                     peaks = {member: kilobytes(member, "status", "VmHWM") for member in family_of(job.pid)}
                     largest = max(largest, peaks.pop(max(peaks, key=peaks.get)))
                     if (polls := polls + 1) % 10 == 0:  # this reading walks their page tables
-                        others = max(others, sum(kilobytes(member, "smaps_rollup", "Private_Dirty") for member in peaks))
+                        others = max(
+                            others, sum(kilobytes(member, "smaps_rollup", "Private_Dirty") for member in peaks)
+                        )
                 time.sleep(0.1)
         finally:
             if job.poll() is None:
@@ -59,4 +63,7 @@ def logged_losses(results):
     """The time and the loss of each report of a Fovea run."""
     from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-    return [(event.wall_time, event.value) for event in EventAccumulator(str(results / "tensorboard")).Reload().Scalars("train/loss")]
+    return [
+        (event.wall_time, event.value)
+        for event in EventAccumulator(str(results / "tensorboard")).Reload().Scalars("train/loss")
+    ]

@@ -15,7 +15,9 @@ from torch.utils._pytree import tree_map
 class Training:
     def __init__(self, request):
         self.case, self.device, self.window = CASES[request["case"]], request["device"], request["window"]
-        self.model, self.dataset, self.loss_of, self.fixed_parts = make_peer(self.case, Path(request["data"]) / self.case.data)
+        self.model, self.dataset, self.loss_of, self.fixed_parts = make_peer(
+            self.case, Path(request["data"]) / self.case.data
+        )
         torch.backends.cudnn.benchmark = torch.backends.cuda.matmul.allow_tf32 = True
 
     def steps(self, count, channels_last, workers):
@@ -23,7 +25,9 @@ class Training:
         layout = torch.channels_last if channels_last else torch.contiguous_format
         self.model.to(self.device, memory_format=layout).train()
         optimizer = torch.optim.AdamW(self.model.parameters(), LEARNING_RATE, fused=True)
-        mean, deviation = 255 * torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], device=self.device).view(2, 3, 1, 1)
+        mean, deviation = 255 * torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], device=self.device).view(
+            2, 3, 1, 1
+        )
         batches, readings = endless_batches(self.dataset, self.case.batch, workers, self.device), []
         for step in range(1, count * self.window + 1):
             images, targets = tree_map(lambda tensor: tensor.to(self.device, non_blocking=True), next(batches))
@@ -49,7 +53,9 @@ def tune(request):
 
     by_layout = {layout: seconds(layout, 1) for layout in (False, True)}
     channels_last = min(by_layout, key=by_layout.get)
-    by_workers = {1: by_layout[channels_last]} | {count: seconds(channels_last, count) for count in {0, request["cpus"] // 2, request["cpus"]} - {1}}
+    by_workers = {1: by_layout[channels_last]} | {
+        count: seconds(channels_last, count) for count in {0, request["cpus"] // 2, request["cpus"]} - {1}
+    }
     return {"channels_last": channels_last, "workers": min(by_workers, key=by_workers.get)}
 
 

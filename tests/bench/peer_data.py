@@ -77,7 +77,10 @@ class Objects(torch.utils.data.Dataset):
         boxes = torch.tensor([entry["bbox"] for entry in objects])
         boxes[:, 2:] += boxes[:, :2]
         boxes *= torch.tensor([self.size[1] / width, self.size[0] / height] * 2)
-        target = {"boxes": boxes, "labels": torch.tensor([1 + self.classes.index(entry["category_id"]) for entry in objects])}
+        target = {
+            "boxes": boxes,
+            "labels": torch.tensor([1 + self.classes.index(entry["category_id"]) for entry in objects]),
+        }
         if self.with_masks:
             target["masks"] = self.masks_of(objects, height, width)
         image = functional.resize(image, self.size)
@@ -103,7 +106,9 @@ class Grids(Objects):
             inside = ((fine_x - centre[0]) / radii[0]) ** 2 + ((fine_y[:, None] - centre[1]) / radii[1]) ** 2 <= 1
             return inside.reshape(rows, 4, columns, 4).mean((1, 3))
 
-        for box, label in sorted(zip(target["boxes"].numpy(), target["labels"].tolist(), strict=True), key=lambda pair: pair[0][3]):
+        for box, label in sorted(
+            zip(target["boxes"].numpy(), target["labels"].tolist(), strict=True), key=lambda pair: pair[0][3]
+        ):
             centre, reach = (box[:2] + box[2:]) / 32, (box[2:] - box[:2]) / 32
             radii = np.maximum(0.5 * reach, 0.1)
             radii *= max(0.7 / radii.min(), 1)
@@ -124,4 +129,8 @@ def stack_images(samples):
 def endless_batches(dataset, batch, workers, device="cpu"):
     sampler = torch.utils.data.RandomSampler(dataset, num_samples=10**7)
     collate = stack_images if type(dataset) is Objects else None
-    return iter(torch.utils.data.DataLoader(dataset, batch, sampler=sampler, num_workers=workers, collate_fn=collate, pin_memory=device != "cpu"))
+    return iter(
+        torch.utils.data.DataLoader(
+            dataset, batch, sampler=sampler, num_workers=workers, collate_fn=collate, pin_memory=device != "cpu"
+        )
+    )

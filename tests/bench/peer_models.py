@@ -13,7 +13,9 @@ class DetectNet(torch.nn.Module):
         self.backbone = torchvision.models.resnet18()
         self.backbone.layer4[0].conv1.stride = self.backbone.layer4[0].downsample[0].stride = (1, 1)
         del self.backbone.avgpool, self.backbone.fc
-        self.head = torch.nn.ModuleDict({"coverage": torch.nn.Conv2d(512, classes, 1), "boxes": torch.nn.Conv2d(512, 4 * classes, 1)})
+        self.head = torch.nn.ModuleDict(
+            {"coverage": torch.nn.Conv2d(512, classes, 1), "boxes": torch.nn.Conv2d(512, 4 * classes, 1)}
+        )
 
     def forward(self, features, grids):
         for layer in self.backbone.children():
@@ -38,8 +40,12 @@ def make_detector(case, classes):
     if case.model["type"] == "ssd":
         model = detection.ssdlite320_mobilenet_v3_large(weights_backbone=None, num_classes=1 + classes)
     else:
-        backbone = detection.backbone_utils.resnet_fpn_backbone(backbone_name="resnet18", weights=None, norm_layer=torch.nn.BatchNorm2d, trainable_layers=5)
-        model = (detection.MaskRCNN if case.model["type"] == "mask_rcnn" else detection.FasterRCNN)(backbone, 1 + classes)
+        backbone = detection.backbone_utils.resnet_fpn_backbone(
+            backbone_name="resnet18", weights=None, norm_layer=torch.nn.BatchNorm2d, trainable_layers=5
+        )
+        model = (detection.MaskRCNN if case.model["type"] == "mask_rcnn" else detection.FasterRCNN)(
+            backbone, 1 + classes
+        )
     model.transform = PassThrough()
     return model
 

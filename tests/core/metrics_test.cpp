@@ -40,5 +40,16 @@ TEST(ClassTable, IgnoresLetterCaseAndRefusesAmbiguousNames) {
   EXPECT_FAILS(InputError, ClassTable({"two\nlines"}), "cannot be the name of a class");
 }
 
+TEST(ClassificationMetrics, ThePrecisionCurveIsAsByHand) {
+  ClassificationEvaluator evaluator(ClassTable({"a", "b"}));
+  std::vector<Result> results;
+  for (const float score : {0.9F, 0.8F, 0.7F, 0.2F}) results.emplace_back(ClassScores{{score, 1 - score}});
+  evaluator.add(results, {.targets = ClassTargets{at::tensor({0, 1, 0, 1}, at::kLong)}});
+  const std::vector<double> curve = evaluator.report().precision_curves.at("a");
+  EXPECT_EQ(curve.at(25), 1);
+  EXPECT_NEAR(curve.at(26), 2.0 / 3, 1e-12);
+  EXPECT_NEAR(curve.back(), 2.0 / 3, 1e-12);
+}
+
 }  // namespace
 }  // namespace fovea::test

@@ -86,7 +86,9 @@ def test_masks_come_through_taos_converter_as_pycocotools_draws_them(fovea, publ
     labels = min((public_data / "coco_tiny").rglob("*val*.json"))
     coco = COCO(labels)
     images = next((public_data / "coco_tiny").rglob(next(iter(coco.imgs.values()))["file_name"])).parent
-    fovea("mask_rcnn", "dataset_convert", "-i", images, "-a", labels, "-o", tmp_path, "-t", "val", "-s", 2, "-r", tmp_path)
+    fovea(
+        "mask_rcnn", "dataset_convert", "-i", images, "-a", labels, "-o", tmp_path, "-t", "val", "-s", 2, "-r", tmp_path
+    )
     by_name = defaultdict(list)
     for one in coco.anns.values():
         by_name[coco.imgs[one["image_id"]]["file_name"]].append(one)

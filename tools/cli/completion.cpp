@@ -1,12 +1,12 @@
+#include <iostream>
+#include <set>
+
+#include <CLI/CLI.hpp>
+
 #include <fovea/models/networks.h>
 #include <fovea/tools/cli/command_table.h>
 #include <fovea/tools/cli/commands.h>
 #include <fovea/tools/cli/tao_aliases.h>
-
-#include <CLI/CLI.hpp>
-
-#include <iostream>
-#include <set>
 
 namespace fovea::cli {
 namespace {
@@ -44,8 +44,8 @@ int completion(const Arguments& arguments) {
     names.emplace_back(command.name);
     cases += fmt::format("    {}) flags='{}' ;;\n", command.name, flags_of(command));
   }
-  std::cout << fmt::format(R"script(# For bash and zsh: source <({program} completion)
-if [ -n "${{ZSH_VERSION:-}}" ]; then autoload -U +X compinit bashcompinit && compinit && bashcompinit; fi
+  std::cout << fmt::format(
+      R"script(# For bash, and for zsh after bashcompinit: source <({program} completion)
 _fovea() {{
   local word=${{COMP_WORDS[COMP_CWORD]}} command=${{COMP_WORDS[1]}} place=$COMP_CWORD flags='' choices=''
   case ${{COMP_WORDS[0]##*/}} in
@@ -64,7 +64,9 @@ _fovea() {{
   case ${{COMPREPLY[*]}} in *=) compopt -o nospace 2>/dev/null || true ;; esac
 }}
 complete -o default -F _fovea {program} fovea-train fovea-evaluate fovea-export
-)script", fmt::arg("program", Path(arguments.command_line.at(0)).filename().string()), fmt::arg("cases", cases), fmt::arg("commands", fmt::join(names, " ")), fmt::arg("tao", fmt::join(tao_network_names(), " ")),
+)script",
+      fmt::arg("program", Path(arguments.command_line.at(0)).filename().string()), fmt::arg("cases", cases),
+      fmt::arg("commands", fmt::join(names, " ")), fmt::arg("tao", fmt::join(tao_network_names(), " ")),
       fmt::arg("networks", fmt::join(networks().names(), " ")), fmt::arg("keys", fmt::join(override_starts(), " ")));
   return 0;
 }

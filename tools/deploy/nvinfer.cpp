@@ -8,8 +8,6 @@ namespace fovea {
 
 namespace {
 
-
-
 constexpr const char* tao_parsers =
     "# Built from post_processor/ of NVIDIA's deepstream_tao_apps.\ncustom-lib-path=libnvds_infercustomparser_tao.so\n";
 

@@ -9,7 +9,8 @@ namespace {
 
 constexpr std::string_view scores_mark = "<!--scores-->";
 
-constexpr const char* report_style = R"(body{font:15px/1.45 system-ui,sans-serif;color:#1c1c1c;background:#fff;max-width:1120px;margin:24px auto;padding:0 16px}
+constexpr const char* report_style =
+    R"(body{font:15px/1.45 system-ui,sans-serif;color:#1c1c1c;background:#fff;max-width:1120px;margin:24px auto;padding:0 16px}
 h1,h2,h3,figcaption{overflow-wrap:anywhere}h2{margin-top:1.6em;border-bottom:1px solid #ccc}p{color:#555;margin:.3em 0 .8em}
 .row{display:flex;flex-wrap:wrap;gap:10px 14px}.wide{overflow-x:auto}figure{margin:0;font-size:13px}figcaption{font-weight:600}figure span{display:inline-block;margin-right:6px}
 svg{display:block}text{font-size:11px;fill:#444;dominant-baseline:central}.end{text-anchor:end}.middle{text-anchor:middle}.count{fill:#000;pointer-events:none}
@@ -25,7 +26,9 @@ std::vector<Tree> read_history(const Path& path) {
   for (const std::string& line : exists(path) ? lines_of(read_file(path)) : std::vector<std::string>()) {
     try {
       Tree entry = parse_json(line, path.string());
-      const auto order = [](const Tree& own) { return std::pair(own.at("step").integer(), own.find("metrics") != nullptr); };
+      const auto order = [](const Tree& own) {
+        return std::pair(own.at("step").integer(), own.find("metrics") != nullptr);
+      };
       const auto own_order = order(entry);
       while (!entries.empty() && order(entries.back()) >= own_order) entries.pop_back();
       entries.push_back(std::move(entry));
@@ -44,14 +47,16 @@ std::vector<markup::Series> series_of(const std::vector<Tree>& history, const ch
     const Tree* values = entry.find(group);
     for (size_t index = 0; values != nullptr && index < std::min(values->keys().size(), most); ++index) {
       if (lines.size() == index) lines.push_back({values->keys()[index]});
-      if (!values->items()[index].is_null()) lines[index].points.push_back({entry.at("epoch").number(), values->items()[index].number()});
+      if (!values->items()[index].is_null())
+        lines[index].points.push_back({entry.at("epoch").number(), values->items()[index].number()});
     }
   }
   return lines;
 }
 
 std::string time_table(const std::vector<Tree>& history) {
-  std::vector<std::pair<std::string, double>> parts{{"computing steps", 0}, {"waiting for data", 0}, {"validating", 0}, {"saving and the rest", 0}};
+  std::vector<std::pair<std::string, double>> parts{
+      {"computing steps", 0}, {"waiting for data", 0}, {"validating", 0}, {"saving and the rest", 0}};
   double total = 0;
   for (const Tree& entry : history) {
     for (size_t index = 0; index < parts.size(); ++index) {
@@ -62,14 +67,16 @@ std::string time_table(const std::vector<Tree>& history) {
   }
   std::string rows;
   for (const auto& [name, seconds] : parts)
-    rows += fmt::format(R"(<tr><td>{}<td>{}<td>{:.0f}%<td><meter value="{:.3f}"></meter>)", name, format_duration(seconds), 100 * seconds / total, seconds / total);
+    rows += fmt::format(R"(<tr><td>{}<td>{}<td>{:.0f}%<td><meter value="{:.3f}"></meter>)", name,
+                        format_duration(seconds), 100 * seconds / total, seconds / total);
   return "<h3>Where the time went</h3><table id=\"time\">" + rows + "</table>\n";
 }
 
 std::string training_section(const std::vector<Tree>& history) {
   if (history.empty()) return {};
   std::string charts;
-  for (const auto& [title, group] : {std::pair("Loss", "losses"), {"Learning rate", "rates"}, {"Validation", "metrics"}}) {
+  for (const auto& [title, group] :
+       {std::pair("Loss", "losses"), {"Learning rate", "rates"}, {"Validation", "metrics"}}) {
     if (const auto lines = series_of(history, group); !lines.empty()) charts += markup::figure({title, "epoch", lines});
   }
   return fmt::format("<h2>Training</h2><div class=\"row\" id=\"curves\">{}</div>\n{}", charts, time_table(history));
@@ -88,9 +95,13 @@ void write_report(const Path& results_dir, const std::string& scores) {
   try {
     const std::string old = scores.empty() && exists(path) ? read_file(path) : "";
     const size_t mark = old.find(scores_mark);
-    write_file(path, fmt::format("<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><meta name=\"viewport\" content=\"width=device-width\"><title>{0}</title>\n<style>{1}</style>\n<h1>{0}</h1><p>Written by Fovea {2}.</p>\n{3}{4}{5}",
-                                 markup::escaped(weakly_canonical(absolute(results_dir)).filename().string()), report_style, version(), training_section(read_history(results_dir / "history.jsonl")), scores_mark,
-                                 mark == std::string::npos ? scores : old.substr(mark + scores_mark.size())));
+    write_file(path,
+               fmt::format("<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><meta name=\"viewport\" "
+                           "content=\"width=device-width\"><title>{0}</title>\n<style>{1}</style>\n<h1>{0}</"
+                           "h1><p>Written by Fovea {2}.</p>\n{3}{4}{5}",
+                           markup::escaped(weakly_canonical(absolute(results_dir)).filename().string()), report_style,
+                           version(), training_section(read_history(results_dir / "history.jsonl")), scores_mark,
+                           mark == std::string::npos ? scores : old.substr(mark + scores_mark.size())));
   } catch (const std::exception& error) {
     log::warn("report.html was not written: {}", error.what());
   }
@@ -117,14 +128,21 @@ void ReportObserver::write_steps() {
   const StepReport steps = std::exchange(unwritten_, std::nullopt).value();
   std::vector<NamedValue> losses = steps.terms;
   if (losses.size() > 1) losses.insert(losses.begin(), {"total", steps.loss});
-  append(steps.progress, Tree::map({{"losses", map_of(losses)}, {"rates", Tree::map({{"", steps.learning_rate}})}, {"seconds", Tree::list({steps.seconds - steps.wait_seconds, steps.wait_seconds, 0})}}));
+  append(steps.progress,
+         Tree::map({{"losses", map_of(losses)},
+                    {"rates", Tree::map({{"", steps.learning_rate}})},
+                    {"seconds", Tree::list({steps.seconds - steps.wait_seconds, steps.wait_seconds, 0})}}));
 }
 
 void ReportObserver::on_validation(const Progress& progress, const Metrics& metrics) {
   write_steps();
-  append(progress, Tree::map({{"metrics", map_of(std::span(metrics.values).first(std::min<size_t>(metrics.values.size(), 4)))}, {"seconds", Tree::list({0, 0, metrics.seconds})}}));
+  append(progress,
+         Tree::map({{"metrics", map_of(std::span(metrics.values).first(std::min<size_t>(metrics.values.size(), 4)))},
+                    {"seconds", Tree::list({0, 0, metrics.seconds})}}));
   const bool is_best = progress.best_step == progress.step;
-  write_report(results_dir_, is_best ? scores_section(fmt::format("The best validation, in epoch {}", progress.epoch()), metrics, worst_.pictures()) : "");
+  write_report(results_dir_, is_best ? scores_section(fmt::format("The best validation, in epoch {}", progress.epoch()),
+                                                      metrics, worst_.pictures())
+                                     : "");
 }
 
 }  // namespace fovea

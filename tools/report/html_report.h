@@ -7,7 +7,8 @@
 namespace fovea {
 
 /// The part of the report that is about one scoring.
-std::string scores_section(const std::string& title, const Metrics& metrics, const std::vector<MistakePicture>& mistakes);
+std::string scores_section(const std::string& title, const Metrics& metrics,
+                           const std::vector<MistakePicture>& mistakes);
 
 /// Writes report.html, with the curves of the folder's history.jsonl. Without `scores` it keeps those that it had.
 /// It warns instead of throwing, since no work should end for want of a report.
@@ -23,7 +24,7 @@ class ReportObserver : public Observer {
 
  private:
   void write_steps();
-void append(const Progress& progress, Tree entry);
+  void append(const Progress& progress, Tree entry);
 
   Path results_dir_;
   const WorstResults& worst_;

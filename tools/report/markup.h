@@ -1,10 +1,10 @@
 #pragma once
 
-#include <opencv2/core.hpp>
-
 #include <array>
 #include <string>
 #include <vector>
+
+#include <opencv2/core.hpp>
 
 namespace fovea::markup {
 

@@ -30,9 +30,13 @@ Tree schema_for(const std::string& network) {
 }  // namespace
 
 Tree spec_schema() {
-  const auto model_of_type = [](Tree type) { return with_properties(Tree::map({{"model", with_properties(Tree::map({{"type", std::move(type)}}))}})); };
+  const auto model_of_type = [](Tree type) {
+    return with_properties(Tree::map({{"model", with_properties(Tree::map({{"type", std::move(type)}}))}}));
+  };
   Tree cases = Tree::list();
-  for (const std::string& network : networks().names()) cases.items().push_back(Tree::map({{"if", model_of_type(Tree::map({{"const", network}}))}, {"then", schema_for(network)}}));
+  for (const std::string& network : networks().names())
+    cases.items().push_back(
+        Tree::map({{"if", model_of_type(Tree::map({{"const", network}}))}, {"then", schema_for(network)}}));
   Tree schema = model_of_type(detail::choice_schema(networks().names()));
   schema.add("$schema", "http://json-schema.org/draft-07/schema#");
   schema.add("title", "A Fovea spec");

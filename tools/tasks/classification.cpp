@@ -35,18 +35,18 @@ std::string ClassificationTask::summarize(const Result& result, const ClassTable
 void ClassificationTask::draw(const Result& result, const ClassTable& classes, cv::Mat& rgb) const {
   const auto& found = std::any_cast<const ClassScores&>(result);
   const int64_t best = found.top(1)[0];
-  draw_caption(rgb, scored_name(classes, best, found.scores[best]), {0, 0},
-               class_colour(best));
+  draw_caption(rgb, scored_name(classes, best, found.scores[best]), {0, 0}, class_colour(best));
 }
 
-std::optional<Task::Mistake> ClassificationTask::mistake(const Result& result, const Batch& batch, int64_t index) const {
-const auto& found = std::any_cast<const ClassScores&>(result);
-const auto label = batch.targets.as<ClassTargets>().labels[index].item<int64_t>();
-const int64_t best = found.top(1)[0];
-if (best == label) return std::nullopt;
-ClassScores truth{std::vector<float>(found.scores.size())};
-truth.scores.at(label) = 1;
-return Mistake{1 + found.scores[best] - found.scores[label], truth};
+std::optional<Task::Mistake> ClassificationTask::mistake(const Result& result, const Batch& batch,
+                                                         int64_t index) const {
+  const auto& found = std::any_cast<const ClassScores&>(result);
+  const auto label = batch.targets.as<ClassTargets>().labels[index].item<int64_t>();
+  const int64_t best = found.top(1)[0];
+  if (best == label) return std::nullopt;
+  ClassScores truth{std::vector<float>(found.scores.size())};
+  truth.scores.at(label) = 1;
+  return Mistake{1 + found.scores[best] - found.scores[label], truth};
 }
 
 void ClassificationTask::draw_targets(const Batch& batch, int64_t index, const ClassTable& classes,

@@ -19,7 +19,7 @@ class SegmentationTask : public Task {
   void draw(const Result& result, const ClassTable& classes, cv::Mat& rgb) const override;
   void draw_targets(const Batch& batch, int64_t index, const ClassTable& classes, cv::Mat& rgb) const override;
   std::optional<Mistake> mistake(const Result& result, const Batch& batch, int64_t index) const override;
-/// masks/<stem>.png holds class indices, in 8 bits where they fit and in 16 otherwise.
+  /// masks/<stem>.png holds class indices, in 8 bits where they fit and in 16 otherwise.
   Tree write_files(const Result& result, const ClassTable& classes, const Path& folder,
                    const std::string& stem) const override;
 };

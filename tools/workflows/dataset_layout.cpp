@@ -93,18 +93,21 @@ class LayoutFinder {
                                                     [&](const std::string& name) { return name.ends_with(extension); });
     for (const auto& [folder, stems] :
          folders_with(listing_.images, [](const std::string& name) { return !looks_like_masks(name); })) {
-      std::pair<size_t, bool> best{0, false};
+      std::tuple<size_t, bool, bool> best;
       std::string partner;
       for (const auto& [other, theirs] : labels) {
         const auto has_label = [&](const std::string& stem) {
           return theirs.lower_bound(stem) != theirs.end() &&
                  (are_masks ? theirs.lower_bound(stem)->starts_with(stem) : theirs.contains(stem));
         };
-        const std::pair<size_t, bool> fit(std::ranges::count_if(stems, has_label),
-                                          split_named_in(other) == split_named_in(folder));
-        if (fit > best && fit.first > 0) std::tie(best, partner) = std::tie(fit, other);
+        // KITTI's calib/ has the same stems as its labels, and so has its unlabelled test split.
+        const bool is_in_step = split_named_in(other) == split_named_in(folder);
+        const std::tuple<size_t, bool, bool> fit(std::ranges::count_if(stems, has_label), is_in_step,
+                                                 lowercase(other).find("label") != std::string::npos);
+        if (fit > best && std::get<0>(fit) > 0 && (is_in_step || !split_named_in(other)))
+          std::tie(best, partner) = std::tie(fit, other);
       }
-      if (best.first > 0) pairs_.emplace_back(Tree::map({{"images", folder}, {"labels", partner}}), stems);
+      if (!partner.empty()) pairs_.emplace_back(Tree::map({{"images", folder}, {"labels", partner}}), stems);
     }
     if (pairs_.size() == 1 && divide_by_lists()) return true;
     for (const auto& entry : pairs_) add(split_named_in(entry.first.at("images").text()), entry.first);

@@ -2,10 +2,10 @@
 #include <fovea/core/base/json.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/spec/difference.h>
-#include <fovea/tools/workflows/evaluate.h>
-#include <fovea/tools/workflows/splits.h>
-#include <fovea/tools/workflows/scoring.h>
 #include <fovea/tools/report/html_report.h>
+#include <fovea/tools/workflows/evaluate.h>
+#include <fovea/tools/workflows/scoring.h>
+#include <fovea/tools/workflows/splits.h>
 
 namespace fovea {
 namespace {
@@ -20,22 +20,22 @@ void warn_of_another_hold_out(const Spec& spec, const LoadedModel& model) {
 
 }  // namespace
 
-
-
 Metrics evaluate(const Spec& spec, const LoadedModel& model, Split split, const Job& job) {
   require_same_task(spec, model);
   warn_of_model_differences(spec, model);
   if (split == Split::val && spec.dataset.val_fraction) warn_of_another_hold_out(spec, model);
   const ClassTable& classes = model.card.classes;
   const auto dataset = open_split(spec, split, classes);
-WorstResults worst(spec.task, dataset, classes);
-const std::optional<Metrics> metrics = score(*model.predictor, *model.network, classes, dataset, spec, job, &worst);
-if (!metrics) throw RunError("the evaluation was asked to stop");
-if (job.ranks->is_first()) {
-write_metrics(*metrics, spec, split, "model", model.path);
-write_report(spec.results_dir, scores_section(fmt::format("{} on the {} split", model.path.filename().string(), name_of(split)), *metrics, worst.pictures()));
-}
-return *metrics;
+  WorstResults worst(spec.task, dataset, classes);
+  const std::optional<Metrics> metrics = score(*model.predictor, *model.network, classes, dataset, spec, job, &worst);
+  if (!metrics) throw RunError("the evaluation was asked to stop");
+  if (job.ranks->is_first()) {
+    write_metrics(*metrics, spec, split, "model", model.path);
+    write_report(spec.results_dir,
+                 scores_section(fmt::format("{} on the {} split", model.path.filename().string(), name_of(split)),
+                                *metrics, worst.pictures()));
+  }
+  return *metrics;
 }
 
 Metrics evaluate(const Spec& spec) {

@@ -5,9 +5,8 @@
 
 namespace fovea {
 
-
-
-/// Scores a model file on a split of the spec's data, and writes evaluate/metrics.json and report.html in its results folder.
+/// Scores a model file on a split of the spec's data, and writes evaluate/metrics.json and report.html in its results
+/// folder.
 Metrics evaluate(const Spec& spec, const LoadedModel& model, Split split, const Job& job);
 
 /// The same for the run's best checkpoint on its validation split, in this process.

@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include <fovea/tools/workflows/model_file.h>
 #include <fovea/tools/tasks/task.h>
+#include <fovea/tools/workflows/model_file.h>
 
 namespace fovea {
 
@@ -13,8 +13,8 @@ struct InferOptions {
   int64_t batch_size = 8;
   bool overlays = true;
   bool follow_file_links = false;
-  double threshold = least_shown_score;             ///< the least score of a detection
-  std::map<Path, int64_t> image_ids;  ///< for COCO results, by canonical path
+  double threshold = least_shown_score;  ///< the least score of a detection
+  std::map<Path, int64_t> image_ids;     ///< for COCO results, by canonical path
 };
 
 /// Called in the images' order, with the image's name below the input and a few words on its result.

@@ -13,7 +13,8 @@ MetricName best_metric_of(const Spec& spec, const ClassTable& classes) {
 }
 
 std::optional<Metrics> score(Predictor& predictor, const Network& network, const ClassTable& classes,
-                             std::shared_ptr<const Dataset> dataset, const Spec& spec, const Job& job, WorstResults* worst) {
+                             std::shared_ptr<const Dataset> dataset, const Spec& spec, const Job& job,
+                             WorstResults* worst) {
   const InputFormat input = network.options.input_format();
   const auto decoder = network.make_decoder(classes);
   const auto evaluator = spec.network->make_evaluator(classes);
@@ -23,11 +24,12 @@ std::optional<Metrics> score(Predictor& predictor, const Network& network, const
   const Stopwatch stopwatch;
   std::optional<Batch> batch;
   if (worst != nullptr) worst->clear();
-while ((batch = loader.next()) && !(job.stop_requested && job.stop_requested())) {
-const std::vector<Result> results = decoder->run(predictor, *batch);
-evaluator->add(results, *batch);
-if (worst != nullptr) worst->add(results, *batch, plan().value().indices);  // the loader has its own copy of the plan
-}
+  while ((batch = loader.next()) && !(job.stop_requested && job.stop_requested())) {
+    const std::vector<Result> results = decoder->run(predictor, *batch);
+    evaluator->add(results, *batch);
+    if (worst != nullptr)
+      worst->add(results, *batch, plan().value().indices);  // the loader has its own copy of the plan
+  }
   if (job.ranks->total(batch ? 1 : 0) > 0) return std::nullopt;
   evaluator->merge(*job.ranks);
   Metrics metrics = evaluator->report();

@@ -114,8 +114,8 @@ LoweringTable shape_lowerings() {
   add({"expand", "expand_as"}, single([](const Call& call) { return expanded(call, call.tensor("self")); }));
   add({"to", "type_as"}, single([](const Call& call) { return call.operand("self", call.output().type); }));
   // C++ spells `1 - x` and `1 / x` with empty_like and fill.
-add({"zeros", "zeros_like", "new_zeros", "empty_like"}, filled(0));
-add({"fill"}, single([](const Call& call) { return expanded(call, call.operand("value", call.output().type)); }));
+  add({"zeros", "zeros_like", "new_zeros", "empty_like"}, filled(0));
+  add({"fill"}, single([](const Call& call) { return expanded(call, call.operand("value", call.output().type)); }));
   add({"ones", "ones_like", "new_ones"}, filled(1));
   add({"full", "full_like", "new_full"},
       single([](const Call& call) { return expanded(call, call.operand("fill_value", call.output().type)); }));

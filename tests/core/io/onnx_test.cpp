@@ -47,7 +47,7 @@ std::vector<Expression::Function> arithmetic_cases() {
       [](const at::Tensor& x) -> Tensors {
         const at::Tensor positive = x.abs() + 1;
         return {-x,        x.exp(),  positive.log(), positive.sqrt(), positive.rsqrt(), positive.reciprocal(),
-                x.floor(), x.tanh(), x.square(), 1 - x, 2 / positive};
+                x.floor(), x.tanh(), x.square(),     1 - x,           2 / positive};
       },
       [](const at::Tensor& x) -> Tensors {
         return {x.relu(),
