@@ -116,7 +116,10 @@ ClassTable classes_found(const MaskCensus& census, const MaskOptions& options, c
   for (auto next = numbered.begin(); std::string& name : names) {
     if (parse_integer(name)) name = *next++;
   }
-  if (names.size() < 2 || names.size() > max_found_classes) {
+  // A colour that the palette lacks is the likelier cause of too few, and has an error of its own.
+  const bool all_are_named =
+      std::ranges::all_of(values, [&](MaskValue value) { return namer.name_of(value).has_value(); });
+  if ((names.size() < 2 && (all_are_named || options.palette.entries.empty())) || names.size() > max_found_classes) {
     throw InputError(fmt::format("the masks, such as {}, hold {}: {}", census.begin()->second.mask.string(),
                                  counted(names.size(), "class", "classes"), first_few(names)),
                      names.size() < 2

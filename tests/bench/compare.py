@@ -1,4 +1,4 @@
-"""Fovea and its peers in turn, on the same networks, weights, images and threads. `./run bench --help` has the options."""
+"""Fovea and its peers in turn, on the same networks, weights, images and threads: `./run bench --help`."""
 
 import argparse
 import json
@@ -188,10 +188,8 @@ def main():
             )
             for found in rows:
                 others = "; ".join(f"{name} {cell(figures)}" for name, figures in found.get("others", {}).items())
-                print(
-                    f"| {found['work']} | {found['unit']} | {cell(found['fovea'])} | {cell(found['peer'])} | {found['ratio']:.2f} | {found['target']} | {others} |",
-                    flush=True,
-                )
+                sides = f"{cell(found['fovea'])} | {cell(found['peer'])} | {found['ratio']:.2f}"
+                print(f"| {found['work']} | {found['unit']} | {sides} | {found['target']} | {others} |", flush=True)
                 report["rows"].append(found)
                 options.json.write_text(json.dumps(report, indent=2) + "\n")
 

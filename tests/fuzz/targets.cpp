@@ -19,9 +19,9 @@
 #include <fovea/data/image/header.h>
 #include <fovea/data/image/mask_file.h>
 #include <fovea/tests/fuzz/targets.h>
+#include <fovea/tools/deploy/engine_file.h>
 #include <fovea/tools/deploy/trtexec.h>
 #include <fovea/tools/spec/spec.h>
-#include <fovea/tools/workflows/build_engine.h>
 
 namespace fovea::fuzz {
 

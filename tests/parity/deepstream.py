@@ -61,14 +61,17 @@ class Pipeline:
 
     def parse_nms(self, outputs):
         rows, count = outputs.values()
-        assert count.dtype == np.int32 and count.shape == (1, 1, 1) and self.keys["cluster-mode"] == "4"
+        assert count.dtype == np.int32
+        assert count.shape == (1, 1, 1)
+        assert self.keys["cluster-mode"] == "4"
         for _, label, score, *box in rows[0, : count.item()]:
             if score >= self.attribute("pre-cluster-threshold", 0):
                 yield int(label), score, np.array(box) * np.tile([self.width, self.height], 2), None
 
     def parse_masks(self, outputs):
         masks = outputs["mask_fcn_logits/BiasAdd"]
-        assert masks.ndim == 4 and masks.shape[1] == self.classes
+        assert masks.ndim == 4
+        assert masks.shape[1] == self.classes
         for (top, left, bottom, right, label, score), mask in zip(outputs["generate_detections"], masks, strict=True):
             if label > 0 and score >= self.attribute("pre-cluster-threshold", label):
                 logits = mask[int(label)] - float(self.keys["segmentation-threshold"])

@@ -68,7 +68,8 @@ def test_the_report_is_whole_offline_and_readable(fovea, tmp_path, count):
     assert page["curves"] == [steps, steps, 2, 2, 2]
     assert (page["fetched"], page["overflow"], page["injected"], page["cut"]) == (0, False, 0, [])
     assert (page["classes"], page["precision"]) == (names, count)
-    assert page["pictures"] and set(page["pictures"]) == {48}
+    assert page["pictures"]
+    assert set(page["pictures"]) == {48}
     assert page["shares"] == pytest.approx(1, abs=0.01)
     assert page["pitch"] >= 11
     assert page["top1"] == f"{json.loads((tmp_path / 'run/evaluate/metrics.json').read_text())['top1']:.3f}"

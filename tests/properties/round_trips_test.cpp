@@ -99,8 +99,8 @@ RC_GTEST_PROP(RoundTrip, EveryBoxFormatKeepsNamesAndBoxes, ()) {
                                   {"categories", Tree::list({Tree::map({{"id", 4}, {"name", classes.name(0)}})})},
                                   {"annotations", annotations}})));
   for (const char* format : {"kitti", "voc", "coco"}) {
-    const Records records =
-        formats().make(format)->read_or_throw({{folder / "images", folder / format, {}, "dataset.val"}}, {}, classes);
+    const Records records = formats().make(format)->read_or_throw(
+        {{folder / "images", folder / format, {}, {}, "dataset.val"}}, {}, classes);
     RC_ASSERT(std::ranges::equal(records.items.at(0).truth->objects, objects, {}, &Object::box, &Detection::box));
   }
 }

@@ -1,0 +1,174 @@
+results_dir: /fixture/mask_rcnn
+seed: 1234
+device: cpu
+model:
+  type: mask_rcnn
+  backbone: resnet10
+  pretrained: /fixture/pmask_rcnn
+  input_size: [64, 64]
+  grayscale: false
+  resize: letterbox
+  crop_fraction: 0.875
+  mean: [0.485, 0.456, 0.406]
+  std: [0.229, 0.224, 0.225]
+  freeze: 0
+  freeze_batch_norm: false
+  batch_norm_eps: null
+  drop_path: null
+  evaluation:
+    iou: 0.5
+    classes: {}
+    confusion_threshold: 0.3
+  max_short_side: null
+  fpn:
+    width: 4
+    min_stride: 4
+    batch_norm: false
+    single_stride: null
+  rpn:
+    depth: 1
+    anchor_sizes: [[16], [24], [32], [48], [64]]
+    anchor_ratios: [0.5, 1, 2]
+    positive_iou: 0.7
+    negative_iou: 0.3
+    samples: 256
+    positive_fraction: 0.5
+    candidates: [2000, 1000]
+    nms_iou: 0.7
+    min_size: 0.001
+    proposals: [8, 8]
+  pooling:
+    sampling_ratio: 2
+    canonical_size: 224
+  box_head:
+    pooled_size: 7
+    convolutions: []
+    batch_norm: false
+    hidden: [4]
+    positive_iou: 0.5
+    negative_iou: 0.5
+    samples: 16
+    positive_fraction: 0.25
+    code_scales: [10, 10, 5, 5]
+    min_size: 0.01
+  loss:
+    rpn_objectness: 1
+    rpn_box: 1
+    class: 1
+    box: 1
+    mask: 1
+    box_beta: 0.1111111111111111
+  nms:
+    score_threshold: 0
+    iou: 0.5
+    max_detections: 2
+    max_candidates: 3000
+  mask_head:
+    pooled_size: 4
+    convolutions: [4]
+    batch_norm: false
+    threshold: 0.5
+dataset:
+  root: /fixture
+  format: instance_masks
+  classes: [object]
+  class_map: {}
+  train:
+    - images: images
+      labels: masks
+      list: null
+  val: []
+  test: []
+  val_fraction: null
+  follow_file_links: false
+  skip_unreadable: 0
+  workers: null
+  prefetch: 4
+  cache_gb: 0
+  ignore_index: null
+  mask_suffix: null
+  image_suffix: ""
+  augment:
+    zoom_out: 0
+    max_zoom_out: 4
+    iou_crop: 0
+    scale: [0.8, 1.25]
+    affine:
+      rotation: 0
+      shear: 0
+      translation: 0
+    horizontal_flip: 0.5
+    vertical_flip: 0
+    color:
+      brightness: 0.2
+      contrast: 0.2
+      saturation: 0.2
+      hue: 0.02
+      probability: 0.5
+    mosaic: 0
+    min_visible: 0.3
+    min_size: 1
+  mask_size: 112
+train:
+  epochs: 20
+  steps: null
+  batch_size: 4
+  accumulate: 1
+  optimizer:
+    type: adamw
+    lr: 0.01
+    weight_decay: 0.05
+    decay_norms_and_biases: false
+    l1: 0
+    momentum: 0.9
+    nesterov: false
+    betas: [0.9, 0.999]
+    eps: 1e-08
+    groups:
+      - match: fpn
+        lr_scale: 3
+        weight_decay: null
+      - match: rpn
+        lr_scale: 3
+        weight_decay: null
+      - match: "*_head.*"
+        lr_scale: 3
+        weight_decay: null
+  schedule:
+    type: cosine
+    warmup_steps: null
+    warmup_fraction: null
+    warmup_factor: 0.01
+    min_factor: null
+    milestones: [0.7, 0.9]
+    gamma: 0.1
+    factors: []
+    power: 1
+    soft_start: 0.1
+    annealing: 0.7
+  clip_grad_norm: null
+  ema_decay: null
+  validate_every: 1
+  best_metric: mask_ap
+  early_stopping:
+    patience: null
+    min_delta: 0
+  checkpoint_every: 20
+  keep_checkpoints: 3
+  max_restarts: 0
+  log_every: null
+  precision: auto
+  loss_scale:
+    initial: 65536
+    growth: 2
+    backoff: 0.5
+    growth_interval: 2000
+  qat: false
+  channels_last: true
+  tf32: true
+  cudnn_autotune: true
+  cuda_graph: false
+  num_gpus: 1
+  gpu_ids: []
+  sync_batch_norm: false
+  rank_timeout: 600

@@ -1,0 +1,146 @@
+results_dir: /fixture/ssd
+seed: 1234
+device: cpu
+model:
+  type: ssd
+  backbone: resnet10
+  pretrained: /fixture/pssd
+  input_size: [64, 64]
+  grayscale: false
+  resize: stretch
+  crop_fraction: 0.875
+  mean: [0.485, 0.456, 0.406]
+  std: [0.229, 0.224, 0.225]
+  freeze: 0
+  freeze_batch_norm: false
+  batch_norm_eps: null
+  drop_path: null
+  evaluation:
+    iou: 0.5
+    classes: {}
+    confusion_threshold: 0.3
+  lite: false
+  min_stride: 16
+  anchors:
+    scales: [0.3, 0.5, 0.7]
+    ratios: [[2]]
+    steps: []
+    mirror_ratios: true
+    second_square: true
+    offset: 0.5
+  code_scales: [10, 10, 5, 5]
+  loss:
+    type: multibox
+    positive_iou: 0.5
+    negative_iou: 0.5
+    negative_ratio: 3
+    min_negatives: 3
+    focal_alpha: 0.25
+    focal_gamma: 2
+    box: 1
+  nms:
+    score_threshold: 0
+    iou: 0.45
+    max_detections: 2
+    max_candidates: 3000
+  output: detections
+dataset:
+  root: /fixture
+  format: kitti
+  classes: [circle, cross]
+  class_map: {}
+  train:
+    - images: images
+      labels: labels
+      list: null
+  val: []
+  test: []
+  val_fraction: null
+  follow_file_links: false
+  skip_unreadable: 0
+  workers: null
+  prefetch: 4
+  cache_gb: 0
+  ignore_classes: [DontCare]
+  difficult: ignore
+  crowds: ignore
+  max_occlusion: 3
+  max_truncation: 1
+  allow_missing_labels: false
+  augment:
+    zoom_out: 0
+    max_zoom_out: 4
+    iou_crop: 0
+    scale: [0.8, 1.25]
+    affine:
+      rotation: 0
+      shear: 0
+      translation: 0
+    horizontal_flip: 0.5
+    vertical_flip: 0
+    color:
+      brightness: 0.2
+      contrast: 0.2
+      saturation: 0.2
+      hue: 0.02
+      probability: 0.5
+    mosaic: 0
+    min_visible: 0.3
+    min_size: 1
+train:
+  epochs: 20
+  steps: null
+  batch_size: 4
+  accumulate: 1
+  optimizer:
+    type: adamw
+    lr: 0.01
+    weight_decay: 0.05
+    decay_norms_and_biases: false
+    l1: 0
+    momentum: 0.9
+    nesterov: false
+    betas: [0.9, 0.999]
+    eps: 1e-08
+    groups:
+      - match: head
+        lr_scale: 3
+        weight_decay: null
+  schedule:
+    type: cosine
+    warmup_steps: null
+    warmup_fraction: null
+    warmup_factor: 0.01
+    min_factor: null
+    milestones: [0.7, 0.9]
+    gamma: 0.1
+    factors: []
+    power: 1
+    soft_start: 0.1
+    annealing: 0.7
+  clip_grad_norm: null
+  ema_decay: null
+  validate_every: 1
+  best_metric: box_ap
+  early_stopping:
+    patience: null
+    min_delta: 0
+  checkpoint_every: 20
+  keep_checkpoints: 3
+  max_restarts: 0
+  log_every: null
+  precision: auto
+  loss_scale:
+    initial: 65536
+    growth: 2
+    backoff: 0.5
+    growth_interval: 2000
+  qat: false
+  channels_last: true
+  tf32: true
+  cudnn_autotune: true
+  cuda_graph: false
+  num_gpus: 1
+  gpu_ids: []
+  sync_batch_norm: false
+  rank_timeout: 600
