@@ -1,5 +1,7 @@
 // Fovea's command line with one more format, `dataset.format: csv`, for every detector. A source's `labels` is a file
 // with a line for each box: image,class,left,top,right,bottom
+#include <iostream>
+
 #include <fovea/core/base/text.h>
 #include <fovea/data/formats/object_format.h>
 #include <fovea/tools/cli/main.h>
@@ -35,7 +37,10 @@ class CsvFormat : public fovea::ObjectFormat {
 
 }  // namespace
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   fovea::formats().add<CsvFormat>("csv");
   return fovea::main(argc, argv);
+} catch (const std::exception& error) {
+  std::cerr << fovea::describe(error) << '\n';
+  return 1;
 }

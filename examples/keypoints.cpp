@@ -1,5 +1,7 @@
 // A new network for a new task, with its own labels, targets, options and metric. Once they are registered, this
 // program is all of Fovea for them too: AMP, several GPUs, checkpoints, pruning and export. keypoints.yaml is its spec.
+#include <iostream>
+
 #include <opencv2/imgproc.hpp>
 
 #include <fovea/core/base/text.h>
@@ -157,9 +159,12 @@ struct PointsNetwork : Network {
 
 }  // namespace
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   fovea::formats().add<PointsFormat>("points");
   fovea::tasks().add<PointsTask>("keypoints");
   fovea::networks().add<PointsNetwork>("keypoints");
   return fovea::main(argc, argv);
+} catch (const std::exception& error) {
+  std::cerr << fovea::describe(error) << '\n';
+  return 1;
 }

@@ -41,19 +41,19 @@ run_examples() {
   local fovea=$1 spec=$work/package/share/fovea/examples/keypoints.yaml said
   # The demo trains, evaluates, exports and infers, and leaves the data that the examples use.
   quietly env -i "$fovea" demo detectnet -r demo >/dev/null
-  quietly ./train_from_spec demo/synthetic/spec.yaml results_dir=short train.epochs=1 >/dev/null
+  quietly ./train_from_spec demo/synthetic/detectnet.yaml results_dir=short train.epochs=1 >/dev/null
   test -s short/export/model.onnx
 
-  said=$(quietly ./own_loop demo/synthetic/spec.yaml train.epochs=2)
+  said=$(quietly ./own_loop demo/synthetic/detectnet.yaml train.epochs=2)
   holds "$said" "\$4 < 0.9 * $(awk 'NR == 1 { print $4 }' <<<"$said")"
 
   (cd demo/synthetic/val/labels && awk '{ sub(/txt$/, "jpg", FILENAME); print FILENAME "," $1 "," $5 "," $6 "," $7 "," $8 }' ./*.txt) >boxes.csv
-  diff <(quietly "$fovea" evaluate -e demo/synthetic/spec.yaml) \
-    <(quietly ./csv_format evaluate -e demo/synthetic/spec.yaml dataset.format=csv dataset.val.labels=boxes.csv)
+  diff <(quietly "$fovea" evaluate -e demo/synthetic/detectnet.yaml) \
+    <(quietly ./csv_format evaluate -e demo/synthetic/detectnet.yaml dataset.format=csv dataset.val.labels=boxes.csv)
 
   for model in checkpoints/best.safetensors export/model.onnx; do
-    said=$(quietly ./predict_in_threads "demo/$model" demo/synthetic/val/images/000?.jpg)
-    holds "$(wc -l <<<"$said")" "\$1 > 10 && \$1 == $(cat demo/infer/labels/000?.txt | wc -l)"
+    said=$(quietly ./predict_in_threads "demo/$model" demo/synthetic/unseen/images/*.jpg)
+    holds "$(wc -l <<<"$said")" "\$1 > 10 && \$1 == $(cat demo/infer/labels/*.txt | wc -l)"
   done
 
   ./draw_arrows arrows

@@ -63,8 +63,9 @@ void Arena::add_gap(size_t offset, size_t size) {
     size += after->second;
     remove_gap(after);
   }
-  if (auto before = gaps_.lower_bound(offset);
-      before != gaps_.begin() && (--before, before->first + before->second == offset)) {
+  const auto next = gaps_.lower_bound(offset);
+  if (const auto before = next == gaps_.begin() ? gaps_.end() : std::prev(next);
+      before != gaps_.end() && before->first + before->second == offset) {
     offset = before->first;
     size += before->second;
     remove_gap(before);

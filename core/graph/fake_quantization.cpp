@@ -31,7 +31,7 @@ at::Tensor on_rounded(const at::Tensor& input, const at::Tensor& weight, Rest...
   const c10::impl::ExcludeDispatchKeyGuard below(interception_key);
   if (active_quantizer == nullptr) return Operator(input, weight, rest...);
   return Operator(active_quantizer->rounded_input(input, weight),
-                  rounded_through(weight, filter_scales(weight, FilterDim)), rest...);
+                  rounded_through(weight, filter_scales(weight, FilterDim)), std::forward<Rest>(rest)...);
 }
 
 /// At the first use, so that other programs' dispatchers stay as they are.

@@ -78,7 +78,8 @@ void require_whole_chunks(std::string_view bytes, const Path& path) {
   for (size_t at = 8; at + 8 <= bytes.size() && bytes.substr(at + 4, 4) != "IEND";) {
     size_t length = 0;
     for (const unsigned char byte : bytes.substr(at, 4)) length = length << 8 | byte;
-    if ((at += frame + length) > bytes.size())
+    at += frame + length;
+    if (at > bytes.size())
       throw InputError(
           fmt::format("{}: is cut short: its chunks need {} bytes, and it has {}", path.string(), at, bytes.size()),
           "replace the file, or remove it");

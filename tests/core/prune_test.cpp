@@ -89,7 +89,7 @@ class Branches : public Model {
   }
 };
 
-int64_t summed_width(PruneOptions options) {
+int64_t summed_width(const PruneOptions& options) {
   Branches model;
   prune(model, 2, 2, options);
   EXPECT_EQ(model.left->weight.size(0), model.right->weight.size(0));

@@ -1,4 +1,6 @@
 // Fovea's command line with one more format, "faulty", whose samples fail in the way that FAULT names.
+#include <iostream>
+
 #include <unistd.h>
 
 #include <fovea/core/base/host.h>
@@ -38,7 +40,10 @@ class FaultyFormat : public FolderFormat {
 }  // namespace
 }  // namespace fovea::test
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   fovea::formats().add<fovea::test::FaultyFormat>("faulty");
   return fovea::main(argc, argv);
+} catch (const std::exception& error) {
+  std::cerr << fovea::describe(error) << '\n';
+  return 1;
 }

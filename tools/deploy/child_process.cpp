@@ -84,7 +84,7 @@ std::optional<Path> find_program(const std::string& name) {
   const bool is_path = name.find('/') != std::string::npos;
   for (const std::string& folder :
        is_path ? std::vector<std::string>{""} : split(environment_variable("PATH").value_or(""), ':')) {
-    const Path path = Path(folder) / name;
+    Path path = Path(folder) / name;
     std::error_code ignored;
     if ((is_path || !folder.empty()) && is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0) return path;
   }

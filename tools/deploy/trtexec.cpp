@@ -84,7 +84,7 @@ std::optional<std::string> version_in_banner(std::string_view output) {
   const size_t start = output.find(lead);
   if (start == std::string_view::npos) return std::nullopt;
   output.remove_prefix(start + lead.size());
-  const std::string digits(output.substr(0, output.find_first_not_of("0123456789.")));
+  std::string digits(output.substr(0, output.find_first_not_of("0123456789.")));
   if (digits.find('.') != std::string::npos) return digits;
   const auto number = parse_integer(digits);
   if (!number) return std::nullopt;

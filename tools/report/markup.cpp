@@ -125,6 +125,7 @@ std::string figure(const Chart& chart) {
 std::string heat_map(const std::vector<std::string>& names, const std::vector<std::vector<int64_t>>& counts) {
   constexpr size_t longest_name = 22;
   const size_t cell = std::clamp<size_t>(900 / names.size(), 11, 56);
+  const bool counts_fit = std::ranges::all_of(counts, [](const auto& row) { return std::ranges::max(row) < 10'000; });
   size_t margin = 0;
   for (const std::string& name : names) margin = std::max(margin, 16 + 7 * std::min(name.size(), longest_name));
   std::string svg;
@@ -144,7 +145,7 @@ std::string heat_map(const std::vector<std::string>& names, const std::vector<st
           escaped(names[row]), escaped(names[column]), count);
       if (cell >= 36)
         svg += fmt::format(R"(<text class="middle count" x="{}" y="{}">{}</text>)", margin + column * cell + cell / 2,
-                           middle, count < 10'000 ? std::to_string(count) : fmt::format("{:.0f}%", 100 * share));
+                           middle, counts_fit ? std::to_string(count) : fmt::format("{:.0f}%", 100 * share));
     }
   }
   const size_t side = cell * names.size();

@@ -183,8 +183,8 @@ class Exporter {
       log::info("{}: {}", title, describe(metrics.values));
       return metrics.value(metric.name);
     };
-    const ExportReport::Scores scores{metric.name, scored("checkpoint", *original_.predictor, *original_.network),
-                                      scored("export", exported, *model_.network)};
+    ExportReport::Scores scores{metric.name, scored("checkpoint", *original_.predictor, *original_.network),
+                                scored("export", exported, *model_.network)};
     const bool is_int8 = options_.precision == ExportPrecision::int8;
     if (const double lost = (scores.checkpoint - scores.file) * (metric.higher_is_better ? 1 : -1);
         lost > (is_int8 ? 0.02 : 0.005))
