@@ -4,6 +4,7 @@ import configparser
 
 import numpy as np
 import onnxruntime
+import torch
 from PIL import Image
 from sklearn.cluster import DBSCAN
 
@@ -28,8 +29,11 @@ class Pipeline:
         size = np.array([self.width, self.height])
         if self.keys["maintain-aspect-ratio"] == "1":
             size = np.round(np.array(image.size) * (size / image.size).min()).astype(int)
+        # A GPU's bilinear scaler does not smooth first, as Pillow's does.
+        whole = torch.tensor(np.array(image, np.float32)).permute(2, 0, 1)[None]
+        scaled = torch.nn.functional.interpolate(whole, size[::-1].tolist(), mode="bilinear")
         frame = Image.new("RGB", (self.width, self.height))
-        frame.paste(image.resize(tuple(size), Image.BILINEAR))
+        frame.paste(Image.fromarray(scaled[0].permute(1, 2, 0).add(0.5).byte().numpy()))
         pixels = np.asarray(frame, np.float32)[..., :: -1 if self.keys["model-color-format"] == "1" else 1]
         offsets = np.array(self.keys["offsets"].split(";"), np.float32)
         tensor = (np.float32(self.keys["net-scale-factor"]) * (pixels - offsets)).transpose(2, 0, 1)

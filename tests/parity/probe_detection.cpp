@@ -78,7 +78,7 @@ TensorMap detections(const Tree& request, const TensorMap& input) {
 TensorMap coco_masks(const Tree& request, const TensorMap&) {
   TensorMap masks;
   for (const Record& record :
-       CocoFormat().read_labels({{"", request.at("path").text(), {}, "labels"}}, {}, std::nullopt).items) {
+       CocoFormat().read_labels({{"", request.at("path").text(), {}, {}, "labels"}}, {}, std::nullopt).items) {
     int place = 0;
     for (const Object& object : record.truth->objects) {
       masks[fmt::format("{}/{}", record.truth->id, place++)] =
