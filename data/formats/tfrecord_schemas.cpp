@@ -20,7 +20,10 @@ std::shared_ptr<const Shape> shape_in(const std::string& png, cv::Size size, con
       throw InputError(fmt::format("{}: a mask is {} x {}, but its image is {} x {}", place, own.width, own.height,
                                    size.width, size.height));
   };
-  require_size(checked_header_size(png, place).value_or(size));
+  // Other kinds of image would be decoded before their size is known.
+  if (!png.starts_with("\x89PNG"))
+    throw InputError(place + ": a mask is no PNG file", "image/object/mask holds a PNG for each object");
+  require_size(checked_header_size(png, place).value_or(cv::Size()));
   const cv::Mat pixels = decode_with_opencv(png, place + ", a mask", cv::IMREAD_GRAYSCALE | cv::IMREAD_ANYDEPTH) != 0;
   require_size(pixels.size());
   const MaskPatch patch{0, 0, size.width, size.height, {pixels.datastart, pixels.dataend}};

@@ -75,7 +75,9 @@ std::optional<cv::Size> checked_header_size(std::string_view bytes, const Path& 
 void require_whole_chunks(std::string_view bytes, const Path& path) {
   if (!bytes.starts_with("\x89PNG")) return;
   constexpr size_t frame = 12;  // the length, the name and the checksum
-  for (size_t at = 8; at + 8 <= bytes.size() && bytes.substr(at + 4, 4) != "IEND";) {
+  bool has_ended = false;
+  for (size_t at = 8; at + 8 <= bytes.size() && !has_ended;) {
+    has_ended = bytes.substr(at + 4, 4) == "IEND";
     size_t length = 0;
     for (const unsigned char byte : bytes.substr(at, 4)) length = length << 8 | byte;
     at += frame + length;

@@ -2,6 +2,7 @@
 #include <fovea/data/formats/coco.h>
 #include <fovea/data/formats/instance_masks.h>
 #include <fovea/data/formats/kitti.h>
+#include <fovea/data/formats/tfrecord_schemas.h>
 #include <fovea/data/formats/voc.h>
 #include <fovea/tests/data/pictures.h>
 #include <fovea/tests/support/support.h>
@@ -315,6 +316,16 @@ TEST_F(ObjectFiles, InstanceMasksGiveAnObjectForEachValue) {
   options_.classes = {"cell"};
   EXPECT_EQ(read(format, "masks"), "a: cell 30 0 100 80; cell 10 20 30 80;b:");
   EXPECT_EQ(records_.items[0].truth->objects[1].area, 1200);
+}
+
+TEST(RecordSchemas, AMaskIsRefusedBeforeItIsDecodedAtAnotherSize) {
+  Example example =
+      to_example({"a", "pixels", cv::Size(64, 48), {{.box = {2, 3, 30, 40}}}, {"car"}, {1}}, RecordSchema::objects, 1);
+  example.texts["image/object/mask"] = {"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 30000 +X 30000\n"};
+  EXPECT_FAILS(InputError, from_example(example, "record 1"), "record 1: a mask is no PNG file");
+  std::string& mask = example.texts["image/object/mask"][0] = encoded(picture({64, 48}), ".png");
+  mask[mask.size() - 12] = '\xf8';  // the last chunk now claims 4 GB
+  EXPECT_FAILS(InputError, from_example(example, "record 1"), "its chunks need");
 }
 
 }  // namespace
