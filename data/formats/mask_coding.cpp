@@ -116,10 +116,7 @@ ClassTable classes_found(const MaskCensus& census, const MaskOptions& options, c
   for (auto next = numbered.begin(); std::string& name : names) {
     if (parse_integer(name)) name = *next++;
   }
-  // A colour that the palette lacks is the likelier cause of too few, and has an error of its own.
-  const bool all_are_named =
-      std::ranges::all_of(values, [&](MaskValue value) { return namer.name_of(value).has_value(); });
-  if ((names.size() < 2 && (all_are_named || options.palette.entries.empty())) || names.size() > max_found_classes) {
+  if (names.size() < 2 || names.size() > max_found_classes) {
     throw InputError(fmt::format("the masks, such as {}, hold {}: {}", census.begin()->second.mask.string(),
                                  counted(names.size(), "class", "classes"), first_few(names)),
                      names.size() < 2
@@ -153,7 +150,8 @@ MaskCoding find_coding(const MaskCensus& census, bool only_black_and_white, cons
                        const MaskOptions& options, const std::optional<ClassTable>& classes) {
   const ValueNamer namer(census, only_black_and_white, dataset, options, classes);
   const std::optional<InputError> unknown = unknown_colours(census, options, namer);
-  if (unknown && options.palette.entries.size() < 2) throw InputError(*unknown);
+  const auto is_class = [](const auto& entry) { return lowercase(entry.first) != ignore_word; };
+  if (unknown && std::ranges::count_if(options.palette.entries, is_class) < 2) throw InputError(*unknown);
   MaskCoding coding{.classes = classes ? *classes : classes_found(census, options, namer),
                     .as_colours = !options.palette.entries.empty(),
                     .strays = unknown};
