@@ -10,11 +10,14 @@ import re
 import shlex
 import subprocess
 import sys
+import tempfile
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+GROUP_SIZE = 16
 OWN_INCLUDE = re.compile(r"^#include <(?:fovea/(.+)|(fovea_\w+)\.pb\.h)>", re.MULTILINE)
 
 
@@ -65,30 +68,56 @@ def sources_with_flags(build: Path) -> dict[Path, list[str]]:
     return {path: flags for path, flags in commands.items() if not path.is_relative_to(ROOT / "build")}
 
 
-def passes(source: Path, flags: list[str], cache_folder: Path) -> bool:
-    stamp = cache_folder / fingerprint(source, flags)
-    if stamp.exists():
-        return True
+def tidy(sources: list[Path], flags: list[str]) -> subprocess.CompletedProcess[str]:
+    """Most of the time goes on LibTorch's headers, so the sources are joined and read in the first one's place."""
     environment = os.environ["FOVEA_ENV"]
     sysroot = next(Path(environment).glob("*-conda-linux-gnu/sysroot"))
     toolchain = [f"--sysroot={sysroot}", f"--target={sysroot.parent.name}", f"--gcc-toolchain={environment}"]
-    command = ["clang-tidy", "--quiet", str(source), "--", *flags, *toolchain, f"-isystem{environment}/include"]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
-    if result.returncode != 0:
+    with tempfile.TemporaryDirectory() as folder:
+        joined, overlay = Path(folder, "joined.cpp"), Path(folder, "overlay.json")
+        joined.write_text("".join(source.read_text() for source in sources))
+        stand_in = {"type": "file", "name": str(sources[0]), "external-contents": str(joined)}
+        overlay.write_text(json.dumps({"version": 0, "use-external-names": False, "roots": [stand_in]}))
+        command = ["clang-tidy", "--quiet", f"--vfsoverlay={overlay}", str(sources[0]), "--", *flags, *toolchain]
+        return subprocess.run([*command, f"-isystem{environment}/include"], capture_output=True, text=True, check=False)
+
+
+def clean_among(sources: list[Path], flags: list[str]) -> list[Path]:
+    """A group with a finding is halved until one source is left, whose lines the finding then names."""
+    result = tidy(sources, flags)
+    if result.returncode == 0:
+        return sources
+    if len(sources) == 1:
         print(result.stdout or result.stderr, end="", flush=True)
-        return False
-    stamp.touch()
-    return True
+        return []
+    middle = len(sources) // 2
+    return clean_among(sources[:middle], flags) + clean_among(sources[middle:], flags)
+
+
+def groups_of(sources: dict[Path, list[str]]) -> list[list[Path]]:
+    """Sources with the same flags. Programs, and those that a unity build keeps apart, stay alone."""
+    alike = defaultdict(list)
+    for source, flags in sorted(sources.items()):
+        alone = source.name == "checksum.cpp" or "int main(" in source.read_text()
+        alike[source if alone else None, *flags].append(source)
+    return [members[at : at + GROUP_SIZE] for members in alike.values() for at in range(0, len(members), GROUP_SIZE)]
 
 
 def main() -> int:
     build, cache_folder = map(Path, sys.argv[1:])
     cache_folder.mkdir(parents=True, exist_ok=True)
     sources = sources_with_flags(build)
+    stamps = {source: cache_folder / fingerprint(source, flags) for source, flags in sources.items()}
+
+    def check(group: list[Path]) -> None:
+        for source in clean_among(group, sources[group[0]]):
+            stamps[source].touch()
+
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(lambda source: passes(source, sources[source], cache_folder), sources))
-    print(f"clang-tidy: {sum(results)} of {len(results)} sources are clean", file=sys.stderr)
-    return 0 if all(results) else 1
+        list(pool.map(check, groups_of({path: flags for path, flags in sources.items() if not stamps[path].exists()})))
+    clean = sum(stamp.exists() for stamp in stamps.values())
+    print(f"clang-tidy: {clean} of {len(sources)} sources are clean", file=sys.stderr)
+    return 0 if clean == len(sources) else 1
 
 
 if __name__ == "__main__":
