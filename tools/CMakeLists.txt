@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 find_package(OpenCV REQUIRED COMPONENTS core imgproc imgcodecs videoio)
 
-fovea_layer(tools spec tasks report deploy tao workflows cli)
+fovea_layer(tools spec tasks report deploy tao init workflows cli)
 target_link_libraries(fovea_tools PUBLIC fovea::data fovea::models fovea::io PRIVATE CLI11::CLI11 opencv_videoio)
 
 # One shared library of all layers, so that its users need none of its private dependencies.
@@ -24,4 +24,4 @@ foreach(command train evaluate export)
   fovea_program(fovea-${command} programs/single_command.cpp)
   target_compile_definitions(fovea-${command} PRIVATE FOVEA_COMMAND="${command}")
   target_link_libraries(fovea-${command} PRIVATE fovea::fovea)
-  endforeach()
+endforeach()

@@ -81,9 +81,9 @@ class ValueNamer {
     }
     if (options_.ignore_index || std::ssize(listed_) > white || std::ranges::count(listed_, "255") > 0) return;
     // Without a list, 255 is void beside indices (0, 1, 2, 255) and a class beside spread greys (0, 128, 255).
-    const auto below = static_cast<MaskValue>(std::distance(census.begin(), census.find(white)));
+    const auto below = static_cast<size_t>(std::distance(census.begin(), census.find(white)));
     const MaskValue highest = below > 0 ? std::prev(census.find(white))->first : 0;
-    if (listed_.empty() && highest >= std::max(64, 4 * below)) {
+    if (listed_.empty() && are_spread_greys(highest, below)) {
       log::warn("the mask value 255, as in {}, is taken for a class; if it is void, set dataset.ignore_index", example);
       return;
     }

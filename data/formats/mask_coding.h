@@ -18,9 +18,13 @@ struct MaskCoding {
   cv::Mat read(const Path& path) const;
 };
 
+/// Whether `count` mask values up to `highest` are greys such as 0 and 128, and not indices such as 0, 1 and 2.
+inline bool are_spread_greys(MaskValue highest, size_t count) {
+  return highest >= std::max<MaskValue>(64, 4 * static_cast<MaskValue>(count));
+}
+
 /// Works out the coding of the values in `census`, for `classes` or else for classes named after those values, and says
 /// what it made of 255. `only_black_and_white` is whether the dataset has no values but 0 and 255.
-
 MaskCoding find_coding(const MaskCensus& census, bool only_black_and_white, const DatasetOptions& dataset,
                        const MaskOptions& options, const std::optional<ClassTable>& classes);
 

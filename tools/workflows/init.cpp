@@ -5,10 +5,11 @@
 #include <fovea/core/io/yaml.h>
 #include <fovea/core/spec/references.h>
 #include <fovea/data/formats/mask_census.h>
+#include <fovea/data/formats/mask_coding.h>
 #include <fovea/data/formats/masks.h>
 #include <fovea/data/image/header.h>
 #include <fovea/models/networks.h>
-#include <fovea/tools/workflows/dataset_layout.h>
+#include <fovea/tools/init/dataset_layout.h>
 #include <fovea/tools/workflows/init.h>
 #include <fovea/tools/workflows/splits.h>
 
@@ -48,6 +49,16 @@ bool looks_like_void(MaskValue value, const std::vector<MaskPair>& pairs, size_t
          static_cast<double>(neighbours.size()) > 0.8 * static_cast<double>(values - 1);
 }
 
+/// Roboflow declares the parent of its categories as number 0, which no object has.
+std::vector<std::string> classes_to_learn(const Records& train) {
+  std::vector<std::string> names = train.classes.names();
+  const auto has_the_first = [](const Record& record) {
+    return !record.truth || std::ranges::count(record.truth->objects, 0, &Object::label) > 0;
+  };
+  if (train.classes.ids().at(0) == 0 && std::ranges::none_of(train.items, has_the_first)) names.erase(names.begin());
+  return names;
+}
+
 class SpecWriter {
  public:
   SpecWriter(const std::string& network, const Path& data)
@@ -64,8 +75,10 @@ class SpecWriter {
     if (task_ == "segmentation") describe_masks();
     const Spec spec = read_so_far();
     const Records train = spec.format->read_or_throw(spec.dataset.sources(Split::train), spec.dataset, std::nullopt);
+    spec.task->check_truth(train.items, "dataset.train");
+    const std::vector<std::string> classes = classes_to_learn(train);
     if (task_ != "segmentation")
-      add("dataset", "classes", Tree::list_of(train.classes.names()), "as found; what is left out here is not learnt");
+      add("dataset", "classes", Tree::list_of(classes), "as found; what is left out here is not learnt");
 
     add("model", "backbone", "resnet18", "resnet50, with its own weights, is stronger and slower");
     add("model", "pretrained", "timm/resnet18.a1_in1k", "ImageNet; downloaded at the first run");
@@ -80,7 +93,7 @@ class SpecWriter {
       for (const char* key : {"validate_every", "checkpoint_every"}) add("train", key, images < 1000 ? 3 : 1, "epochs");
     }
     log::info("{} in the format '{}', with {}: {}", counted(images, "image"), spec.dataset.format,
-              counted(train.classes.size(), "class", "classes"), first_few(train.classes.names(), 12));
+              counted(classes.size(), "class", "classes"), first_few(classes, 12));
     read_so_far();
     return "# Written by 'fovea init'. 'fovea check' draws the augmented samples, and 'fovea info --spec-keys' lists "
            "every key.\n" +
@@ -121,7 +134,8 @@ class SpecWriter {
     if (census.empty()) return;
     if (is_colour(census.rbegin()->first)) return describe_colours(take_census(pairs, /*as_colours=*/true, told_later));
     const MaskValue last = census.rbegin()->first;
-    if (census.size() > 2 && last > std::next(census.rbegin())->first + 100) {
+    const MaskValue before = census.size() > 2 ? std::next(census.rbegin())->first : last;
+    if (last > before + 100 && !are_spread_greys(before, census.size() - 1)) {
       add("dataset", "ignore_index", last, "it lies far from the other values, so it is taken for void");
       census.erase(last);
     } else {
