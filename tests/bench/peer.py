@@ -1,6 +1,8 @@
 """The peer's side of a training or a loader: it takes a request as JSON, and prints its findings as JSON."""
 
+import ctypes
 import json
+import os
 import sys
 import time
 from pathlib import Path
@@ -59,9 +61,21 @@ def tune(request):
     return {"channels_last": channels_last, "workers": min(by_workers, key=by_workers.get)}
 
 
+def vectorise_compiled_code():
+    """conda-forge's PyTorch keeps SLEEF apart, and without it torch.compile falls back to scalar loops unsaid."""
+    from torch._inductor.cpu_vec_isa import pick_vec_isa
+
+    for library in Path(sys.prefix).glob("lib/libsleef.so"):
+        ctypes.CDLL(library, ctypes.RTLD_GLOBAL)
+        os.environ["LD_PRELOAD"] = str(library)  # for the process in which it tries an instruction set
+    assert pick_vec_isa(), "it cannot vectorise here"
+
+
 def train(request):
     training = Training(request)
     if request.get("compile"):
+        if request["device"] == "cpu":
+            vectorise_compiled_code()
         for part in training.fixed_parts:
             part.compile()
     return training.steps(request["windows"], request["channels_last"], request["workers"])
