@@ -10,9 +10,8 @@ set_target_properties(${FOVEA_PROGRAMS} fovea_library PROPERTIES INSTALL_RPATH "
 install(TARGETS ${FOVEA_PROGRAMS})
 install(TARGETS fovea_library EXPORT fovea INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cmake/public_headers.txt)
-file(STRINGS cmake/public_headers.txt headers REGEX "^[^#]")
-foreach(header ${headers})
+install(FILES ${FOVEA_INCLUDE_DIR}/fovea/fovea.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/fovea)
+foreach(header ${FOVEA_PUBLIC_HEADERS})
   cmake_path(GET header PARENT_PATH folder)
   install(FILES ${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/fovea/${folder})
 endforeach()

@@ -1,5 +1,10 @@
 find_package(OpenCV REQUIRED COMPONENTS core imgproc imgcodecs)
-find_package(libjpeg-turbo 3 REQUIRED)
+# Distributions ship libjpeg-turbo as plain libjpeg, without its own CMake package.
+find_package(JPEG REQUIRED)
+file(STRINGS ${JPEG_INCLUDE_DIR}/jpeglib.h can_crop REGEX jpeg_crop_scanline)
+if(NOT can_crop)
+  message(FATAL_ERROR "${JPEG_INCLUDE_DIR}/jpeglib.h is not libjpeg-turbo's; put its folder in CMAKE_PREFIX_PATH")
+endif()
 find_package(pugixml REQUIRED)
 find_package(simdjson REQUIRED)
 # FindPNG insists on zlib's headers, which using libpng does not need.
@@ -11,6 +16,6 @@ find_package(Crc32c REQUIRED)
 fovea_messages(fovea_example formats/fovea_example.proto)
 fovea_layer(data . image formats transforms)
 target_link_libraries(fovea_data PUBLIC fovea::core opencv_core opencv_imgproc opencv_imgcodecs
-                      PRIVATE libjpeg-turbo::jpeg ${PNG_LIBRARY} pugixml::pugixml simdjson::simdjson fovea_example
+                      PRIVATE JPEG::JPEG ${PNG_LIBRARY} pugixml::pugixml simdjson::simdjson fovea_example
                               Crc32c::crc32c)
 target_include_directories(fovea_data SYSTEM PRIVATE ${PNG_HEADERS})

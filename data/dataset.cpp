@@ -32,7 +32,7 @@ std::optional<double> RecordDataset::aspect_ratio(size_t index) const {
   return truth ? std::optional(static_cast<double>(truth->width) / truth->height) : std::nullopt;
 }
 
-int64_t name_hash(const Record& record) {
+int64_t detail::name_hash(const Record& record) {
   uint64_t hash = 0xCBF29CE484222325;  // FNV-1a
   for (const unsigned char letter : (record.image.parent_path().filename() / record.image.filename()).string())
     hash = (hash ^ letter) * 0x100000001B3;
@@ -42,7 +42,8 @@ int64_t name_hash(const Record& record) {
 std::vector<Record> hold_out(std::vector<Record>& records, double fraction, int64_t seed) {
   std::map<int64_t, std::vector<std::pair<uint64_t, size_t>>> by_label;  // each record's lot, and its index
   for (size_t index = 0; index < records.size(); ++index) {
-    by_label[records[index].label].emplace_back(Random(Stream::split, {seed, name_hash(records[index])}).bits(), index);
+    by_label[records[index].label].emplace_back(Random(Stream::split, {seed, detail::name_hash(records[index])}).bits(),
+                                                index);
   }
 
   std::vector<bool> is_held(records.size());

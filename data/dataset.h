@@ -47,8 +47,10 @@ class RecordDataset : public Dataset {
   std::shared_ptr<ImageCache> cache_;
 };
 
+namespace detail {
 /// Of the image's name and its folder's, so that it stays the same when the dataset moves.
 int64_t name_hash(const Record& record);
+}  // namespace detail
 
 /// Moves a seeded `fraction` of each label's records out of `records` and returns them, both in their old order.
 /// Every label keeps at least one record. The choice goes by name, so a new image moves at most one other.

@@ -91,7 +91,7 @@ void DatasetOptions::warn_of_unused_mappings(const std::vector<std::string>& nam
   }
 }
 
-void leave_paths_to_root(Tree& dataset_section) {
+void detail::leave_paths_to_root(Tree& dataset_section) {
   const Tree* root = dataset_section.find("root");
   if (root == nullptr || root->is_null()) return;
   for (const std::string& split : choice_names(Split{})) {

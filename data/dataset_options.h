@@ -61,7 +61,9 @@ struct DatasetOptions {
   void warn_of_unused_mappings(const std::vector<std::string>& names) const;
 };
 
+namespace detail {
 /// Keeps the splits' relative paths as they were written where `dataset.root` is set, so that they follow the root.
 void leave_paths_to_root(Tree& dataset_section);
+}  // namespace detail
 
 }  // namespace fovea

@@ -56,13 +56,13 @@ void Problems::raise(const std::string& hint) const {
   if (all.empty()) return;
   if (all.size() == 1)
     throw InputError(all[0].message, all[0].hint + (all[0].hint.empty() || hint.empty() ? "" : "; ") + hint);
-  std::string list = grouped_by_kind(all, 10);
+  std::string list = detail::grouped_by_kind(all, 10);
   list.pop_back();
   throw InputError(fmt::format("the data has {} problems\n{}", all.size(), list),
                    "'fovea check' lists them all" + (hint.empty() ? "" : "; " + hint));
 }
 
-std::string grouped_by_kind(const std::vector<Problem>& problems, size_t most) {
+std::string detail::grouped_by_kind(const std::vector<Problem>& problems, size_t most) {
   std::map<std::string, std::vector<const Problem*>> by_kind;
   for (const Problem& problem : problems) by_kind[problem.kind].push_back(&problem);
   std::string text;

@@ -45,8 +45,10 @@ class Problems {
   std::set<std::string> spoilt_;
 };
 
+namespace detail {
 /// A heading per kind with its count, then at most `most` of its messages, then their hints.
 std::string grouped_by_kind(const std::vector<Problem>& problems, size_t most);
+}  // namespace detail
 
 namespace kinds {
 inline constexpr const char* unreadable_image = "unreadable images";

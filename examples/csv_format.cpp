@@ -2,9 +2,7 @@
 // with a line for each box: image,class,left,top,right,bottom
 #include <iostream>
 
-#include <fovea/core/base/text.h>
-#include <fovea/data/formats/object_format.h>
-#include <fovea/tools/cli/main.h>
+#include <fovea/fovea.h>
 
 namespace {
 

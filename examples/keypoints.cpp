@@ -4,14 +4,7 @@
 
 #include <opencv2/imgproc.hpp>
 
-#include <fovea/core/base/text.h>
-#include <fovea/core/ops/convolution.h>
-#include <fovea/data/formats/format.h>
-#include <fovea/data/transforms/geometry.h>
-#include <fovea/models/backbones/table.h>
-#include <fovea/models/networks.h>
-#include <fovea/tools/cli/main.h>
-#include <fovea/tools/tasks/task.h>
+#include <fovea/fovea.h>
 
 namespace {
 

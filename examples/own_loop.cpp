@@ -3,7 +3,7 @@
 
 #include <torch/optim/adamw.h>
 
-#include <fovea/tools/workflows/datasets.h>
+#include <fovea/fovea.h>
 
 int main(int argc, char** argv) try {
   if (argc < 2) throw fovea::InputError("a spec is needed");

@@ -4,7 +4,7 @@
 
 #include <opencv2/imgcodecs.hpp>
 
-#include <fovea/tools/workflows/image_predictor.h>
+#include <fovea/fovea.h>
 
 int main(int argc, char** argv) try {
   if (argc < 3) throw fovea::InputError("a model and images are needed");

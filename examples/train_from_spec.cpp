@@ -1,9 +1,7 @@
 // Trains, evaluates and exports: train_from_spec SPEC [KEY=VALUE...]
 #include <iostream>
 
-#include <fovea/tools/workflows/evaluate.h>
-#include <fovea/tools/workflows/export.h>
-#include <fovea/tools/workflows/train.h>
+#include <fovea/fovea.h>
 
 int main(int argc, char** argv) try {
   if (argc < 2) throw fovea::InputError("a spec is needed");

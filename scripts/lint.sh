@@ -27,6 +27,7 @@ layers() {
   forbid core/io 'losses|models|data|tools|tests|opencv2' || status=1
   forbid losses "models|$only_libtorch" || status=1
   forbid models "$only_libtorch" || status=1
+  forbid tools/spec 'tools/(tao|workflows|cli)' || status=1
   forbid data 'core/io|losses|models|tools|tests' || status=1
   return "$status"
 }
@@ -35,7 +36,7 @@ layers() {
 public_headers() {
   local public
   mapfile -t public < <(grep -v '^#' cmake/public_headers.txt)
-  ! sed -n 's|^#include <fovea/\(.*\)>|\1|p' "${public[@]}" examples/*.cpp | sort -u | grep -vxFf cmake/public_headers.txt
+  ! sed -n 's|^#include <fovea/\(.*\)>|\1|p' "${public[@]}" examples/*.cpp | sort -u | grep -vx -e fovea.h -Ff cmake/public_headers.txt
 }
 
 failed=()

@@ -1,21 +1,14 @@
 #pragma once
 
-#include <memory>
 #include <string>
 #include <string_view>
 
-#include <fovea/core/base/error.h>
-#include <fovea/core/base/files.h>
+#include <fovea/core/base/file_handles.h>
+#include <fovea/core/base/key.h>
 
 namespace fovea {
 
-/// An encrypted file was given no key, or a wrong one.
-class KeyError : public InputError {
- public:
-  using InputError::InputError;
-};
-
-/// Encrypts checkpoints and exports. `make_key` in core/io gives one.
+/// What a Key does. It is abstract, so that core needs no cryptographic library.
 class Cipher {
  public:
   /// How every encrypted file starts.
@@ -28,9 +21,6 @@ class Cipher {
   /// Throws KeyError for another key's file, and InputError for a damaged one.
   virtual std::string decrypt(const InputFile& file) const = 0;
 };
-
-/// Null for no key.
-using Key = std::shared_ptr<const Cipher>;
 
 bool is_encrypted(const InputFile& file);
 

@@ -3,6 +3,7 @@
 #include <c10/util/Exception.h>
 
 #include <fovea/core/base/error.h>
+#include <fovea/core/base/host.h>
 #include <fovea/core/base/text.h>
 
 namespace fovea {
@@ -70,7 +71,5 @@ std::string describe(const std::exception& error) {
   const std::string hint = hint_of(error);
   return "error: " + message_of(error) + (hint.empty() ? "" : "\n  hint: " + hint);
 }
-
-std::string system_message(int code) { return std::generic_category().message(code); }
 
 }  // namespace fovea

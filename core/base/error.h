@@ -49,13 +49,7 @@ std::string message_of(const std::exception& error);
 /// The mend for any exception, where one is known.
 std::string hint_of(const std::exception& error);
 
-inline constexpr const char* host_memory_hint =
-    "lower train.batch_size, model.input_size, dataset.prefetch or dataset.cache_gb, or give the job more memory";
-
 /// "error: ...", and "  hint: ..." on a second line where there is one.
 std::string describe(const std::exception& error);
-
-/// The system's words for an `errno` value.
-std::string system_message(int code);
 
 }  // namespace fovea

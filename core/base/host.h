@@ -30,4 +30,10 @@ class Stopwatch {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
+/// The system's words for an `errno` value.
+std::string system_message(int code);
+
+inline constexpr const char* host_memory_hint =
+    "lower train.batch_size, model.input_size, dataset.prefetch or dataset.cache_gb, or give the job more memory";
+
 }  // namespace fovea

@@ -7,6 +7,7 @@
 #include <fovea/core/base/json.h>
 #include <fovea/core/base/limits.h>
 #include <fovea/core/base/text.h>
+#include <fovea/core/base/utf8.h>
 
 namespace fovea {
 namespace {

@@ -5,7 +5,9 @@
 #include <vector>
 
 #include <fovea/core/base/log.h>
+#include <fovea/core/base/status_line.h>
 #include <fovea/core/base/text.h>
+#include <fovea/core/base/utf8.h>
 
 namespace fovea::log {
 namespace {

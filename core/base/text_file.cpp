@@ -6,6 +6,7 @@
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/text.h>
 #include <fovea/core/base/text_file.h>
+#include <fovea/core/base/utf8.h>
 
 namespace fovea {
 

@@ -6,6 +6,7 @@
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/text.h>
 #include <fovea/core/device/choice.h>
+#include <fovea/core/device/cuda_facts.h>
 
 namespace fovea {
 namespace {

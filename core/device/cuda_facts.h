@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include <fovea/core/device/choice.h>
+
 namespace fovea {
 
 /// Versions are CUDA's own numbers: 13000 is 13.0. Capabilities are major * 10 + minor: 86 is 8.6.
@@ -40,5 +42,15 @@ CudaFacts find_cuda_facts();
 
 /// "13.0".
 std::string cuda_version_text(int version);
+
+struct GpuObstacle {
+  std::string cause;
+  std::string mend;
+};
+
+/// Why GPU `index` cannot be used; nothing where it can.
+std::optional<GpuObstacle> gpu_obstacle(const CudaFacts& facts, int index);
+
+ChosenDevice choose_device(DeviceChoice choice, int index, const CudaFacts& facts);
 
 }  // namespace fovea

@@ -98,13 +98,13 @@ Membership from_slurm(const LauncherVariables& variables, int size) {
   const std::string hosts =
       variables.text({"SLURM_STEP_NODELIST", "SLURM_JOB_NODELIST", "SLURM_NODELIST"}).value_or("");
   const int nodes = variables.number({"SLURM_STEP_NUM_NODES", "SLURM_JOB_NUM_NODES", "SLURM_NNODES"})
-                        .value_or(first_slurm_host(hosts) == hosts ? 1 : size);
+                        .value_or(detail::first_slurm_host(hosts) == hosts ? 1 : size);
   member.one_machine = nodes <= 1;
   member.local_rank = variables.number({"SLURM_LOCALID"}).value_or(member.one_machine ? member.rank : 0);
   member.local_size = tasks_on_node(variables.text({"SLURM_STEP_TASKS_PER_NODE", "SLURM_TASKS_PER_NODE"}).value_or(""),
                                     variables.number({"SLURM_NODEID"}).value_or(0))
                           .value_or(member.one_machine ? size : (size + nodes - 1) / nodes);
-  member.address = variables.text({"MASTER_ADDR"}).value_or(first_slurm_host(hosts));
+  member.address = variables.text({"MASTER_ADDR"}).value_or(detail::first_slurm_host(hosts));
   member.port = port_for_job(variables.text({"SLURM_JOB_ID", "SLURM_JOBID"}).value_or("") + "." +
                              variables.text({"SLURM_STEP_ID"}).value_or(""));
   return member;
@@ -130,7 +130,7 @@ std::optional<Membership> from_any_launcher(const LauncherVariables& variables) 
 
 }  // namespace
 
-std::string first_slurm_host(const std::string& list) {
+std::string detail::first_slurm_host(const std::string& list) {
   std::string host;
   for (size_t at = 0; at < list.size() && list[at] != ','; ++at) {
     if (list[at] != '[') {

@@ -29,7 +29,9 @@ using VariableReader = std::function<std::optional<std::string>(const char*)>;
 /// or contradict each other.
 std::optional<Membership> find_membership(const VariableReader& variable);
 
+namespace detail {
 /// The first host of a Slurm list such as "gpu[03-05,09],login1".
 std::string first_slurm_host(const std::string& list);
+}  // namespace detail
 
 }  // namespace fovea

@@ -8,6 +8,8 @@
 #include <sys/socket.h>
 
 #include <fovea/core/base/error.h>
+#include <fovea/core/base/file_handles.h>
+#include <fovea/core/base/host.h>
 #include <fovea/core/distributed/sockets.h>
 
 namespace fovea {

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/files.h>
 
 namespace fovea {

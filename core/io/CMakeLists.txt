@@ -2,7 +2,6 @@ find_package(yaml-cpp REQUIRED)
 find_package(CURL REQUIRED)
 find_package(Crc32c REQUIRED)
 
-
 fovea_messages(fovea_messages onnx/fovea_onnx.proto fovea_events.proto)
 
 find_path(ONNXRUNTIME_HEADERS onnxruntime_cxx_api.h PATH_SUFFIXES onnxruntime onnxruntime/core/session REQUIRED)

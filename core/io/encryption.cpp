@@ -2,6 +2,8 @@
 
 #include <sodium.h>
 
+#include <fovea/core/base/cipher.h>
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/io/encryption.h>
 
 namespace fovea {

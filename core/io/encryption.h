@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include <fovea/core/base/cipher.h>
+#include <fovea/core/base/key.h>
 
 namespace fovea {
 

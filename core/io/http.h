@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/files.h>
 
 namespace fovea {

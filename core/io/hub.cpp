@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <fovea/core/base/error.h>
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/host.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/text.h>

@@ -6,6 +6,7 @@
 #include <fovea_events.pb.h>
 #include <unistd.h>
 
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/host.h>
 #include <fovea/core/io/tensorboard.h>
 

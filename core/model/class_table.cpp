@@ -2,6 +2,7 @@
 
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/text.h>
+#include <fovea/core/base/utf8.h>
 #include <fovea/core/model/class_table.h>
 
 namespace fovea {

@@ -1,8 +1,11 @@
 #include <fmt/format.h>
 
+#include <fovea/core/base/cipher.h>
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/text.h>
 #include <fovea/core/train/checkpoint_store.h>
+#include <fovea/core/weights/safetensors.h>
 
 namespace fovea {
 
@@ -46,7 +49,7 @@ std::optional<CheckpointStore::Found> CheckpointStore::find_newest() {
 
 void CheckpointStore::save_last(const Checkpoint& checkpoint, int64_t keep) {
   AtomicFile file(last_path());
-  write_checkpoint(checkpoint, file, key_);
+  write_safetensors(checkpoint.to_file(), file, key_);
   file.sync();
   // Set aside, so that they never displace a whole one.
   for (const Path& path : std::exchange(damaged_, {})) fs::rename(path, Path(path) += ".damaged");
@@ -61,10 +64,6 @@ void CheckpointStore::save_last(const Checkpoint& checkpoint, int64_t keep) {
   for (; std::cmp_greater_equal(before.size(), keep); before.erase(before.begin())) fs::remove(before.begin()->second);
 }
 
-void CheckpointStore::save_best(const Checkpoint& checkpoint) const {
-  AtomicFile file(best_path());
-  write_checkpoint(checkpoint, file, key_);
-  file.commit();
-}
+void CheckpointStore::save_best(const Checkpoint& checkpoint) const { write_checkpoint(checkpoint, best_path(), key_); }
 
 }  // namespace fovea

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <fovea/core/base/error.h>
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/json.h>
 #include <fovea/core/base/text.h>
 #include <fovea/core/base/version.h>
@@ -67,14 +68,20 @@ Checkpoint read_checkpoint(const Path& path, const Key& key) {
   return Checkpoint::from_file(read_weight_file(path, key), path);
 }
 
-void write_checkpoint(const Checkpoint& checkpoint, AtomicFile& file, const Key& key) {
-  WeightFile content{checkpoint.weights, checkpoint.card.to_metadata()};
-  content.tensors.insert(checkpoint.training_state.begin(), checkpoint.training_state.end());
+WeightFile Checkpoint::to_file() const {
+  WeightFile content{weights, card.to_metadata()};
+  content.tensors.insert(training_state.begin(), training_state.end());
   content.metadata["format"] = "pt";  // Hugging Face's libraries look for it
   // Made dense once, for the checksum and the file alike.
   for (auto& entry : content.tensors) entry.second = entry.second.detach().cpu().contiguous();
   content.metadata[checksum_key] = checksum_of(content);
-  write_safetensors(content, file, key);
+  return content;
+}
+
+void write_checkpoint(const Checkpoint& checkpoint, const Path& path, const Key& key) {
+  AtomicFile file(path);
+  write_safetensors(checkpoint.to_file(), file, key);
+  file.commit();
 }
 
 }  // namespace fovea

@@ -3,7 +3,6 @@
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/tree.h>
 #include <fovea/core/model/class_table.h>
-#include <fovea/core/weights/pruned_shapes.h>
 #include <fovea/core/weights/weight_file.h>
 
 namespace fovea {
@@ -40,12 +39,13 @@ struct Checkpoint {
   TensorMap inference_weights() const;
 
   static Checkpoint from_file(WeightFile file, const Path& path);
+  WeightFile to_file() const;
 };
 
 inline constexpr std::string_view average_prefix = "ema/";
 
 Checkpoint read_checkpoint(const Path& path, const Key& key = {});
-/// The caller commits `file`.
-void write_checkpoint(const Checkpoint& checkpoint, AtomicFile& file, const Key& key = {});
+/// Replaces `path` atomically.
+void write_checkpoint(const Checkpoint& checkpoint, const Path& path, const Key& key = {});
 
 }  // namespace fovea

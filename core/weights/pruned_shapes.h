@@ -1,16 +1,11 @@
 #pragma once
 
-#include <array>
-#include <map>
 #include <string>
-#include <vector>
 
 #include <fovea/core/model/model.h>
+#include <fovea/core/weights/weight_file.h>
 
 namespace fovea {
-
-/// For each tensor that pruning has cut: its shape as the network's options make it, and as it is.
-using PrunedShapes = std::map<std::string, std::array<std::vector<int64_t>, 2>>;
 
 /// Of the tensors of `pruned` that differ from those of `whole`.
 PrunedShapes pruned_shapes(const TensorMap& whole, const TensorMap& pruned);

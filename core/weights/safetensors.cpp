@@ -3,7 +3,9 @@
 
 #include <fmt/format.h>
 
+#include <fovea/core/base/cipher.h>
 #include <fovea/core/base/error.h>
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/json.h>
 #include <fovea/core/base/limits.h>
 #include <fovea/core/weights/element_types.h>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/weights/weight_file.h>
 
 namespace fovea {

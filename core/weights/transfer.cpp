@@ -6,6 +6,7 @@
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/text.h>
 #include <fovea/core/weights/checkpoint.h>
+#include <fovea/core/weights/pruned_shapes.h>
 #include <fovea/core/weights/transfer.h>
 
 namespace fovea {

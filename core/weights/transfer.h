@@ -2,10 +2,10 @@
 
 #include <optional>
 
-#include <fovea/core/base/cipher.h>
+#include <fovea/core/base/key.h>
 #include <fovea/core/model/class_table.h>
 #include <fovea/core/model/model.h>
-#include <fovea/core/weights/pruned_shapes.h>
+#include <fovea/core/weights/weight_file.h>
 
 namespace fovea {
 

@@ -1,7 +1,10 @@
 #include <fmt/format.h>
 
+#include <fovea/core/base/cipher.h>
 #include <fovea/core/base/error.h>
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/text.h>
+#include <fovea/core/weights/file_kind.h>
 #include <fovea/core/weights/safetensors.h>
 #include <fovea/core/weights/torch_file.h>
 #include <fovea/core/weights/weight_file.h>

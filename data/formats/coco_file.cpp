@@ -2,10 +2,12 @@
 #include <simdjson.h>
 
 #include <fovea/core/base/error.h>
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/json.h>
 #include <fovea/core/base/limits.h>
 #include <fovea/core/base/text.h>
 #include <fovea/core/base/text_file.h>
+#include <fovea/core/base/utf8.h>
 #include <fovea/data/formats/coco_file.h>
 #include <fovea/data/formats/object_format.h>
 

@@ -4,12 +4,15 @@
 
 #include <pugixml.hpp>
 
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/json.h>
 #include <fovea/core/base/parallel.h>
+#include <fovea/data/formats/image_ids.h>
 #include <fovea/data/formats/kitti.h>
 #include <fovea/data/formats/label_writers.h>
 #include <fovea/data/formats/source_images.h>
 #include <fovea/data/formats/tfrecord_file.h>
+#include <fovea/data/image/decode.h>
 
 namespace fovea {
 

@@ -4,10 +4,12 @@
 #include <fmt/format.h>
 
 #include <fovea/core/base/error.h>
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/limits.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/parallel.h>
 #include <fovea/core/base/text.h>
+#include <fovea/data/formats/image_ids.h>
 #include <fovea/data/formats/object_classes.h>
 #include <fovea/data/formats/object_format.h>
 #include <fovea/data/image/header.h>
@@ -276,16 +278,6 @@ void require_ordered(const Box& box, const std::string& place, const std::string
   throw InputError(fmt::format("{}: the box ({}, {}, {}, {}) is no place in an image", place, box.left, box.top,
                                box.right, box.bottom),
                    columns);
-}
-
-bool are_named_by_id(const std::vector<Path>& images) {
-  std::set<std::optional<int64_t>> seen{std::nullopt};
-  return std::ranges::all_of(images, [&](const Path& image) { return seen.insert(id_in_name(image)).second; });
-}
-
-std::optional<int64_t> id_in_name(const Path& image) {
-  const std::string stem = image.stem();
-  return stem.find_first_not_of("0123456789") == std::string::npos ? parse_integer(stem) : std::nullopt;
 }
 
 }  // namespace fovea

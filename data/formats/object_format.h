@@ -78,9 +78,4 @@ bool is_ordered(const Box& box);
 /// Throws InputError, starting with `place`, for any other box. `columns` says what order the format has.
 void require_ordered(const Box& box, const std::string& place, const std::string& columns);
 
-/// A COCO image id for an image that has none: its name where that is a number, as in COCO's own files.
-std::optional<int64_t> id_in_name(const Path& image);
-/// Whether all have such a number, and no two the same.
-bool are_named_by_id(const std::vector<Path>& images);
-
 }  // namespace fovea

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/parallel.h>
 #include <fovea/core/base/text.h>

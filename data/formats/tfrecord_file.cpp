@@ -3,6 +3,7 @@
 #include <crc32c/crc32c.h>
 
 #include <fovea/core/base/error.h>
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/limits.h>
 #include <fovea/data/formats/tfrecord_file.h>
 

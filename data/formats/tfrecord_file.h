@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/files.h>
 
 namespace fovea {

@@ -1,6 +1,8 @@
 #include <opencv2/imgcodecs.hpp>
 
+#include <fovea/core/base/file_handles.h>
 #include <fovea/data/formats/tfrecord_schemas.h>
+#include <fovea/data/image/decode.h>
 #include <fovea/data/image/header.h>
 
 namespace fovea {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <fovea/core/base/error.h>
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/limits.h>
 #include <fovea/data/image/header.h>
 #include <fovea/data/image/image.h>

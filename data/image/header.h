@@ -5,6 +5,7 @@
 
 #include <opencv2/core.hpp>
 
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/files.h>
 
 namespace fovea {

@@ -5,10 +5,10 @@
 #include <opencv2/imgproc.hpp>
 
 #include <fovea/core/base/error.h>
-#include <fovea/core/base/limits.h>
-#include <fovea/core/base/text.h>
-#include <fovea/data/image/header.h>
+#include <fovea/data/image/cache.h>
+#include <fovea/data/image/decode.h>
 #include <fovea/data/image/image.h>
+#include <fovea/data/image/jpeg.h>
 
 namespace fovea {
 namespace {
@@ -34,82 +34,62 @@ int shrink_for(cv::Size available, cv::Size wanted) {
 
 }  // namespace
 
-std::string read_image_bytes(const Path& path, const ByteSource& source) {
-  return source ? source() : read_file(path, limits::image_bytes, "an image file");
-}
+struct Image::Stored {
+  Path path;
+  ByteSource source;
+  std::shared_ptr<ImageCache> cache;
+  std::string bytes;  ///< of a JPEG, unless the cache knew it
+  ImageCache::Entry decoded;
 
-cv::Mat decode_with_opencv(const std::string& bytes, const Path& path, int flags) {
-  const auto reject = [&](const std::string& problem, const std::string& hint = "replace the file, or remove it") {
-    throw InputError(fmt::format("{}: {}", path.string(), problem), hint);
-  };
-  if (bytes.empty()) reject("is empty, not an image");
-  if (bytes.size() > 12 && (bytes.compare(4, 7, "ftyphei") == 0 || bytes.compare(4, 8, "ftypmif1") == 0) &&
-      bytes.find("avif") > 64)
-    reject("is a HEIC photo, which Fovea does not decode", "convert it to JPEG");
-  if (lowercase(trim(std::string_view(bytes).substr(0, 64))).starts_with("<!doctype html"))
-    reject("is an HTML page, not an image", "download it again");
-  if (bytes.starts_with("version https://git-lfs")) reject("is a Git LFS pointer, not an image", "run 'git lfs pull'");
-  checked_header_size(bytes, path);
-  require_whole_chunks(bytes, path);
-  cv::Mat pixels;
-  try {
-    pixels = cv::imdecode(cv::_InputArray(reinterpret_cast<const uchar*>(bytes.data()), static_cast<int>(bytes.size())),
-                          flags);
-  } catch (const cv::Exception& error) {
-    reject("cannot be decoded: " + error.err);
+  cv::Mat pixels(int shrink, cv::Rect region) const {
+    if (const auto found = decoded.by_shrink.find(shrink); found != decoded.by_shrink.end())
+      return found->second(region);
+    const std::string reread = bytes.empty() ? read_image_bytes(path, source) : std::string();
+    const std::string& encoded = bytes.empty() ? reread : bytes;
+    const cv::Size whole = shrunk(decoded.jpeg.value().size, shrink);
+    if (!cache || !cache->has_room_for(whole)) return decode_jpeg(encoded, path, shrink, region);
+    const cv::Mat all = decode_jpeg(encoded, path, shrink, {{}, whole});
+    cache->insert(path, decoded.jpeg, shrink, all);
+    return all(region);
   }
-  if (pixels.empty()) reject("is cut short, damaged, or not an image of a kind that Fovea reads");
-  require_sane_size(path, pixels.cols, pixels.rows);
-  return pixels;
-}
+};
 
 Image::Image(cv::Mat rgb) : size_(rgb.size()), pixels_(std::move(rgb)) {
   if (pixels_.type() != CV_8UC3 || pixels_.empty()) throw InputError("an image must have three 8-bit channels");
 }
 
 Image Image::open(const Path& path, const std::shared_ptr<ImageCache>& cache, const ByteSource& source) {
-  Image image;
-  image.path_ = path;
-  image.cache_ = cache;
-  image.source_ = source;
+  Stored stored{path, source, cache};
   if (auto entry = cache ? cache->find(path) : std::nullopt) {
-    image.decoded_ = std::move(*entry);
+    stored.decoded = std::move(*entry);
   } else if (std::string bytes = read_image_bytes(path, source); is_jpeg(bytes)) {
-    image.decoded_.jpeg = read_jpeg_header(bytes, path);
-    image.bytes_ = std::move(bytes);
+    stored.decoded.jpeg = read_jpeg_header(bytes, path);
+    stored.bytes = std::move(bytes);
   } else {
-    cv::cvtColor(decode_with_opencv(bytes, path, cv::IMREAD_COLOR), image.decoded_.by_shrink[1], cv::COLOR_BGR2RGB);
-    if (cache) cache->insert(path, std::nullopt, 1, image.decoded_.by_shrink[1]);
+    cv::cvtColor(decode_with_opencv(bytes, path, cv::IMREAD_COLOR), stored.decoded.by_shrink[1], cv::COLOR_BGR2RGB);
+    if (cache) cache->insert(path, std::nullopt, 1, stored.decoded.by_shrink[1]);
   }
-  const auto& jpeg = image.decoded_.jpeg;
-  image.size_ = jpeg ? jpeg->orientation.turned(jpeg->size) : image.decoded_.by_shrink.at(1).size();
+  const auto& jpeg = stored.decoded.jpeg;
+  Image image;
+  image.size_ = jpeg ? jpeg->orientation.turned(jpeg->size) : stored.decoded.by_shrink.at(1).size();
+  image.stored_ = std::make_shared<const Stored>(std::move(stored));
   return image;
-}
-
-cv::Mat Image::stored_pixels(int shrink, cv::Rect region) const {
-  if (const auto found = decoded_.by_shrink.find(shrink); found != decoded_.by_shrink.end())
-    return found->second(region);
-  const std::string reread = bytes_.empty() ? read_image_bytes(path_, source_) : std::string();
-  const std::string& bytes = bytes_.empty() ? reread : bytes_;
-  const cv::Size whole = shrunk(decoded_.jpeg.value().size, shrink);
-  if (!cache_ || !cache_->has_room_for(whole)) return decode_jpeg(bytes, path_, shrink, region);
-  const cv::Mat pixels = decode_jpeg(bytes, path_, shrink, {{}, whole});
-  cache_->insert(path_, decoded_.jpeg, shrink, pixels);
-  return pixels(region);
 }
 
 cv::Mat Image::resample(cv::Rect region, cv::Size size) const {
   if (!pixels_.empty()) return resized(pixels_(region), size);
-  if (!decoded_.jpeg) return resized(stored_pixels(1, region), size);
+  if (!stored_) throw InputError("the sample has no image", "give it one with Image::open, or from a cv::Mat");
+  const auto& jpeg = stored_->decoded.jpeg;
+  if (!jpeg) return resized(stored_->pixels(1, region), size);
 
-  const Orientation orientation = decoded_.jpeg->orientation;
+  const Orientation orientation = jpeg->orientation;
   const cv::Rect stored = orientation.stored_region(region, size_);
   const int shrink = shrink_for(region.size(), size);
   const auto nearest = [&](cv::Point point) {
     return cv::Point((point.x + shrink / 2) / shrink, (point.y + shrink / 2) / shrink);
   };
   return orientation.upright(
-      resized(stored_pixels(shrink, {nearest(stored.tl()), nearest(stored.br())}), orientation.turned(size)));
+      resized(stored_->pixels(shrink, {nearest(stored.tl()), nearest(stored.br())}), orientation.turned(size)));
 }
 
 cv::Mat& Image::pixels() {

@@ -6,9 +6,11 @@
 
 #include <opencv2/core.hpp>
 
-#include <fovea/data/image/cache.h>
+#include <fovea/core/base/files.h>
 
 namespace fovea {
+
+class ImageCache;
 
 /// Gives the bytes of an image that lies inside another file. Its path is then only its name.
 using ByteSource = std::function<std::string()>;
@@ -35,22 +37,12 @@ class Image {
   cv::Mat& pixels();
 
  private:
-  cv::Mat stored_pixels(int shrink, cv::Rect region) const;
+  struct Stored;
 
   cv::Size size_;
-  cv::Mat pixels_;  ///< once it is set, the members below are unused
-  Path path_;
-  ByteSource source_;
-  std::string bytes_;
-  ImageCache::Entry decoded_;
-  std::shared_ptr<ImageCache> cache_;
+  cv::Mat pixels_;
+  std::shared_ptr<const Stored> stored_;  ///< until there are `pixels_`
 };
-
-/// `read_file`, within the limit for images.
-std::string read_image_bytes(const Path& path, const ByteSource& source = {});
-
-/// `cv::imdecode`, with an InputError that names `path` for whatever it cannot decode.
-cv::Mat decode_with_opencv(const std::string& bytes, const Path& path, int flags);
 
 /// Writes RGB or grey pixels in the format that the extension names.
 void write_image(const Path& path, const cv::Mat& pixels);

@@ -6,8 +6,10 @@
 #include <png.h>
 
 #include <fovea/core/base/error.h>
+#include <fovea/data/image/decode.h>
 #include <fovea/data/image/header.h>
 #include <fovea/data/image/image.h>
+#include <fovea/data/image/jpeg.h>
 #include <fovea/data/image/mask_file.h>
 
 namespace fovea {

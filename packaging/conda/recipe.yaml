@@ -13,7 +13,7 @@ build:
   number: 0
   script:
     - cmake -S . -B build/conda -G Ninja $CMAKE_ARGS -DCMAKE_INSTALL_PREFIX=$PREFIX -DCMAKE_PREFIX_PATH=$PREFIX
-      -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE=-O2 -DCMAKE_UNITY_BUILD=ON -DFOVEA_TESTS=OFF
+      -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE=-O2 -DFOVEA_TESTS=OFF
     - cmake --build build/conda --parallel $CPU_COUNT
     - cmake --install build/conda
 

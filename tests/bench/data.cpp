@@ -3,6 +3,7 @@
 
 #include <fovea/core/base/host.h>
 #include <fovea/core/base/json.h>
+#include <fovea/data/image/cache.h>
 #include <fovea/data/transforms/classification.h>
 #include <fovea/data/walk.h>
 #include <fovea/tools/cli/process.h>

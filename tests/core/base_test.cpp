@@ -3,9 +3,11 @@
 
 #include <sys/stat.h>
 
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/host.h>
 #include <fovea/core/base/json.h>
 #include <fovea/core/base/text.h>
+#include <fovea/core/base/utf8.h>
 #include <fovea/tests/support/support.h>
 
 namespace fovea::test {

@@ -1,3 +1,4 @@
+#include <fovea/core/device/cuda_facts.h>
 #include <fovea/core/device/precision.h>
 #include <fovea/tests/support/support.h>
 

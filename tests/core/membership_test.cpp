@@ -67,8 +67,8 @@ TEST(Membership, IncompleteVariablesAreErrors) {
 }
 
 TEST(Membership, FindsTheFirstHostOfASlurmList) {
-  EXPECT_EQ(first_slurm_host("a,b"), "a");
-  EXPECT_EQ(first_slurm_host("rack[1-2]-node[003,005].x,z"), "rack1-node003.x");
+  EXPECT_EQ(detail::first_slurm_host("a,b"), "a");
+  EXPECT_EQ(detail::first_slurm_host("rack[1-2]-node[003,005].x,z"), "rack1-node003.x");
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/train/checkpoint_store.h>
 #include <fovea/core/weights/safetensors.h>
 #include <fovea/core/weights/torch_file.h>

@@ -1,5 +1,6 @@
 #include <sys/stat.h>
 
+#include <fovea/core/base/file_handles.h>
 #include <fovea/data/formats/folder.h>
 #include <fovea/data/walk.h>
 #include <fovea/tests/support/support.h>

@@ -1,5 +1,7 @@
+#include <fovea/data/image/cache.h>
 #include <fovea/data/image/header.h>
 #include <fovea/data/image/image.h>
+#include <fovea/data/image/jpeg.h>
 #include <fovea/data/walk.h>
 #include <fovea/tests/data/pictures.h>
 #include <fovea/tests/support/support.h>

@@ -2,6 +2,7 @@
 #include <latch>
 #include <set>
 
+#include <fovea/data/image/cache.h>
 #include <fovea/data/transforms/classification.h>
 #include <fovea/tests/data/pictures.h>
 #include <fovea/tests/support/support.h>

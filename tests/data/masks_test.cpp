@@ -1,5 +1,6 @@
 #include <set>
 
+#include <fovea/core/base/file_handles.h>
 #include <fovea/data/formats/masks.h>
 #include <fovea/data/transforms/segmentation.h>
 #include <fovea/tests/data/pictures.h>

@@ -4,6 +4,7 @@
 #include <ATen/record_function.h>
 
 #include <fovea/core/base/host.h>
+#include <fovea/core/device/cuda_facts.h>
 #include <fovea/core/train/train_step.h>
 #include <fovea/core/weights/checkpoint.h>
 #include <fovea/models/networks.h>
@@ -146,9 +147,7 @@ TEST_P(OnDevice, ResumesFromItsCheckpoint) {
   const TrainOptions options = full_options(Precision::fp16, OptimizerType::sgd);
   Training straight(GetParam(), options, gpu().device());
   straight.run_steps(0, 2);
-  AtomicFile file(folder / "checkpoint");
-  write_checkpoint({{}, weights_of(*straight.model), straight.step.state()}, file);
-  file.commit();
+  write_checkpoint({{}, weights_of(*straight.model), straight.step.state()}, folder / "checkpoint");
   straight.run_steps(2, 4);
 
   Training resumed(GetParam(), options, gpu().device());

@@ -1,5 +1,7 @@
 #include <caffe2/serialize/inline_container.h>
 
+#include <fovea/core/base/cipher.h>
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/host.h>
 #include <fovea/core/io/encryption.h>
 #include <fovea/core/objects/run_mask.h>
@@ -10,6 +12,7 @@
 #include <fovea/tests/data/pictures.h>
 #include <fovea/tests/fuzz/targets.h>
 #include <fovea/tools/spec/spec.h>
+#include <fovea/tools/tao/mounts.h>
 
 namespace fovea::fuzz {
 
@@ -47,12 +50,10 @@ std::vector<std::string> spec_seeds() {
 
 std::vector<std::string> weight_seeds() {
   const ScratchFolder folder;
-  AtomicFile file(folder.path() / "checkpoint");
   write_checkpoint({{Tree::map({{"seed", 1}}), ClassTable({"a", "b"})},
                     {{"w", at::ones({2, 3})}},
                     {{"ema/w", at::ones({2}, at::kLong)}}},
-                   file);
-  file.commit();
+                   folder.path() / "checkpoint");
   const std::string floats(16, '\1');
   {
     caffe2::serialize::PyTorchStreamWriter archive((folder.path() / "zip.pt").string());

@@ -2,9 +2,11 @@
 
 #include <opencv2/core/utils/logger.hpp>
 
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/json.h>
 #include <fovea/core/base/text.h>
 #include <fovea/core/base/text_file.h>
+#include <fovea/core/base/utf8.h>
 #include <fovea/core/distributed/membership.h>
 #include <fovea/core/objects/run_mask.h>
 #include <fovea/core/weights/checkpoint.h>
@@ -17,11 +19,14 @@
 #include <fovea/data/formats/tfrecord_file.h>
 #include <fovea/data/formats/voc.h>
 #include <fovea/data/image/header.h>
+#include <fovea/data/image/jpeg.h>
 #include <fovea/data/image/mask_file.h>
 #include <fovea/tests/fuzz/targets.h>
 #include <fovea/tools/deploy/engine_file.h>
 #include <fovea/tools/deploy/trtexec.h>
 #include <fovea/tools/spec/spec.h>
+#include <fovea/tools/tao/mounts.h>
+#include <fovea/tools/workflows/read_spec.h>
 
 namespace fovea::fuzz {
 
@@ -69,8 +74,8 @@ void parse_text(std::string_view bytes) {
       require(false, "written JSON is valid");
     }
   };
-  each_of(
-      {json, [&] { first_slurm_host(std::string(bytes)); }, [&] { Codec<WeightsSource>::read(bytes, "name", {}); }});
+  each_of({json, [&] { detail::first_slurm_host(std::string(bytes)); },
+           [&] { Codec<WeightsSource>::read(bytes, "name", {}); }});
 }
 
 void parse_spec(std::string_view bytes) {

@@ -2,6 +2,7 @@
 // and out.
 #include <iostream>
 
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/host.h>
 #include <fovea/core/base/json.h>
 #include <fovea/core/distributed/process_group.h>

@@ -9,6 +9,7 @@
 #include <fovea/tests/properties/property.h>
 #include <fovea/tests/support/support.h>
 #include <fovea/tools/spec/spec.h>
+#include <fovea/tools/workflows/read_spec.h>
 
 namespace fovea::test {
 
@@ -36,9 +37,7 @@ RC_GTEST_PROP(RoundTrip, CheckpointsKeepEverythingAndNoChangedByteGoesUnnoticed,
     saved.weights[fmt::format("w{}", count)] =
         at::randint(100, shape).to(*rc::gen::element(at::kFloat, at::kHalf, at::kDouble, at::kLong, at::kBFloat16));
   }
-  AtomicFile file(folder / "a");
-  write_checkpoint(saved, file);
-  file.commit();
+  write_checkpoint(saved, folder / "a");
   const auto is_the_same = [&](const Checkpoint& read) {
     return read.card.to_metadata() == saved.card.to_metadata() &&
            std::ranges::equal(read.weights, saved.weights, [](const auto& first, const auto& second) {

@@ -1,5 +1,6 @@
 #include <csignal>
 
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/json.h>
 #include <fovea/core/base/text.h>
 #include <fovea/data/image/image.h>

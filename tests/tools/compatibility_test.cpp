@@ -9,6 +9,7 @@
 #include <fovea/models/networks.h>
 #include <fovea/tests/tools/program.h>
 #include <fovea/tools/workflows/image_predictor.h>
+#include <fovea/tools/workflows/read_spec.h>
 #include <fovea/tools/workflows/synthetic.h>
 
 namespace fovea::test {

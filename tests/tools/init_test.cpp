@@ -56,6 +56,16 @@ TEST_F(Init, LeavesOutAnEmptyParentCategoryAndRefusesBoxesForMasks) {
   expect_refusal({"init", "mask_rcnn", "set"}, "no masks");
 }
 
+TEST_F(Init, KeepsAnchorsLargerThanTheirMapsCells) {
+  write_image(folder_ / "set/a.png", cv::Mat::zeros(240, 320, CV_8UC3));
+  folder_.write("set/labels.json",
+                R"({"images": [{"id": 1, "file_name": "a.png"}], "categories": [{"id": 1, "name": "cell"}],
+      "annotations": [{"id": 1, "image_id": 1, "category_id": 1, "bbox": [5, 5, 19, 19]}]})");
+  // 19, 40, 80, 160 and 200 pixels
+  EXPECT_MENTIONS(succeeded({"init", "ssd", "set"}).out, "scales: [0.08, 0.17, 0.33, 0.67, 0.83]");
+  EXPECT_MENTIONS(succeeded({"init", "faster_rcnn", "set"}).out, "anchor_sizes: [19, 27, 40, 80, 160]");
+}
+
 TEST_F(Init, CompletionOffersCommandsFlagsAndKeys) {
   folder_.write("completion.sh", succeeded({"completion"}).out);
   const auto offered = [&](Words typed) {

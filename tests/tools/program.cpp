@@ -6,6 +6,7 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
+#include <fovea/core/base/host.h>
 #include <fovea/core/base/json.h>
 #include <fovea/core/weights/weight_file.h>
 #include <fovea/tests/tools/program.h>

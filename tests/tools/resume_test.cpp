@@ -1,7 +1,9 @@
 #include <ATen/Parallel.h>
 
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/json.h>
 #include <fovea/tests/tools/program.h>
+#include <fovea/tools/workflows/read_spec.h>
 #include <fovea/tools/workflows/train.h>
 
 namespace fovea::test {

@@ -3,6 +3,7 @@
 #include <fovea/tests/tools/program.h>
 #include <fovea/tools/spec/reference_page.h>
 #include <fovea/tools/spec/spec.h>
+#include <fovea/tools/workflows/read_spec.h>
 
 namespace fovea::test {
 namespace {

@@ -2,6 +2,7 @@
 #include <fovea/tests/support/support.h>
 #include <fovea/tools/spec/spec.h>
 #include <fovea/tools/tao/import.h>
+#include <fovea/tools/tao/mounts.h>
 
 namespace fovea::test {
 namespace {

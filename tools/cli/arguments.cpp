@@ -4,6 +4,7 @@
 #include <fovea/core/base/log.h>
 #include <fovea/tools/cli/arguments.h>
 #include <fovea/tools/tao/own_files.h>
+#include <fovea/tools/workflows/read_spec.h>
 
 namespace fovea::cli {
 

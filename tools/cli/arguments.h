@@ -6,9 +6,11 @@
 #include <vector>
 
 #include <fovea/tools/tao/import.h>
+#include <fovea/tools/tao/mounts.h>
 #include <fovea/tools/workflows/dataset_convert.h>
 #include <fovea/tools/workflows/export.h>
 #include <fovea/tools/workflows/model_file.h>
+#include <fovea/tools/workflows/read_spec.h>
 
 namespace fovea::cli {
 

@@ -3,10 +3,15 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <fovea/core/base/cipher.h>
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/json.h>
 #include <fovea/core/base/log.h>
+#include <fovea/core/base/utf8.h>
 #include <fovea/core/cpu/host_allocator.h>
+#include <fovea/core/device/cuda_facts.h>
 #include <fovea/core/io/hub.h>
+#include <fovea/core/weights/file_kind.h>
 #include <fovea/tools/cli/commands.h>
 #include <fovea/tools/cli/process.h>
 #include <fovea/tools/cli/ranks.h>
@@ -24,7 +29,9 @@
 #include <fovea/tools/workflows/infer.h>
 #include <fovea/tools/workflows/info.h>
 #include <fovea/tools/workflows/init.h>
+#include <fovea/tools/workflows/model_checks.h>
 #include <fovea/tools/workflows/predictions.h>
+#include <fovea/tools/workflows/read_spec.h>
 #include <fovea/tools/workflows/train.h>
 
 namespace fovea::cli {

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <sys/wait.h>
 
+#include <fovea/core/base/host.h>
 #include <fovea/core/base/memory.h>
 #include <fovea/core/base/version.h>
 #include <fovea/tools/cli/death.h>

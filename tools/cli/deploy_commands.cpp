@@ -6,6 +6,7 @@
 #include <fovea/tools/deploy/engine_file.h>
 #include <fovea/tools/workflows/build_engine.h>
 #include <fovea/tools/workflows/prune.h>
+#include <fovea/tools/workflows/read_spec.h>
 
 namespace fovea::cli {
 namespace {

@@ -1,8 +1,10 @@
 #include <iostream>
 
 #include <fovea/core/base/log.h>
+#include <fovea/core/base/utf8.h>
 #include <fovea/tools/cli/commands.h>
 #include <fovea/tools/tao/import.h>
+#include <fovea/tools/workflows/read_spec.h>
 
 namespace fovea::cli {
 namespace {

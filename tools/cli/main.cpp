@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <unistd.h>
 
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/host.h>
 #include <fovea/core/base/version.h>
 #include <fovea/core/io/encryption.h>

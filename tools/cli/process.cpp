@@ -11,7 +11,9 @@
 
 #include <fovea/core/base/host.h>
 #include <fovea/core/base/log.h>
+#include <fovea/core/base/status_line.h>
 #include <fovea/core/base/text.h>
+#include <fovea/core/base/utf8.h>
 #include <fovea/core/distributed/rank_failure.h>
 #include <fovea/tools/cli/process.h>
 

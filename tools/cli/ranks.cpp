@@ -5,6 +5,7 @@
 
 #include <fovea/core/base/host.h>
 #include <fovea/core/base/log.h>
+#include <fovea/core/base/status_line.h>
 #include <fovea/tools/cli/launcher.h>
 #include <fovea/tools/cli/process.h>
 #include <fovea/tools/cli/ranks.h>

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include <fovea/core/base/error.h>
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/host.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/memory.h>

@@ -9,10 +9,13 @@
 #include <unistd.h>
 
 #include <fovea/core/base/error.h>
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/host.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/memory.h>
+#include <fovea/core/base/status_line.h>
 #include <fovea/core/base/text.h>
+#include <fovea/core/base/utf8.h>
 #include <fovea/tools/deploy/child_process.h>
 
 namespace fovea {

@@ -1,5 +1,6 @@
 #include <bit>
 
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/log.h>
 #include <fovea/tools/deploy/companions.h>
 

@@ -1,5 +1,7 @@
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/json.h>
 #include <fovea/core/base/text.h>
+#include <fovea/core/base/utf8.h>
 #include <fovea/tools/deploy/child_process.h>
 #include <fovea/tools/deploy/engine_file.h>
 #include <fovea/tools/deploy/trtexec.h>

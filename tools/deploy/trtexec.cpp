@@ -1,6 +1,7 @@
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/host.h>
 #include <fovea/core/base/text.h>
+#include <fovea/core/base/utf8.h>
 #include <fovea/core/spec/options.h>
 #include <fovea/tools/deploy/child_process.h>
 #include <fovea/tools/deploy/trtexec.h>

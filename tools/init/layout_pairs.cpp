@@ -1,6 +1,7 @@
 #include <regex>
 #include <set>
 
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/limits.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/text.h>

@@ -4,6 +4,7 @@
 
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/progress_bar.h>
+#include <fovea/core/base/status_line.h>
 #include <fovea/core/base/text.h>
 #include <fovea/tools/report/console.h>
 

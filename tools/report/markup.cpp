@@ -6,6 +6,7 @@
 #include <opencv2/imgproc.hpp>
 
 #include <fovea/core/base/text.h>
+#include <fovea/core/base/utf8.h>
 #include <fovea/tools/report/markup.h>
 
 namespace fovea::markup {

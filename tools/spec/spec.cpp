@@ -8,7 +8,6 @@
 #include <fovea/data/formats/object_format.h>
 #include <fovea/models/networks.h>
 #include <fovea/tools/spec/spec.h>
-#include <fovea/tools/tao/import.h>
 
 namespace fovea {
 namespace {
@@ -132,7 +131,7 @@ Spec spec_from_tree(Tree tree, std::vector<InputError>* errors) {
   choose_format(tree, spec);
   if (Tree* dataset = tree.find("dataset")) {
     spec.format->complete(*dataset);
-    leave_paths_to_root(*dataset);
+    detail::leave_paths_to_root(*dataset);
   }
   try {
     fields_of(spec).read(tree, "");
@@ -141,23 +140,6 @@ Spec spec_from_tree(Tree tree, std::vector<InputError>* errors) {
     if (errors == nullptr) throw;
     *errors = each_of(error);
   }
-  return spec;
-}
-
-Spec read_spec(const Path& path, const Overrides& overrides, std::vector<InputError>* errors, const Mounts& mounts) {
-  const std::optional<ImportedSpec> imported = import_tao_spec(path, mounts, overrides);
-  if (imported) imported->announce();
-  Tree tree = imported ? imported->as_experiment() : read_yaml(path);
-  if (!tree.is_map()) {
-    throw InputError(fmt::format("{}: is {}, not a spec", path.string(), tree.is_null() ? "empty" : "no YAML map"),
-                     "a spec has the sections model, dataset and train; configs/ has examples");
-  }
-  apply_overrides(imported ? imported->own_overrides : overrides, tree);
-  if (tree.find("results_dir") == nullptr) {
-    tree.add("results_dir", escape_references("runs/" + path.stem().string())).place = tree.place;
-  }
-  Spec spec = spec_from_tree(resolve_references(tree), errors);
-  if (imported) spec.key = imported->key;
   return spec;
 }
 

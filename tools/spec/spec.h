@@ -4,11 +4,10 @@
 #include <string>
 #include <vector>
 
-#include <fovea/core/base/cipher.h>
+#include <fovea/core/base/key.h>
 #include <fovea/core/device/choice.h>
 #include <fovea/data/formats/format.h>
 #include <fovea/models/network.h>
-#include <fovea/tools/spec/mounts.h>
 #include <fovea/tools/tasks/task.h>
 
 namespace fovea {
@@ -41,11 +40,6 @@ void apply_overrides(const Overrides& overrides, Tree& tree);
 
 /// From a tree whose references are resolved. With `errors`, wrong keys go there and keep their defaults.
 Spec spec_from_tree(Tree tree, std::vector<InputError>* errors = nullptr);
-
-/// Throws InputError with the file, the line and the key for anything wrong in it. A spec of TAO's is imported, with
-/// its container paths mapped by `mounts`, and what that changes is logged.
-Spec read_spec(const Path& path, const Overrides& overrides = {}, std::vector<InputError>* errors = nullptr,
-               const Mounts& mounts = {});
 
 /// YAML that `read_spec` reads back to the same spec.
 std::string spec_to_yaml(const Spec& spec);

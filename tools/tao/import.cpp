@@ -3,6 +3,7 @@
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/text.h>
 #include <fovea/core/base/text_file.h>
+#include <fovea/core/base/utf8.h>
 #include <fovea/core/io/encryption.h>
 #include <fovea/core/io/yaml.h>
 #include <fovea/core/spec/references.h>

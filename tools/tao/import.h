@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include <fovea/core/base/cipher.h>
+#include <fovea/core/base/key.h>
 #include <fovea/core/base/tree.h>
-#include <fovea/tools/spec/mounts.h>
+#include <fovea/tools/tao/mounts.h>
 
 namespace fovea {
 

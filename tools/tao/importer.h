@@ -5,6 +5,7 @@
 
 #include <fovea/tools/tao/field.h>
 #include <fovea/tools/tao/import.h>
+#include <fovea/tools/tao/mounts.h>
 #include <fovea/tools/tao/own_files.h>
 
 namespace fovea::tao {

@@ -2,6 +2,7 @@
 #include <array>
 
 #include <fovea/core/base/cipher.h>
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/text.h>
 #include <fovea/tools/tao/own_files.h>
 

@@ -1,6 +1,7 @@
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/limits.h>
 #include <fovea/core/base/text.h>
+#include <fovea/core/base/utf8.h>
 #include <fovea/tools/tao/prototext.h>
 
 namespace fovea::tao {

@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
+#include <fovea/core/base/cipher.h>
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/host.h>
 #include <fovea/core/base/json.h>
 #include <fovea/core/base/log.h>
@@ -10,6 +12,7 @@
 #include <fovea/core/base/text.h>
 #include <fovea/core/io/onnx/runtime.h>
 #include <fovea/core/spec/options.h>
+#include <fovea/core/weights/file_kind.h>
 #include <fovea/tools/deploy/child_process.h>
 #include <fovea/tools/deploy/engine_file.h>
 #include <fovea/tools/deploy/trtexec.h>

@@ -3,7 +3,8 @@
 #include <optional>
 #include <string>
 
-#include <fovea/core/base/cipher.h>
+#include <fovea/core/base/files.h>
+#include <fovea/core/base/key.h>
 #include <fovea/tools/deploy/choices.h>
 
 namespace fovea {

@@ -3,6 +3,7 @@
 #include <fovea/core/base/json.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/text.h>
+#include <fovea/core/base/utf8.h>
 #include <fovea/core/io/hub.h>
 #include <fovea/core/train/train_step.h>
 #include <fovea/tools/workflows/check.h>
@@ -184,8 +185,8 @@ std::string CheckReport::describe() const {
     add_row("(all images)", [](const SplitCounts& split) { return split.images; });
     text += '\n';
   }
-  if (!warnings.empty()) text += "WARNINGS\n" + grouped_by_kind(warnings, shown) + "\n";
-  if (!errors.empty()) text += "ERRORS\n" + grouped_by_kind(errors, shown) + "\n";
+  if (!warnings.empty()) text += "WARNINGS\n" + detail::grouped_by_kind(warnings, shown) + "\n";
+  if (!errors.empty()) text += "ERRORS\n" + detail::grouped_by_kind(errors, shown) + "\n";
   if (sample_sheet) text += fmt::format("Augmented samples with their labels: {}\n", sample_sheet->string());
   return printable(text +
                    fmt::format("{}, {}\n", counted(errors.size(), "error"), counted(warnings.size(), "warning")));

@@ -6,6 +6,7 @@
 #include <fovea/core/io/yaml.h>
 #include <fovea/data/formats/label_writers.h>
 #include <fovea/data/formats/source_images.h>
+#include <fovea/data/image/decode.h>
 #include <fovea/data/walk.h>
 #include <fovea/tools/workflows/dataset_convert.h>
 #include <fovea/tools/workflows/splits.h>

@@ -4,6 +4,7 @@
 #include <fovea/core/spec/difference.h>
 #include <fovea/tools/report/html_report.h>
 #include <fovea/tools/workflows/evaluate.h>
+#include <fovea/tools/workflows/model_checks.h>
 #include <fovea/tools/workflows/scoring.h>
 #include <fovea/tools/workflows/splits.h>
 

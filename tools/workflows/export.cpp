@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <fovea/core/base/cipher.h>
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/host.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/memory.h>
@@ -18,6 +20,7 @@
 #include <fovea/tools/workflows/evaluate.h>
 #include <fovea/tools/workflows/export.h>
 #include <fovea/tools/workflows/image_feed.h>
+#include <fovea/tools/workflows/model_checks.h>
 #include <fovea/tools/workflows/scoring.h>
 #include <fovea/tools/workflows/splits.h>
 #include <fovea/tools/workflows/synthetic.h>

@@ -2,6 +2,7 @@
 #include <fovea/core/base/progress_bar.h>
 #include <fovea/core/base/text.h>
 #include <fovea/tools/workflows/image_feed.h>
+#include <fovea/tools/workflows/model_checks.h>
 #include <fovea/tools/workflows/splits.h>
 
 namespace fovea {

@@ -2,6 +2,7 @@
 
 #include <fovea/core/base/host.h>
 #include <fovea/core/base/log.h>
+#include <fovea/data/formats/image_ids.h>
 #include <fovea/data/formats/object_format.h>
 #include <fovea/data/formats/source_images.h>
 #include <fovea/data/walk.h>

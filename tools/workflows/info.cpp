@@ -4,12 +4,15 @@
 #include <opencv2/core/version.hpp>
 #include <torch/version.h>
 
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/host.h>
+#include <fovea/core/base/utf8.h>
 #include <fovea/core/base/version.h>
 #include <fovea/core/device/choice.h>
 #include <fovea/core/io/onnx/runtime.h>
 #include <fovea/core/train/progress.h>
 #include <fovea/core/weights/checkpoint.h>
+#include <fovea/core/weights/file_kind.h>
 #include <fovea/models/networks.h>
 #include <fovea/tools/deploy/engine_file.h>
 #include <fovea/tools/workflows/info.h>

@@ -49,6 +49,17 @@ bool looks_like_void(MaskValue value, const std::vector<MaskPair>& pairs, size_t
          static_cast<double>(neighbours.size()) > 0.8 * static_cast<double>(values - 1);
 }
 
+/// Five sizes in pixels, for maps with these strides. An anchor of under 2.5 cells overlaps few objects enough to match
+/// them, so only the finest map has such ones.
+std::vector<double> anchor_sizes(double least, double most, const std::vector<double>& strides) {
+  std::vector<double> sizes{std::round(least)};
+  for (size_t level = 1; level < 5; ++level) {
+    const double evenly = least * std::pow(most / least, static_cast<double>(level) / 4);
+    sizes.push_back(std::round(std::max(evenly, level < strides.size() ? 2.5 * strides[level] : 1.25 * sizes.back())));
+  }
+  return sizes;
+}
+
 /// Roboflow declares the parent of its categories as number 0, which no object has.
 std::vector<std::string> classes_to_learn(const Records& train) {
   std::vector<std::string> names = train.classes.names();
@@ -214,20 +225,14 @@ class SpecWriter {
 
     const double least = std::max(quantile(sides, 0.02) * mean_side, 12.0);
     const double most = std::max(1.2 * quantile(sides, 0.995) * mean_side, 4 * least);
-    const auto five_sizes = [&](double unit, double parts) {
-      Tree sizes = Tree::list();
-      for (int level = 0; level < 5; ++level)
-        sizes.items().emplace_back(std::round(least * std::pow(most / least, level / 4.0) / unit * parts) / parts);
-      return sizes;
-    };
     if (network_ == "ssd") {
+      std::vector<double> scales = anchor_sizes(least, most, {8, 16, 32, 64});
+      for (double& scale : scales) scale = std::round(100 * scale / std::min(input.width, input.height)) / 100;
       const Tree shapes = quantile(ratios, 0.9) > 2.2 ? Tree::list({2, 3}) : Tree::list({Tree(2)});
-      add("model", "anchors",
-          Tree::map(
-              {{"scales", five_sizes(std::min(input.width, input.height), 100)}, {"ratios", Tree::list({shapes})}}),
+      add("model", "anchors", Tree::map({{"scales", Tree::list_of(scales)}, {"ratios", Tree::list({shapes})}}),
           "fitted to the boxes");
     } else if (network_.ends_with("_rcnn")) {
-      Tree rpn = Tree::map({{"anchor_sizes", five_sizes(1, 1)}});
+      Tree rpn = Tree::map({{"anchor_sizes", Tree::list_of(anchor_sizes(least, most, {4, 8, 16, 32, 64}))}});
       if (is_small) use_narrow_heads(rpn);
       add("model", "rpn", rpn, "the anchors are fitted to the boxes");
     }

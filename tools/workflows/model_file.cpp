@@ -3,11 +3,15 @@
 #include <ATen/CPUGeneratorImpl.h>
 #include <fmt/format.h>
 
+#include <fovea/core/base/cipher.h>
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/graph/fake_quantization.h>
 #include <fovea/core/io/onnx/runtime.h>
 #include <fovea/core/spec/difference.h>
 #include <fovea/core/train/checkpoint_store.h>
+#include <fovea/core/weights/file_kind.h>
+#include <fovea/core/weights/pruned_shapes.h>
 #include <fovea/models/networks.h>
 #include <fovea/tools/deploy/layout.h>
 #include <fovea/tools/workflows/model_file.h>
@@ -50,12 +54,6 @@ LoadedModel load_model(const Path& path, at::Device device, const Overrides& ove
   return model_of(Checkpoint::from_file(read_weight_file(file), path), path, device, overrides);
 }
 
-void require_same_task(const Spec& spec, const LoadedModel& model) {
-  if (model.network->task() == spec.network->task()) return;
-  throw InputError(fmt::format("{}: is a model for {}, but the spec is for {}", model.path.string(),
-                               model.network->task(), spec.network->task()));
-}
-
 LoadedModel model_of(const Checkpoint& checkpoint, const Path& path, at::Device device, const Overrides& overrides) {
   LoadedModel loaded{path, checkpoint.card, network_of(checkpoint.card, overrides)};
   // The fresh weights are replaced at once, and must not use up the program's random numbers.
@@ -77,17 +75,6 @@ Path best_checkpoint(const Spec& spec) {
   if (std::filesystem::exists(path)) return path;
   throw InputError(fmt::format("{}: there is no checkpoint yet", path.string()),
                    "train first, name the run's folder with -r, or name a model with -m");
-}
-
-void warn_of_model_differences(const Spec& spec, const LoadedModel& model) {
-  for (const Difference& difference :
-       differences(write_network(*spec.network), write_network(*model.network), "model")) {
-    if (difference.before == "null" || difference.key == "model.pretrained" ||
-        difference.key.starts_with("model.evaluation."))
-      continue;
-    log::warn("{} is {} in the spec, but {} in {}, which counts", difference.key, difference.before, difference.after,
-              model.path.string());
-  }
 }
 
 }  // namespace fovea

@@ -25,13 +25,7 @@ LoadedModel load_model(const Path& path, at::Device device = at::kCPU, const Ove
 LoadedModel model_of(const Checkpoint& checkpoint, const Path& path, at::Device device,
                      const Overrides& overrides = {});
 
-/// Throws InputError where the spec's data cannot be for the model.
-void require_same_task(const Spec& spec, const LoadedModel& model);
-
 /// The best checkpoint of the spec's run. Throws InputError where it has none yet.
 Path best_checkpoint(const Spec& spec);
-
-/// Warns of each key in which the spec's `model` section differs from the file's, which is the one that counts.
-void warn_of_model_differences(const Spec& spec, const LoadedModel& model);
 
 }  // namespace fovea

@@ -1,7 +1,13 @@
+#include <fovea/core/base/cipher.h>
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/graph/fake_quantization.h>
+#include <fovea/core/weights/file_kind.h>
+#include <fovea/core/weights/pruned_shapes.h>
+#include <fovea/core/weights/safetensors.h>
 #include <fovea/models/networks.h>
 #include <fovea/tools/workflows/image_feed.h>
+#include <fovea/tools/workflows/model_checks.h>
 #include <fovea/tools/workflows/prune.h>
 
 namespace fovea {
@@ -40,7 +46,7 @@ PruneReport prune_checkpoint(LoadedModel& model, const Path& output, const Prune
   pruned.card.spec.set("model", write_network(*model.network));
   pruned.weights.erase(qat_ranges_name);
   pruned.card.pruned = pruned_shapes(weights_of(*model.network->make_model(model.card.classes)), pruned.weights);
-  write_checkpoint(pruned, file, key);
+  write_safetensors(pruned.to_file(), file, key);
   file.commit();
   return report;
 }

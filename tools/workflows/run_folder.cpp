@@ -3,7 +3,9 @@
 #include <fstream>
 
 #include <fovea/core/base/error.h>
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/text.h>
+#include <fovea/core/base/utf8.h>
 #include <fovea/core/base/version.h>
 #include <fovea/tools/workflows/run_folder.h>
 

@@ -3,6 +3,7 @@
 #include <exception>
 #include <thread>
 
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/log.h>
 #include <fovea/tools/report/status_file.h>
 

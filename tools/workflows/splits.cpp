@@ -5,6 +5,7 @@
 
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/parallel.h>
+#include <fovea/data/image/cache.h>
 #include <fovea/data/image/header.h>
 #include <fovea/tools/workflows/splits.h>
 
@@ -147,7 +148,7 @@ TrainingData open_training_data(const Spec& spec) {
   const auto cache =
       options.cache_gb > 0 ? std::make_shared<ImageCache>(static_cast<size_t>(options.cache_gb * 1e9)) : nullptr;
   int64_t digest = 0;
-  for (const Record& record : val) digest ^= name_hash(record);
+  for (const Record& record : val) digest ^= detail::name_hash(record);
   return {train.classes, std::make_shared<RecordDataset>(std::move(train.items), cache),
           val.empty() ? nullptr : std::make_shared<RecordDataset>(std::move(val), cache), digest};
 }

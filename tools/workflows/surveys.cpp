@@ -4,6 +4,7 @@
 #include <fovea/core/base/parallel.h>
 #include <fovea/core/base/progress_bar.h>
 #include <fovea/core/model/box_targets.h>
+#include <fovea/data/image/decode.h>
 #include <fovea/data/transforms/geometry.h>
 #include <fovea/tools/workflows/surveys.h>
 

@@ -8,6 +8,7 @@
 #include <fovea/core/base/version.h>
 #include <fovea/core/io/hub.h>
 #include <fovea/core/train/trainer.h>
+#include <fovea/core/weights/pruned_shapes.h>
 #include <fovea/tools/report/console.h>
 #include <fovea/tools/report/html_report.h>
 #include <fovea/tools/report/run_files.h>

@@ -3,6 +3,7 @@
 #include <opencv2/videoio.hpp>
 
 #include <fovea/core/base/error.h>
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/text.h>
 #include <fovea/tools/workflows/video.h>
 

@@ -1,5 +1,6 @@
 #include <fovea/core/base/error.h>
 #include <fovea/core/device/cuda.h>
+#include <fovea/core/device/cuda_facts.h>
 
 namespace fovea::cuda {
 

@@ -10,6 +10,7 @@
 
 #include <fovea/core/base/error.h>
 #include <fovea/core/device/cuda.h>
+#include <fovea/core/device/cuda_facts.h>
 
 namespace fovea::cuda {
 namespace {

@@ -1,3 +1,4 @@
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/graph/capture.h>
 #include <fovea/core/io/onnx/comparison.h>

@@ -6,6 +6,7 @@
 #include <onnxruntime_cxx_api.h>
 
 #include <fovea/core/base/error.h>
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/io/onnx/runtime.h>
 #include <fovea/core/io/onnx/types.h>
 

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/model/predictor.h>
 #include <fovea/core/weights/weight_file.h>
 

@@ -3,6 +3,7 @@
 
 #include <sys/socket.h>
 
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/text.h>
 #include <fovea/core/distributed/sockets.h>
 #include <fovea/core/io/hub.h>

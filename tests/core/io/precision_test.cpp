@@ -2,6 +2,7 @@
 #include <torch/nn/modules/conv.h>
 #include <torch/nn/modules/linear.h>
 
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/graph/calibration.h>
 #include <fovea/core/graph/capture.h>
 #include <fovea/core/graph/fake_quantization.h>

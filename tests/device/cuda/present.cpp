@@ -3,6 +3,7 @@
 
 #include <fovea/core/device/choice.h>
 #include <fovea/core/device/cuda.h>
+#include <fovea/core/device/cuda_facts.h>
 #include <fovea/core/device/precision.h>
 #include <fovea/tests/device/test_device.h>
 

@@ -3,7 +3,7 @@
 #include <fovea/core/base/limits.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/text_file.h>
-#include <fovea/tools/spec/mounts.h>
+#include <fovea/tools/tao/mounts.h>
 
 namespace fovea {
 

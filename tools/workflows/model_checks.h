@@ -1,0 +1,13 @@
+#pragma once
+
+#include <fovea/tools/workflows/model_file.h>
+
+namespace fovea {
+
+/// Throws InputError where the spec's data cannot be for the model.
+void require_same_task(const Spec& spec, const LoadedModel& model);
+
+/// Warns of each key in which the spec's `model` section differs from the file's, which is the one that counts.
+void warn_of_model_differences(const Spec& spec, const LoadedModel& model);
+
+}  // namespace fovea
