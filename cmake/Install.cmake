@@ -3,13 +3,29 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 # Fovea's own files are found from wherever the package lies. Its dependencies are found beside them, or else where
-# they were when it was built.
+# they were when it was built. The build tree has the same search path: one that CMake rewrites on installing is padded
+# with empty entries, which stand for the working folder.
 file(RELATIVE_PATH library_from_programs /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_LIBDIR})
-set_target_properties(${FOVEA_PROGRAMS} fovea_library PROPERTIES INSTALL_RPATH "$ORIGIN/${library_from_programs}"
-                                                                 INSTALL_RPATH_USE_LINK_PATH ON)
-install(TARGETS ${FOVEA_PROGRAMS})
-install(TARGETS fovea_library EXPORT fovea INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+set(search_path "$ORIGIN/${library_from_programs}")
+foreach(prefix ${FOVEA_TORCH_WHEEL} ${CMAKE_PREFIX_PATH})
+  cmake_path(IS_PREFIX CMAKE_SOURCE_DIR ${prefix} is_inside)
+  if(is_inside)  # CMake adds only the folders outside the project
+    list(APPEND search_path ${prefix}/lib)
+  endif()
+endforeach()
+set_target_properties(${FOVEA_PROGRAMS} fovea_library PROPERTIES INSTALL_RPATH "${search_path}"
+                      INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
+cmake_path(SET library_folder NORMALIZE ${PROJECT_BINARY_DIR}/bin/${library_from_programs})
+set_target_properties(fovea_library PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${library_folder})
 
+# A project that builds Fovea as a part of itself installs just the library that its programs need.
+install(TARGETS fovea_library EXPORT fovea INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+
+add_custom_target(programs DEPENDS ${FOVEA_PROGRAMS})
+install(TARGETS ${FOVEA_PROGRAMS})
 install(FILES ${FOVEA_INCLUDE_DIR}/fovea/fovea.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/fovea)
 foreach(header ${FOVEA_PUBLIC_HEADERS})
   cmake_path(GET header PARENT_PATH folder)

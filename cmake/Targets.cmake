@@ -10,6 +10,10 @@ endforeach()
 function(fovea_set_flags target)
   target_compile_options(${target} PRIVATE -fPIC -Wall -Wextra -Wshadow -Wno-missing-field-initializers
                                            $<$<BOOL:${FOVEA_WARNINGS_AS_ERRORS}>:-Werror>)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    # GCC 12 gives these for sound code in its own std::string and std::vector.
+    target_compile_options(${target} PRIVATE -Wno-stringop-overflow -Wno-maybe-uninitialized -Wno-array-bounds)
+  endif()
   # LibTorch is built with NDEBUG, and the layout of some of its classes depends on that.
   target_compile_definitions(${target} PRIVATE NDEBUG)
   target_include_directories(${target} PUBLIC ${FOVEA_INCLUDE_DIR})
@@ -58,6 +62,13 @@ function(fovea_messages name)
   target_compile_definitions(${name} PRIVATE NDEBUG)
   target_include_directories(${name} SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
   target_link_libraries(${name} PUBLIC protobuf::libprotobuf)
+
+  # PyTorch's own builds bring the headers of an old protobuf, which must not be found first.
+  get_target_property(folders protobuf::libprotobuf INTERFACE_INCLUDE_DIRECTORIES)
+  list(GET folders 0 folder)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/protobuf)
+  file(CREATE_LINK ${folder}/google ${PROJECT_BINARY_DIR}/protobuf/google SYMBOLIC)
+  target_include_directories(${name} INTERFACE ${PROJECT_BINARY_DIR}/protobuf)
 endfunction()
 
 function(fovea_program name)

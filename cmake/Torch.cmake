@@ -1,21 +1,40 @@
 # Defines fovea_torch: LibTorch, and the fmt that its headers use. Where LibTorch has CUDA, it also sets FOVEA_CUDA and
-# defines fovea_cuda_toolkit, the headers of CUDA and NCCL.
-add_library(fovea_torch INTERFACE)
-add_library(fovea_cuda_toolkit INTERFACE)
-find_package(Threads REQUIRED)
-target_link_libraries(fovea_torch INTERFACE Threads::Threads)
+# defines fovea_cuda_toolkit, the headers of CUDA and NCCL. The installed package includes this file too.
+include(CMakeFindDependencyMacro)
+macro(fovea_needs)
+  if(CMAKE_FIND_PACKAGE_NAME STREQUAL "fovea")
+    find_dependency(${ARGV})
+  else()
+    find_package(${ARGV} REQUIRED)
+  endif()
+endmacro()
 
+fovea_needs(Threads)
+if(NOT FOVEA_TORCH_WHEEL)
+  find_package(Protobuf CONFIG QUIET)  # conda-forge's LibTorch needs it found first
+  # LibTorch's package looks for a static profiler library that it does not ship, and warns unless this is set.
+  set(kineto_LIBRARY ${CMAKE_DL_LIBS} CACHE INTERNAL "")
+  fovea_needs(Torch 2.10)
+  # PyTorch's own builds bring fmt's headers, without its library.
+  set(fovea_fmt "")
+  if(NOT EXISTS ${TORCH_INSTALL_PREFIX}/include/fmt OR EXISTS ${TORCH_INSTALL_PREFIX}/lib/cmake/fmt)
+    fovea_needs(fmt)
+    set(fovea_fmt fmt::fmt)
+  endif()
+endif()
+
+add_library(fovea_torch INTERFACE IMPORTED)
+add_library(fovea_cuda_toolkit INTERFACE IMPORTED)
+target_link_libraries(fovea_torch INTERFACE Threads::Threads)
 if(FOVEA_TORCH_WHEEL)
   include(${CMAKE_CURRENT_LIST_DIR}/TorchWheel.cmake)
   return()
 endif()
 
-find_package(Protobuf CONFIG QUIET)  # conda-forge's LibTorch needs it found first
-# LibTorch's package looks for a static profiler library that it does not ship, and warns unless this is set.
-set(kineto_LIBRARY ${CMAKE_DL_LIBS} CACHE INTERNAL "")
-find_package(Torch 2.10 REQUIRED)
-find_package(fmt REQUIRED)
-target_link_libraries(fovea_torch INTERFACE torch fmt::fmt)
+target_link_libraries(fovea_torch INTERFACE torch ${fovea_fmt})
+if(NOT fovea_fmt)
+  target_compile_definitions(fovea_torch INTERFACE FMT_HEADER_ONLY)
+endif()
 if(TARGET torch_cuda)
   set(FOVEA_CUDA ON)
   target_compile_definitions(fovea_cuda_toolkit INTERFACE USE_C10D_NCCL)

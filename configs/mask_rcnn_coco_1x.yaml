@@ -1,4 +1,4 @@
-# The standard 1x recipe for Mask R-CNN R50-FPN on COCO 2017, for eight GPUs. IT HAS NOT BEEN RUN YET.
+# The standard 1x recipe for Mask R-CNN R50-FPN on COCO 2017, for eight GPUs. It is untested.
 #   fovea train -e configs/mask_rcnn_coco_1x.yaml dataset.root=FOLDER
 # With model.type=faster_rcnn it is Faster R-CNN's. Published results start from torchvision's IMAGENET1K_V1 weights,
 # which model.pretrained takes as a file.

@@ -16,6 +16,7 @@ find_package(Crc32c REQUIRED)
 fovea_messages(fovea_example formats/fovea_example.proto)
 fovea_layer(data . image formats transforms)
 target_link_libraries(fovea_data PUBLIC fovea::core opencv_core opencv_imgproc opencv_imgcodecs
+                                        $<TARGET_NAME_IF_EXISTS:opencv_geometry>
                       PRIVATE JPEG::JPEG ${PNG_LIBRARY} pugixml::pugixml simdjson::simdjson fovea_example
                               Crc32c::crc32c)
 target_include_directories(fovea_data SYSTEM PRIVATE ${PNG_HEADERS})

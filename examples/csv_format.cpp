@@ -1,5 +1,5 @@
-// Fovea's command line with one more format, `dataset.format: csv`, for every detector. A source's `labels` is a file
-// with a line for each box: image,class,left,top,right,bottom
+// Fovea's command line with one more format, `dataset.format: csv`, for detectors of boxes. A source's `labels` is a
+// file with a line for each box: image,class,left,top,right,bottom
 #include <iostream>
 
 #include <fovea/fovea.h>

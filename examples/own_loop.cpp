@@ -9,7 +9,9 @@ int main(int argc, char** argv) try {
   if (argc < 2) throw fovea::InputError("a spec is needed");
   const fovea::Spec spec = fovea::read_spec(argv[1], {argv + 2, argv + argc});
   const fovea::TrainingData data = fovea::open_training_data(spec);
-  const auto model = fovea::make_initial_model(*spec.network, data.classes, spec.seed);
+  std::optional<fovea::Pretrained> start;
+  if (const auto& source = spec.network->options.pretrained) start = fovea::load_pretrained(*source);
+  const auto model = fovea::make_initial_model(*spec.network, data.classes, spec.seed, start ? &*start : nullptr);
   fovea::place_weights(*model, at::kCPU, at::MemoryFormat::ChannelsLast);
 
   const int64_t batch_size = spec.train.batch_size;

@@ -14,7 +14,9 @@ void ModelOptions::declare(Fields& fields) {
   fields.add("input_size", input_size, "Height and width.", between(32, 16384));
   fields.add("grayscale", grayscale,
              "Whether the network sees only each image's luma. Its export then has one input channel.");
-  fields.add("resize", resize, "How an image is brought to `input_size` for evaluation and inference.");
+  fields.add("resize", resize,
+             "How an image is brought to `input_size` for evaluation and inference. Only classifiers take "
+             "`center_crop`, and only segmenters `tiles`.");
   fields.add("crop_fraction", crop_fraction, "The share of each side that `center_crop` keeps.", between(0.1, 1));
   fields.add("mean", mean, "Subtracted from red, green and blue, on the scale of 0 to 1.", between(0, 1));
   fields.add("std", deviation, "What they are then divided by.", {.low = 0, .high = 1, .includes_low = false});

@@ -69,17 +69,32 @@ run_examples() {
   quietly ./keypoints infer -m half/export/model.onnx -i arrows/0.jpg -o found >/dev/null
 }
 
+# Two sibling folders each find the package, and a project that can do without it goes on where LibTorch is missing.
+find_in_other_ways() {
+  local compilers=(-G Ninja -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_C_COMPILER=clang "-DCMAKE_PREFIX_PATH=$work/package;$FOVEA_ENV")
+  local start='cmake_minimum_required(VERSION 3.25)\nproject(user C CXX)\n'
+  mkdir -p twice/part optional
+  echo 'find_package(fovea REQUIRED)' >twice/part/CMakeLists.txt
+  echo -e "${start}add_subdirectory(part first)\nadd_subdirectory(part second)" >twice/CMakeLists.txt
+  quietly cmake -S twice -B twice/build "${compilers[@]}" >/dev/null
+  echo -e "${start}find_package(fovea QUIET)\nif(fovea_FOUND)\nmessage(FATAL_ERROR found)\nendif()" >optional/CMakeLists.txt
+  quietly cmake -S optional -B optional/build "${compilers[@]}" -DCMAKE_DISABLE_FIND_PACKAGE_Torch=ON >/dev/null
+}
+
 for how; do
   mkdir "$work/$how"
   cd "$work/$how"
   case $how in
     archive)
+      find_in_other_ways
       build_examples "-DCMAKE_PREFIX_PATH=$work/package;$FOVEA_ENV"
       run_examples "$work/package/bin/fovea"
       ;;
     git)
       build_examples "-DCMAKE_PREFIX_PATH=$FOVEA_ENV" "-DFOVEA_GIT_URL=file://$checkout" "-DFOVEA_GIT_TAG=$(git -C "$checkout" rev-parse HEAD)"
       run_examples "$PWD/_deps/fovea-build/bin/fovea"
+      cmake --install . --prefix installed >/dev/null
+      test -e installed/lib*/libfovea.so
       ;;
     headers)
       find "$work/package/include" -name '*.h' -print0 | xargs -0 -n 1 -P "${FOVEA_JOBS:-$(nproc)}" clang++ -std=c++20 -fsyntax-only -x c++-header \

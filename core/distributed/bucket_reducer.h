@@ -4,6 +4,8 @@
 #include <memory>
 #include <vector>
 
+#include <torch/csrc/autograd/edge.h>
+
 #include <fovea/core/distributed/communicator.h>
 
 namespace fovea {
@@ -34,7 +36,7 @@ class BucketReducer : public GradientReducer {
     size_t bucket = 0;
     at::Tensor view;  ///< its part of the bucket, with its strides
     bool filled = false;
-    std::shared_ptr<torch::autograd::Node> accumulator;
+    decltype(torch::autograd::Edge::function) accumulator;  ///< the kind of pointer differs between releases
     uintptr_t hook = 0;
   };
   struct Bucket {

@@ -3,6 +3,7 @@
 #include <c10/core/DeviceGuard.h>
 
 #include <fovea/core/base/error.h>
+#include <fovea/core/base/log.h>
 #include <fovea/core/device/cuda.h>
 #include <fovea/core/device/seed.h>
 #include <fovea/core/ops/batch_norm.h>
@@ -48,6 +49,10 @@ TrainStep::TrainStep(Model& model, const TrainOptions& options, at::Device devic
   if (options.qat) quantizer_.emplace(model);
   if (options.sync_batch_norm && ranks.size() > 1) {
     for (BatchNorm* norm : batch_norms_of(model)) norm->synchronize(&ranks);
+    for (const auto& module : model.named_modules("", /*include_self=*/false)) {
+      if (module.value()->as<BatchNorm>() == nullptr && module.value()->named_buffers(false).contains("running_mean"))
+        log::warn("train.sync_batch_norm leaves out {}, which is no fovea::BatchNorm", module.key());
+    }
   }
   model.train();
 }

@@ -1,3 +1,5 @@
+#include <cstring>
+
 #include <fmt/format.h>
 #include <simdjson.h>
 
@@ -40,7 +42,7 @@ class CocoReader {
       document = parser.iterate(text_);
       if (document.type() != expected) throw InputError(fmt::format("{}: {}", path_.string(), otherwise));
       visit(document.get_value());
-      if (!document.at_end())
+      if (document.current_location().error() != simdjson::OUT_OF_BOUNDS)
         throw InputError(path_.string() + ": has more text after its JSON", "a COCO file is one JSON value");
     } catch (const simdjson::simdjson_error& error) {
       if (error.error() == simdjson::UTF8_ERROR)
@@ -55,7 +57,8 @@ class CocoReader {
 
   void for_each_field(json::value object, const std::function<void(std::string_view, json::value)>& visit) {
     for (json::field field : object.get_object()) {
-      key_ = field.escaped_key();
+      const char* key = field.key().raw();  // simdjson 3.0 has no escaped_key
+      key_ = std::string_view(key, std::strchr(key, '"'));
       at_ = field.value().raw_json_token().data();
       if (!field.value().is_null()) visit(key_, field.value());
     }

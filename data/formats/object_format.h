@@ -53,7 +53,7 @@ class ObjectFormat : public Format {
   Records read(const std::vector<Source>& sources, const DatasetOptions& options,
                const std::optional<ClassTable>& classes, Problems& problems) const override;
 
-  /// Like `read_all`, but it opens no image whose size the labels declare.
+  /// Like `read_or_throw`, but it opens no image whose size the labels declare.
   Records read_labels(const std::vector<Source>& sources, const DatasetOptions& options,
                       const std::optional<ClassTable>& classes) const;
 

@@ -10,6 +10,7 @@
 
 namespace fovea {
 
+/// Fovea's own, for `dataset.cache_gb`; a program passes null.
 class ImageCache;
 
 /// Gives the bytes of an image that lies inside another file. Its path is then only its name.

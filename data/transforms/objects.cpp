@@ -1,6 +1,7 @@
 #include <opencv2/imgproc.hpp>
 
 #include <fovea/core/model/box_targets.h>
+#include <fovea/data/image/opencv_geometry.h>
 #include <fovea/data/transforms/objects.h>
 
 namespace fovea {

@@ -1,5 +1,6 @@
 #include <opencv2/imgproc.hpp>
 
+#include <fovea/data/image/opencv_geometry.h>
 #include <fovea/data/transforms/colour.h>
 #include <fovea/data/transforms/geometry.h>
 #include <fovea/data/transforms/rand_augment.h>

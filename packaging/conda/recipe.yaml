@@ -42,6 +42,8 @@ requirements:
     - cli11
   run:
     - ${{ pin_compatible("onnxruntime-cpp", upper_bound="x.x.x") }}
+  run_exports:
+    - ${{ pin_subpackage("fovea", upper_bound="x.x") }}
 
 tests:
   - script:

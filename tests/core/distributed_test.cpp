@@ -1,5 +1,8 @@
+#include <torch/nn/modules/batchnorm.h>
+
 #include <fovea/core/distributed/bucket_reducer.h>
 #include <fovea/core/model/box_targets.h>
+#include <fovea/core/ops/batch_norm.h>
 #include <fovea/core/train/train_step.h>
 #include <fovea/models/classification/classifier.h>
 #include <fovea/models/networks.h>
@@ -103,6 +106,19 @@ class OverflowsOnDemand : public Model {
   NamedTensors losses(const Batch& batch) override { return {{"fit", (weight * batch.images.max()).sum()}}; }
   NamedTensors predict(const at::Tensor&) override { return {}; }
 };
+
+TEST(DataParallel, NamesABatchNormThatItCannotSynchronise) {
+  const LogCapture log;
+  on_ranks(2, [](Communicator& ranks) {
+    OverflowsOnDemand model;
+    model.register_module("own", std::make_shared<BatchNorm>(2));
+    model.register_module("foreign", torch::nn::BatchNorm2d(2));
+    const TrainStep step(model, {.sync_batch_norm = true}, at::kCPU, ranks, 0);
+    return 0;
+  });
+  EXPECT_MENTIONS(log.text(), "leaves out foreign");
+  EXPECT_FALSE(mentions(log.text(), "leaves out own"));
+}
 
 TEST(DataParallel, AnOverflowOnOneRankSkipsTheStepOnAll) {
   const auto outcomes = on_ranks(2, [](Communicator& ranks) {

@@ -20,7 +20,9 @@ class Masks : public testing::Test {
     cv::imwrite(folder_ / mask, row);
   }
 
-  void add(const std::vector<uchar>& values) const { add("images/a.jpg", "masks/a.png", cv::Mat(values).t()); }
+  void add(const std::vector<uchar>& values) const {
+    add("images/a.jpg", "masks/a.png", cv::Mat(values).reshape(1, std::vector{1, static_cast<int>(values.size())}));
+  }
 
   /// Each pixel's class, or "-" where it is ignored; the images are parted by "|".
   std::string read(Split split = Split::train, std::optional<ClassTable> classes = std::nullopt) const {

@@ -165,6 +165,13 @@ TEST_F(ObjectFiles, LabelsAreForTheUprightImage) {
   EXPECT_FAILS(InputError, voc(size(100, 80) + voc_object("car", {1, 1, 20, 20})), "after any EXIF rotation");
 }
 
+TEST_F(ObjectFiles, ACocoFileIsOneValueAndItsKeysMatchWhole) {
+  const std::string text = R"({"categories": [{"id": 1, "name": "car", "name\"": 5}],
+    "images": [{"id": 1, "file_name": "a.jpg"}], "annotations": [{"image_id": 1, "category_id": 1, "bbox": [1, 2, 3, 4]}]})";
+  EXPECT_EQ(coco_text(text + "\n"), "a: car 1 2 4 6;");
+  EXPECT_FAILS(InputError, coco_text(text + text), "has more text after its JSON");
+}
+
 TEST_F(ObjectFiles, RoboflowsCocoHasItsFileAmongTheImagesAndAnUnusedFirstCategory) {
   folder_.write(
       "images/_annotations.coco.json",

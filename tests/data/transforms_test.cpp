@@ -1,3 +1,4 @@
+#include <fovea/data/image/opencv_geometry.h>
 #include <fovea/data/transforms/classification.h>
 #include <fovea/data/transforms/geometry.h>
 #include <fovea/tests/data/pictures.h>

@@ -134,6 +134,11 @@ TEST_F(Commands, AllHaveHelpAndAVersion) {
   EXPECT_MENTIONS(Program({"fovea-train", "--help"}, "/").wait().out, "--use_amp");
 }
 
+TEST_F(Commands, LoadNoLibraryFromTheWorkingFolder) {
+  for (const char* name : {"libstdc++.so.6", "libc10.so", "libsodium.so.26"}) folder_.write(name, "");
+  EXPECT_MENTIONS(succeeded({"--version"}).out, "0.");
+}
+
 TEST_F(Commands, InfoAsksTheDriverAndAutoFailsOnAWastedAllocation) {
   const std::string driver = "LD_LIBRARY_PATH=" + (build_folder() / "fake_driver").string();
   const std::string shown = fovea({"info"}, {driver, "FAKE_CUDA=11040 0 2 86"}).out;

@@ -1,9 +1,13 @@
 #include <fstream>
 
 #include <fovea/core/base/json.h>
+#include <fovea/core/io/encryption.h>
 #include <fovea/core/weights/weight_file.h>
 #include <fovea/models/networks.h>
 #include <fovea/tests/tools/program.h>
+#include <fovea/tools/workflows/export.h>
+#include <fovea/tools/workflows/prune.h>
+#include <fovea/tools/workflows/read_spec.h>
 #include <fovea/tools/workflows/synthetic.h>
 
 namespace fovea::test {
@@ -119,6 +123,19 @@ TEST_F(Keys, EveryCommandReadsWhatIsEncryptedAndNoFileHoldsTheKey) {
   }
   succeeded({"export", "-e", "spec.yaml", "-k", key_, "--no-encrypt"});
   EXPECT_TRUE(mentions(read_file(folder_ / "run/export/model.onnx"), "backbone.features"));
+}
+
+TEST_F(Keys, TheLibraryEncryptsWithTheSpecsKey) {
+  ASSERT_EQ(train({"-k", key_}).status, 0);
+  Spec spec = read_spec(folder_ / "spec.yaml");
+  spec.key = make_key(key_);
+  LoadedModel model = load_model(best_checkpoint(spec), at::kCPU, {}, spec.key);
+  export_model(model, folder_ / "model.onnx", &spec);
+  prune_checkpoint(model, folder_ / "pruned", {.keep = 0.8}, &spec);
+  for (const char* name : {"model.onnx", "pruned"}) {
+    EXPECT_THROW(load_model(folder_ / name), KeyError) << name;
+    EXPECT_EQ(load_model(folder_ / name, at::kCPU, {}, spec.key).card.classes.names(), model.card.classes.names());
+  }
 }
 
 TEST_F(Keys, TheProcessListDoesNotShowIt) {

@@ -76,6 +76,7 @@ TEST(Spec, EveryOneInConfigsMakesItsModel) {
 
 TEST(Spec, TheReferencePageIsCurrent) {
   EXPECT_TRUE(read_file(source_folder() / "docs/spec-keys.md") == spec_reference_page()) << "run ./run docs";
+  EXPECT_MENTIONS(spec_reference_page(), "`dataset.validation_fold`");  // of a format that is no network's default
 }
 
 }  // namespace

@@ -25,8 +25,8 @@ ExportOptions export_options_of(const Arguments& arguments) {
                      "add --precision int8");
   if (given.percentile && options.calibration.method != CalibrationMethod::percentile)
     throw InputError("--percentile is for --calibration percentile");
-  if (!given.no_encrypt) options.key = arguments.key;
-  if (arguments.key) log::info("the export will {}be encrypted", given.no_encrypt ? "not " : "");
+  options.key = arguments.key;
+  options.encrypts = !given.no_encrypt;
   return options;
 }
 
@@ -97,6 +97,7 @@ int export_model(const Arguments& arguments) {
     apply_overrides(arguments.all_overrides(), stored);
     spec = spec_from_tree(stored);
   }
+  if (options.key || (spec && spec->key)) log::info("the export will {}be encrypted", options.encrypts ? "" : "not ");
   if (const auto scores = fovea::export_model(model, output, spec ? &*spec : nullptr, options).scores)
     std::cout << fmt::format("{}: {:.4f} as a checkpoint, {:.4f} as exported\n", scores->metric, scores->checkpoint,
                              scores->file);

@@ -14,42 +14,60 @@ std::string table_row(const KeyDescription& key) {
                      key.default_value.empty() ? "" : "`" + key.default_value + "`", key.doc);
 }
 
-std::vector<std::string> rows_for(const std::string& network) {
-  Spec spec = spec_from_tree(Tree::map({{"model", Tree::map({{"type", network}})}}));
-  std::vector<std::string> rows;
-  for (const KeyDescription& key : fields_of(spec).describe("")) {
+using Rows = std::vector<std::string>;
+
+Rows rows_of(const std::vector<KeyDescription>& keys) {
+  Rows rows;
+  for (KeyDescription key : keys) {
+    if (key.key == "dataset.format") key.type = detail::name_choices(formats().names());
     if (!key.doc.empty() && key.key != "model.type") rows.push_back(table_row(key));
   }
   return rows;
 }
 
-}  // namespace
+Rows rows_of_format(const std::string& name) {
+  const auto format = formats().make(name);
+  return rows_of(fields_of(*format).describe("dataset"));
+}
 
-// Each row stands once, under the networks that have it with that default.
-std::string spec_reference_page() {
-  std::vector<std::string> rows;
-  std::map<std::string, std::vector<std::string>> networks_with;
-  for (const std::string& network : networks().names()) {
-    for (const std::string& row : rows_for(network)) {
-      if (!networks_with.contains(row)) rows.push_back(row);
-      networks_with[row].push_back(network);
+Rows rows_of_network(const std::string& name) {
+  Spec spec = spec_from_tree(Tree::map({{"model", Tree::map({{"type", name}})}}));
+  Rows rows = rows_of(fields_of(spec).describe(""));
+  for (const std::string& row : rows_of_format(spec.dataset.format)) std::erase(rows, row);
+  return rows;
+}
+
+/// Each row stands once, under the values of `key` that have it with that default.
+std::string sections(const std::string& key, const std::vector<std::string>& values,
+                     Rows (*rows_for)(const std::string&)) {
+  Rows rows;
+  std::map<std::string, std::vector<std::string>> values_with;
+  for (const std::string& value : values) {
+    for (const std::string& row : rows_for(value)) {
+      if (!values_with.contains(row)) rows.push_back(row);
+      values_with[row].push_back(value);
     }
   }
   std::ranges::stable_sort(
-      rows, {}, [&](const std::string& row) { return std::pair(-std::ssize(networks_with[row]), networks_with[row]); });
-  std::string page =
-      "# Spec keys\n\nThis page is the output of `fovea info --spec-keys`. [Specs](spec.md) has the syntax.\n";
+      rows, {}, [&](const std::string& row) { return std::pair(-std::ssize(values_with[row]), values_with[row]); });
+  std::string text;
   std::vector<std::string> current;
   for (const std::string& row : rows) {
-    if (std::exchange(current, networks_with[row]) != networks_with[row]) {
-      page +=
-          fmt::format("\n## {}\n\n| Key | Type | Default | Meaning |\n|---|---|---|---|\n",
-                      current == networks().names() ? "All networks"
-                                                    : fmt::format("`model.type`: `{}`", fmt::join(current, "`, `")));
+    if (std::exchange(current, values_with[row]) != values_with[row]) {
+      text += fmt::format("\n## {}\n\n| Key | Type | Default | Meaning |\n|---|---|---|---|\n",
+                          current == values ? "All specs" : fmt::format("`{}`: `{}`", key, fmt::join(current, "`, `")));
     }
-    page += row;
+    text += row;
   }
-  return page;
+  return text;
+}
+
+}  // namespace
+
+std::string spec_reference_page() {
+  return "# Spec keys\n\nThis page is the output of `fovea info --spec-keys`. [Specs](spec.md) has the syntax.\n" +
+         sections("model.type", networks().names(), rows_of_network) +
+         sections("dataset.format", formats().names(), rows_of_format);
 }
 
 }  // namespace fovea

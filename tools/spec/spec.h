@@ -30,7 +30,8 @@ struct Spec {
   Spec clone() const;
 };
 
-/// Words such as "train.epochs=5", whose values are YAML. Relative paths in them start at the working folder.
+/// Words such as "train.epochs=5". A value that starts with a bracket, a brace or a quote is YAML, as is `null`.
+/// Relative paths start at the working folder.
 using Overrides = std::vector<std::string>;
 
 /// An override that sets `key` to exactly `text`.

@@ -56,6 +56,12 @@ class Task {
 };
 
 /// The table of tasks, by the names that networks and formats give. A program adds its own before it reads a spec.
+///
+///     Name            Targets                 Result
+///     classification  ClassTargets            ClassScores
+///     segmentation    PixelTargets            LabelMap
+///     detection       BoxTargets              Detections
+///     instances       BoxTargets with masks   Detections with masks
 Registry<Task>& tasks();
 
 }  // namespace fovea

@@ -226,13 +226,16 @@ ExportReport export_model(const LoadedModel& model, const Path& output, const Sp
     require_same_task(*spec, model);
     warn_of_model_differences(*spec, model);
   }
-  return Exporter(model, output, spec, options).run();
+  ExportOptions keyed = options;
+  if (!keyed.key && spec != nullptr) keyed.key = spec->key;
+  if (!keyed.encrypts) keyed.key = nullptr;
+  return Exporter(model, output, spec, keyed).run();
 }
 
 Path export_model(const Spec& spec) {
   const Path checkpoint = best_checkpoint(spec);
   Path output = default_export_path(checkpoint);
-  export_model(load_model(checkpoint, at::kCPU, {}, spec.key), output, &spec, {.key = spec.key});
+  export_model(load_model(checkpoint, at::kCPU, {}, spec.key), output, &spec);
   return output;
 }
 

@@ -18,7 +18,8 @@ struct ExportOptions {
   std::optional<TensorRt> tensorrt;
   CalibrationOptions calibration;
   size_t calibration_images = 256;
-  Key key;  ///< encrypts the file
+  Key key;               ///< null, the spec's
+  bool encrypts = true;  ///< where there is a key
 };
 
 struct ExportReport {

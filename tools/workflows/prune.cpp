@@ -15,10 +15,11 @@ namespace fovea {
 PruneReport prune_checkpoint(LoadedModel& model, const Path& output, const PruneOptions& options, const Spec* spec,
                              const Key& key) {
   constexpr size_t guiding_images = 256;
+  const Key& used_key = key || spec == nullptr ? key : spec->key;
   if (!model.model)
     throw InputError(model.path.string() + ": is an ONNX file", "prune the checkpoint, and export that");
   const auto is_only_pruned = [&] {
-    const InputFile old = open_with_key(output, key);
+    const InputFile old = open_with_key(output, used_key);
     if (identify_file(old) == FileKind::other) return false;
     const Metadata metadata = read_weight_file(old).metadata;
     return ModelCard::is_in(metadata) && ModelCard::from_metadata(metadata, output).progress.is_null();
@@ -46,7 +47,7 @@ PruneReport prune_checkpoint(LoadedModel& model, const Path& output, const Prune
   pruned.card.spec.set("model", write_network(*model.network));
   pruned.weights.erase(qat_ranges_name);
   pruned.card.pruned = pruned_shapes(weights_of(*model.network->make_model(model.card.classes)), pruned.weights);
-  write_safetensors(pruned.to_file(), file, key);
+  write_safetensors(pruned.to_file(), file, used_key);
   file.commit();
   return report;
 }

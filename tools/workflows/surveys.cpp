@@ -47,11 +47,11 @@ std::vector<int64_t> class_counts(const std::vector<Record>& records, int64_t cl
 
 void find_duplicates(const std::vector<NamedSplit>& splits, Problems& found) {
   if (splits.size() < 2) return;
-  struct Place {
+  struct Occurrence {
     const NamedSplit* split;
     const Path* image;
   };
-  std::unordered_map<size_t, Place> first_with;
+  std::unordered_map<size_t, Occurrence> first_with;
   for (const NamedSplit& split : splits) {
     std::vector<size_t> hashes(split.records.size());
     for_each_on_threads(
@@ -63,7 +63,7 @@ void find_duplicates(const std::vector<NamedSplit>& splits, Problems& found) {
         "looking for duplicates");
     for (size_t index = 0; index < hashes.size(); ++index) {
       const Path& image = split.records[index].image;
-      const Place& first = first_with.emplace(hashes[index], Place{&split, &image}).first->second;
+      const Occurrence& first = first_with.emplace(hashes[index], Place{&split, &image}).first->second;
       if (first.split == &split) continue;
       found.warn("images shared between splits",
                  *first.image == image

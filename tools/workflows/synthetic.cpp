@@ -6,6 +6,7 @@
 
 #include <fovea/data/formats/kitti.h>
 #include <fovea/data/image/image.h>
+#include <fovea/data/image/opencv_geometry.h>
 #include <fovea/data/transforms/objects.h>
 #include <fovea/tools/workflows/synthetic.h>
 
