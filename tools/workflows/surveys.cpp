@@ -63,7 +63,7 @@ void find_duplicates(const std::vector<NamedSplit>& splits, Problems& found) {
         "looking for duplicates");
     for (size_t index = 0; index < hashes.size(); ++index) {
       const Path& image = split.records[index].image;
-      const Occurrence& first = first_with.emplace(hashes[index], Place{&split, &image}).first->second;
+      const Occurrence& first = first_with.emplace(hashes[index], Occurrence{&split, &image}).first->second;
       if (first.split == &split) continue;
       found.warn("images shared between splits",
                  *first.image == image
