@@ -26,6 +26,11 @@ endif()
 add_library(fovea_torch INTERFACE IMPORTED)
 add_library(fovea_cuda_toolkit INTERFACE IMPORTED)
 target_link_libraries(fovea_torch INTERFACE Threads::Threads)
+# GNU ld wants the libraries that libfovea.so needs. One with a sysroot, such as conda-forge's, looks for them only
+# there, and CMake does not name the compiler's own folders to it.
+foreach(fovea_prefix ${TORCH_INSTALL_PREFIX} ${CMAKE_PREFIX_PATH})
+  target_link_options(fovea_torch INTERFACE LINKER:-rpath-link=${fovea_prefix}/lib)
+endforeach()
 if(FOVEA_TORCH_WHEEL)
   include(${CMAKE_CURRENT_LIST_DIR}/TorchWheel.cmake)
   return()
