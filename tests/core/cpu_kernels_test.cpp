@@ -1,3 +1,4 @@
+#include <ATen/Parallel.h>
 #include <torch/csrc/autograd/function.h>
 
 #include <fovea/core/base/random.h>

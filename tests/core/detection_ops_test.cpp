@@ -1,5 +1,7 @@
 #include <barrier>
 
+#include <ATen/Parallel.h>
+
 #include <fovea/core/device/run_kernel.h>
 #include <fovea/core/kernels/nms.h>
 #include <fovea/core/kernels/roi_align.h>

@@ -60,11 +60,22 @@ TEST_P(EveryPruned, LosesDeadChannelsAndKeepsItsOutputs) {
   EXPECT_LT(distance(predictions(*fresh, images), before), 1e-5);
 }
 
-INSTANTIATE_TEST_SUITE_P(Networks, EveryPruned,
-                         testing::Values("classification", "classification+resnet50",
-                                         "classification+mobilenet_v3_small", "classification+efficientnet_b0",
-                                         "segformer", "segformer+resnet10", "ssd", "ssd+mobilenet_v2", "detectnet",
-                                         "faster_rcnn", "mask_rcnn"));
+const std::vector<std::string> pruned_networks{"classification",
+                                               "classification+resnet50",
+                                               "classification+mobilenet_v3_small",
+                                               "classification+efficientnet_b0",
+                                               "segformer",
+                                               "segformer+resnet10",
+                                               "ssd",
+                                               "ssd+mobilenet_v2",
+                                               "detectnet",
+                                               "faster_rcnn",
+                                               "mask_rcnn"};
+INSTANTIATE_TEST_SUITE_P(Networks, EveryPruned, testing::ValuesIn(pruned_networks), [](const auto& entry) {
+  std::string name = entry.param;
+  std::ranges::replace(name, '+', '_');
+  return name;
+});
 
 /// A user's model of LibTorch's modules: two layers that are added, a third that is concatenated, and a head.
 class Branches : public Model {
