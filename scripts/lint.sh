@@ -42,7 +42,7 @@ public_headers() {
 # gpu-check builds these tests with a stand-in that has only a part of GoogleTest.
 gtest_stand_in() {
   files ':(glob)tests/'{core,losses,models,device}'/*.cpp' | sed 's/.*/#include "&"/' |
-    clang++ -std=c++20 -fsyntax-only -x c++ - -isystem third_party -Ibuild/cpu/include -isystem "$FOVEA_ENV/include/torch/csrc/api/include"
+    clang++ -std=c++20 -fsyntax-only -x c++ - -Ithird_party -Ibuild/cpu/include -isystem "$FOVEA_ENV/include/torch/csrc/api/include"
 }
 
 failed=()
