@@ -41,7 +41,8 @@ write_basic_package_version_file(foveaConfigVersion.cmake COMPATIBILITY AnyNewer
 install(EXPORT fovea NAMESPACE fovea:: FILE foveaTargets.cmake DESTINATION ${package_folder})
 install(FILES ${PROJECT_BINARY_DIR}/foveaConfig.cmake ${PROJECT_BINARY_DIR}/foveaConfigVersion.cmake cmake/Torch.cmake
               cmake/TorchWheel.cmake DESTINATION ${package_folder})
-install(DIRECTORY configs docs examples DESTINATION ${CMAKE_INSTALL_DATADIR}/fovea)
+# A recipe that is trained in place leaves its results in a folder beside it.
+install(DIRECTORY configs docs examples DESTINATION ${CMAKE_INSTALL_DATADIR}/fovea PATTERN runs EXCLUDE)
 install(FILES LICENSE README.md DESTINATION ${CMAKE_INSTALL_DATADIR}/fovea)
 
 set(CPACK_GENERATOR TGZ)
