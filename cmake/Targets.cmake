@@ -15,13 +15,14 @@ function(fovea_set_flags target)
     target_compile_options(${target} PRIVATE -Wno-stringop-overflow -Wno-maybe-uninitialized -Wno-array-bounds)
   endif()
   # LibTorch is built with NDEBUG, and the layout of some of its classes depends on that.
-  target_compile_definitions(${target} PRIVATE NDEBUG)
+  target_compile_definitions(${target} PRIVATE NDEBUG $<$<BOOL:${FOVEA_WHEEL}>:FOVEA_WHEEL>)
   target_include_directories(${target} PUBLIC ${FOVEA_INCLUDE_DIR})
   target_link_libraries(${target} PUBLIC fovea_torch)
 endfunction()
 
-set(precompiled <torch/nn/module.h> <torch/types.h> <torch/utils.h> <fmt/format.h> <fmt/ranges.h> <any> <filesystem>
-                <map> <span> <thread>)
+set(precompiled <torch/nn/module.h> <torch/types.h> <torch/utils.h> <torch/library.h>
+                <torch/csrc/autograd/custom_function.h> <fmt/format.h> <fmt/ranges.h> <any> <condition_variable>
+                <filesystem> <fstream> <future> <iostream> <map> <ranges> <regex> <set> <span> <thread>)
 file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
 add_library(fovea_precompiled OBJECT ${PROJECT_BINARY_DIR}/precompiled.cpp)
 fovea_set_flags(fovea_precompiled)
@@ -61,7 +62,7 @@ function(fovea_messages name)
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_compile_definitions(${name} PRIVATE NDEBUG)
   target_include_directories(${name} SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
-  target_link_libraries(${name} PUBLIC protobuf::libprotobuf)
+  target_link_libraries(${name} PUBLIC protobuf::libprotobuf$<$<BOOL:${FOVEA_WHEEL}>:-lite>)
 
   # PyTorch's own builds bring the headers of an old protobuf, which must not be found first.
   get_target_property(folders protobuf::libprotobuf INTERFACE_INCLUDE_DIRECTORIES)

@@ -30,6 +30,10 @@ target_link_libraries(fovea_torch INTERFACE Threads::Threads)
 # there, and CMake does not name the compiler's own folders to it.
 foreach(fovea_prefix ${TORCH_INSTALL_PREFIX} ${CMAKE_PREFIX_PATH})
   target_link_options(fovea_torch INTERFACE LINKER:-rpath-link=${fovea_prefix}/lib)
+  # conda-forge's libraries need its C++ runtime, which is newer than the one that a system's compiler links.
+  if(EXISTS ${fovea_prefix}/conda-meta AND EXISTS ${fovea_prefix}/lib/libstdc++.so.6)
+    target_link_libraries(fovea_torch INTERFACE ${fovea_prefix}/lib/libstdc++.so.6)
+  endif()
 endforeach()
 if(FOVEA_TORCH_WHEEL)
   include(${CMAKE_CURRENT_LIST_DIR}/TorchWheel.cmake)

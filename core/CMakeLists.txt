@@ -7,13 +7,18 @@ set_source_files_properties(distributed/gloo_backend.cpp PROPERTIES INCLUDE_DIRE
 
 # LibTorch's CRC header defines functions and macros, so it stays in a unit of its own.
 set_source_files_properties(weights/checksum.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-set_source_files_properties(ops/roi_align.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  set_source_files_properties(ops/roi_align.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
+endif()
 
-# A target of its own, so that CI can compile it without the rest.
 if(FOVEA_CUDA)
   add_library(fovea_cuda OBJECT device/cuda/present.cpp)
   fovea_set_flags(fovea_cuda)
   target_link_libraries(fovea_cuda PRIVATE fovea_cuda_toolkit)
+endif()
+if(FOVEA_WHEEL)
+  target_sources(fovea_core PRIVATE device/cuda/plugin.cpp)
+elseif(FOVEA_CUDA)
   target_sources(fovea_core PRIVATE $<TARGET_OBJECTS:fovea_cuda>)
 else()
   target_sources(fovea_core PRIVATE device/cuda/absent.cpp)

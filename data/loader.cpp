@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <fovea/core/base/parallel.h>
 #include <fovea/data/loader.h>
 
 namespace fovea {
@@ -9,6 +10,7 @@ Loader::Loader(std::shared_ptr<const Dataset> dataset, Pipeline pipeline, BatchP
   fill_queue();
   for (int index = 0; index < options.workers; ++index) {
     workers_.emplace_back([this](const std::stop_token& stop) {
+      keep_torch_to_this_thread();
       const auto has_work = [this] {
         return !queue_.empty() && queue_.back().claimed < queue_.back().request.indices.size();
       };

@@ -9,14 +9,14 @@ namespace fovea {
 
 Registry<Network>& networks() {
   static Registry<Network> table = [] {
-    Registry<Network> built_in("network");
-    built_in.add<ClassificationNetwork>("classification");
-    built_in.add<SegFormerNetwork>("segformer");
-    built_in.add<SsdNetwork>("ssd");
-    built_in.add<DetectNetNetwork>("detectnet");
-    built_in.add<FasterRcnnNetwork>("faster_rcnn");
-    built_in.add<MaskRcnnNetwork>("mask_rcnn");
-    return built_in;
+    Registry<Network> own("network");
+    own.add_built_in<ClassificationNetwork>("classification");
+    own.add_built_in<SegFormerNetwork>("segformer");
+    own.add_built_in<SsdNetwork>("ssd");
+    own.add_built_in<DetectNetNetwork>("detectnet");
+    own.add_built_in<FasterRcnnNetwork>("faster_rcnn");
+    own.add_built_in<MaskRcnnNetwork>("mask_rcnn");
+    return own;
   }();
   return table;
 }

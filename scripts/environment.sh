@@ -38,6 +38,10 @@ $(tail -n 20 "$prefix.log")"
 activate() {
   FOVEA_ENV=$(environment "$1") || exit
   export FOVEA_ENV FOVEA_CACHE=$cache PATH=$FOVEA_ENV/bin:$users_path
+  use_compiler_cache
+}
+
+use_compiler_cache() {
   # Relative paths and a checksum file for the precompiled header let every checkout share one compiler cache.
   export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1 CCACHE_PCH_EXTSUM=1 CCACHE_DEPEND=1
   export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime

@@ -39,12 +39,6 @@ public_headers() {
   ! sed -n 's|^#include <fovea/\(.*\)>|\1|p' "${public[@]}" examples/*.cpp | sort -u | grep -vx -e fovea.h -Ff cmake/public_headers.txt
 }
 
-# gpu-check builds these tests with a stand-in that has only a part of GoogleTest.
-gtest_stand_in() {
-  files ':(glob)tests/'{core,losses,models,device}'/*.cpp' | sed 's/.*/#include "&"/' |
-    clang++ -std=c++20 -fsyntax-only -x c++ - -Ithird_party -Ibuild/cpu/include -isystem "$FOVEA_ENV/include/torch/csrc/api/include"
-}
-
 failed=()
 check() {
   echo "lint: $1" >&2
@@ -54,7 +48,6 @@ check() {
 check clang-format clang-format --dry-run --Werror "${cpp[@]}"
 check layers layers
 check public-headers public_headers
-check gtest-stand-in gtest_stand_in
 check shellcheck shellcheck --external-sources "${shell[@]}"
 check ruff ruff check --quiet .
 check ruff-format ruff format --quiet --check .

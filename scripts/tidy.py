@@ -71,7 +71,6 @@ def sources_with_flags(build: Path) -> dict[Path, list[str]]:
     for absent in [path for path in commands if path.name == "absent.cpp"]:
         borrowed = [*commands[absent], "-DUSE_C10D_NCCL", *(f"-idirafter{folder}" for folder in cuda_headers)]
         commands[absent.with_name("present.cpp")] = borrowed
-    commands[ROOT / "third_party/gtest/runner.cpp"] = ["-std=c++20", f"-I{ROOT}/third_party"]
     return {path: flags for path, flags in commands.items() if not path.is_relative_to(ROOT / "build")}
 
 

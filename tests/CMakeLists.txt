@@ -1,17 +1,10 @@
-# A host that has only LibTorch gets a stand-in for GoogleTest, and only the tests that need nothing else.
-if(FOVEA_CORE_ONLY)
-  set(test_framework fovea_gtest_stand_in)
-  add_library(fovea_gtest_stand_in STATIC ${PROJECT_SOURCE_DIR}/third_party/gtest/runner.cpp)
-  target_include_directories(fovea_gtest_stand_in SYSTEM PUBLIC ${PROJECT_SOURCE_DIR}/third_party)
-else()
-  find_package(GTest CONFIG REQUIRED)
-  include(GoogleTest)
-  set(test_framework GTest::gtest_main)
-endif()
+find_package(GTest CONFIG REQUIRED)
+include(GoogleTest)
 
-add_library(fovea_test_support STATIC support/support.cpp)
+add_library(fovea_test_support STATIC support/support.cpp support/main.cpp)
+set_target_properties(fovea_test_support PROPERTIES UNITY_BUILD OFF)
 fovea_configure(fovea_test_support)
-target_link_libraries(fovea_test_support PUBLIC fovea::models ${test_framework})
+target_link_libraries(fovea_test_support PUBLIC fovea::models GTest::gtest)
 
 # fovea_tests(NAME FOLDERS folder... LIBRARIES target...)
 function(fovea_tests name)
@@ -20,10 +13,8 @@ function(fovea_tests name)
   file(GLOB sources CONFIGURE_DEPENDS ${arg_FOLDERS})
   fovea_program(${name}_tests ${sources})
   target_link_libraries(${name}_tests PRIVATE fovea_test_support ${arg_LIBRARIES})
-  if(NOT FOVEA_CORE_ONLY)
-    gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120 NO_PRETTY_VALUES
-                         PROPERTIES LABELS ${name} TIMEOUT 900 ENVIRONMENT OMP_NUM_THREADS=1)
-  endif()
+  gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120 NO_PRETTY_VALUES
+                       PROPERTIES LABELS ${name} TIMEOUT 900 ENVIRONMENT OMP_NUM_THREADS=1)
 endfunction()
 
 fovea_tests(core FOLDERS core losses models)
@@ -42,9 +33,6 @@ else()
   target_sources(device_tests PRIVATE device/cuda/absent.cpp)
 endif()
 
-fovea_program(fovea-step-bench bench/step.cpp)
-target_link_libraries(fovea-step-bench PRIVATE fovea::models)
-
 if(FOVEA_CORE_ONLY)
   return()
 endif()
@@ -52,6 +40,23 @@ endif()
 fovea_tests(io FOLDERS core/io LIBRARIES fovea::io)
 fovea_tests(data FOLDERS data LIBRARIES fovea::data)
 fovea_tests(tools FOLDERS tools LIBRARIES fovea::tools)
+
+# Most laptops have no AVX-512, and oneDNN has other kernels and other faults there.
+add_test(NAME Avx2.Kernels COMMAND core_tests --gtest_filter=NarrowConvolutions.*)
+add_test(NAME Avx2.ReleasedFiles COMMAND tools_tests --gtest_filter=Formats/Stored.*)
+set_tests_properties(Avx2.Kernels Avx2.ReleasedFiles PROPERTIES TIMEOUT 900
+                     ENVIRONMENT "ONEDNN_MAX_CPU_ISA=AVX2;ATEN_CPU_CAPABILITY=avx2;OMP_NUM_THREADS=1")
+
+file(GLOB released_apis CONFIGURE_DEPENDS compatibility/api_*.cpp)
+foreach(source ${released_apis})
+  cmake_path(GET source STEM name)
+  add_executable(fovea-${name} ${source})
+  fovea_set_flags(fovea-${name})
+  target_compile_options(fovea-${name} PRIVATE -O0)  # so that the uses which never run are linked too
+  target_link_libraries(fovea-${name} PRIVATE fovea::fovea)
+  add_test(NAME Released.${name} COMMAND fovea-${name})
+endforeach()
+
 find_package(rapidcheck CONFIG REQUIRED)
 fovea_tests(property FOLDERS properties LIBRARIES fovea::tools rapidcheck fovea_fuzz_targets)
 
@@ -72,6 +77,11 @@ file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.cpp)
 add_library(fovea_examples OBJECT EXCLUDE_FROM_ALL ${examples})
 fovea_configure(fovea_examples)
 target_link_libraries(fovea_examples PRIVATE fovea::tools)
+
+# Likewise. `./run gpu-kit` builds them against the wheel.
+add_library(fovea_kit_sources OBJECT EXCLUDE_FROM_ALL gpu_kit/kit.cpp gpu_kit/speed.cpp gpu_kit/kernel_profile.cpp)
+fovea_configure(fovea_kit_sources)
+target_link_libraries(fovea_kit_sources PRIVATE fovea::tools)
 
 fovea_program(fovea-faulty support/faulty_program.cpp)
 target_link_libraries(fovea-faulty PRIVATE fovea::tools)

@@ -1,8 +1,11 @@
 find_package(CLI11 REQUIRED)
-find_package(OpenCV REQUIRED COMPONENTS core imgproc imgcodecs videoio)
+if(NOT FOVEA_WHEEL)
+  set(video opencv_videoio)
+endif()
+find_package(OpenCV REQUIRED COMPONENTS core imgproc imgcodecs ${video})
 
 fovea_layer(tools spec tasks report deploy tao init workflows cli)
-target_link_libraries(fovea_tools PUBLIC fovea::data fovea::models fovea::io PRIVATE CLI11::CLI11 opencv_videoio)
+target_link_libraries(fovea_tools PUBLIC fovea::data fovea::models fovea::io PRIVATE CLI11::CLI11 ${video})
 
 # One shared library of all layers, so that its users need none of its private dependencies.
 list(TRANSFORM FOVEA_LAYERS REPLACE ".+" "$<TARGET_OBJECTS:fovea_\\0>" OUTPUT_VARIABLE objects)
@@ -13,8 +16,10 @@ set_target_properties(fovea_library PROPERTIES OUTPUT_NAME fovea EXPORT_NAME fov
 target_compile_features(fovea_library PUBLIC cxx_std_20)
 target_include_directories(fovea_library PUBLIC $<BUILD_INTERFACE:${FOVEA_INCLUDE_DIR}>)
 target_link_options(fovea_library PRIVATE LINKER:-Bsymbolic-functions)
-target_link_libraries(fovea_library PRIVATE fovea::tools
-                      PUBLIC $<BUILD_INTERFACE:fovea_torch> opencv_core opencv_imgproc opencv_imgcodecs)
+target_link_libraries(fovea_library PRIVATE fovea::tools PUBLIC $<BUILD_INTERFACE:fovea_torch>)
+if(NOT FOVEA_WHEEL)  # whose OpenCV is static, and the library's own
+  target_link_libraries(fovea_library PUBLIC opencv_core opencv_imgproc opencv_imgcodecs)
+endif()
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 fovea_program(fovea programs/fovea.cpp)

@@ -11,4 +11,8 @@ namespace fovea {
 /// With a `label`, it shows its progress.
 void for_each_on_threads(size_t count, const std::function<void(size_t)>& work, const std::string& label = {});
 
+/// From now on LibTorch's operators use no other thread when this one calls them. Otherwise each of many workers would
+/// start a whole team of threads for its first large copy. Other threads keep their counts.
+void keep_torch_to_this_thread();
+
 }  // namespace fovea

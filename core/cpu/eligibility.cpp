@@ -11,9 +11,11 @@ thread_local int plain_scopes = 0;
 
 }  // namespace
 
+bool wants_plain_operators() { return plain_scopes > 0 || is_tracing(); }
+
 bool takes(const at::Tensor& map) {
   return map.is_cpu() && (map.scalar_type() == at::kFloat || map.scalar_type() == at::kDouble) && map.dim() == 4 &&
-         map.numel() > 0 && map.is_contiguous(at::MemoryFormat::ChannelsLast) && plain_scopes == 0 && !is_tracing() &&
+         map.numel() > 0 && map.is_contiguous(at::MemoryFormat::ChannelsLast) && !wants_plain_operators() &&
          !at::autocast::is_autocast_enabled(at::kCPU);
 }
 

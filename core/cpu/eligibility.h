@@ -8,6 +8,9 @@ namespace fovea::cpu {
 /// graph capture and any PlainOperators.
 bool takes(const at::Tensor& map);
 
+/// Under graph capture or any PlainOperators.
+bool wants_plain_operators();
+
 /// While one lives, this thread's layers use LibTorch's operators alone, as they do on a GPU.
 class PlainOperators {
  public:

@@ -65,8 +65,8 @@ bool is_built_for(const CudaBuild& build, int capability) {
 std::optional<GpuObstacle> gpu_obstacle(const CudaFacts& facts, int index) {
   const std::vector<Gpu>& gpus = facts.driver.gpus;
   if (!facts.build) {
-    return GpuObstacle{gpus.empty() ? "this is a CPU build" : "this is a CPU build, though there is a " + gpus[0].name,
-                       "build for GPUs with './run build cuda'"};
+    const auto& [cause, mend] = facts.without_build;
+    return GpuObstacle{gpus.empty() ? cause : cause + ", though there is a " + gpus[0].name, mend};
   }
   if (auto obstacle = driver_obstacle(facts, *facts.build)) return obstacle;
   if (std::cmp_greater_equal(index, gpus.size())) {

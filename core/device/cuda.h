@@ -14,21 +14,31 @@ class Backend;
 class Store;
 }  // namespace c10d
 
-// All that needs CUDA's headers. A CUDA build takes it from cuda/present.cpp, a CPU build from cuda/absent.cpp.
 namespace fovea::cuda {
 
-std::optional<CudaBuild> build();
+/// All that needs CUDA's headers. This base class is the runtime of a build without them.
+class Runtime {
+ public:
+  virtual ~Runtime() = default;
 
-/// The current device's cudaStream_t.
-void* current_stream();
+  virtual std::optional<CudaBuild> build() const { return std::nullopt; }
+  /// Why there is no `build`.
+  virtual GpuObstacle absence() const { return cpu_build(); }
 
-/// The most memory that LibTorch has held on the GPU so far, in bytes.
-int64_t peak_memory(at::Device device);
+  /// The current device's cudaStream_t.
+  virtual void* current_stream() const { return nullptr; }
 
-/// Records CUDA graphs that share one memory pool.
-std::unique_ptr<DeviceRecorder> make_graph_recorder(at::Device device);
+  /// The most memory that LibTorch has held on the GPU so far, in bytes.
+  virtual int64_t peak_memory(at::Device) const { return 0; }
 
-c10::intrusive_ptr<c10d::Backend> make_nccl_backend(const c10::intrusive_ptr<c10d::Store>& store, int rank, int size,
-                                                    std::chrono::milliseconds timeout);
+  /// Records CUDA graphs that share one memory pool.
+  virtual std::unique_ptr<DeviceRecorder> make_graph_recorder(at::Device device) const;
+
+  virtual c10::intrusive_ptr<c10d::Backend> make_nccl_backend(const c10::intrusive_ptr<c10d::Store>& store, int rank,
+                                                              int size, std::chrono::milliseconds timeout) const;
+};
+
+/// A CPU build takes it from cuda/absent.cpp, a CUDA build from cuda/present.cpp, and the wheel from cuda/plugin.cpp.
+const Runtime& runtime();
 
 }  // namespace fovea::cuda

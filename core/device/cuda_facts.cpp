@@ -74,7 +74,10 @@ std::optional<std::string> find_allocation() {
 }  // namespace
 
 CudaFacts find_cuda_facts() {
-  CudaFacts facts{.build = cuda::build(), .driver = query_driver(), .allocation = find_allocation()};
+  CudaFacts facts{.build = cuda::runtime().build(),
+                  .driver = query_driver(),
+                  .allocation = find_allocation(),
+                  .without_build = cuda::runtime().absence()};
   // Set but empty, it hides every GPU.
   if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES")) facts.visible_devices = visible;
   return facts;

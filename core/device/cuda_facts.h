@@ -29,12 +29,20 @@ struct CudaDriver {
   std::vector<Gpu> gpus;
 };
 
+struct GpuObstacle {
+  std::string cause;
+  std::string mend;
+};
+
+inline GpuObstacle cpu_build() { return {"this is a CPU build", "build for GPUs with './run build cuda'"}; }
+
 /// All that decides whether a GPU can be used.
 struct CudaFacts {
   std::optional<CudaBuild> build;  ///< absent in a CPU build
   CudaDriver driver;
   std::optional<std::string> visible_devices;  ///< CUDA_VISIBLE_DEVICES
   std::optional<std::string> allocation;       ///< the variable by which a scheduler gave this job GPUs
+  GpuObstacle without_build = cpu_build();     ///< why `build` is absent
 };
 
 /// Asks the driver directly, so that a CPU build can report a GPU too. It creates no CUDA context.
@@ -42,11 +50,6 @@ CudaFacts find_cuda_facts();
 
 /// "13.0".
 std::string cuda_version_text(int version);
-
-struct GpuObstacle {
-  std::string cause;
-  std::string mend;
-};
 
 /// Why GPU `index` cannot be used; nothing where it can.
 std::optional<GpuObstacle> gpu_obstacle(const CudaFacts& facts, int index);

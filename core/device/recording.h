@@ -18,6 +18,12 @@ class DeviceRecorder {
 
   /// Records `work` without running it. The result repeats it on the same memory, with the same host-side numbers.
   virtual Work record(const Work& work) = 0;
+
+  /// Whether the device has the memory for a warm-up beside that which the recordings hold.
+  virtual bool has_room_to_warm_up() const { return true; }
+
+  /// Gives that memory back. Every recording must have been destroyed.
+  virtual void release_memory() {}
 };
 
 }  // namespace fovea

@@ -27,7 +27,7 @@ void run_each(const Kernel& kernel, int64_t count, at::Device device) {
   }
 #ifdef FOVEA_CUDA_KERNELS
   const at::DeviceGuard on_device(device);
-  kernels::launch_each(kernel, count, cuda::current_stream());
+  kernels::launch_each(kernel, count, cuda::runtime().current_stream());
 #else
   fail_without_cuda_kernels();
 #endif
@@ -45,7 +45,7 @@ void run_blocks(const Kernel& kernel, int64_t count, at::Device device) {
   }
 #ifdef FOVEA_CUDA_KERNELS
   const at::DeviceGuard on_device(device);
-  kernels::launch_blocks(kernel, count, cuda::current_stream());
+  kernels::launch_blocks(kernel, count, cuda::runtime().current_stream());
 #else
   fail_without_cuda_kernels();
 #endif

@@ -1,4 +1,6 @@
 #include <cstdlib>
+#include <future>
+#include <thread>
 
 #include <c10/core/DeviceGuard.h>
 #include <fmt/format.h>
@@ -54,10 +56,19 @@ std::string own_address(const Membership& member, c10d::Store& store) {
   return route.local;
 }
 
+/// Null on the CPU, where Gloo does it all.
+BackendMaker device_backend_for(const GroupOptions& options) {
+  if (options.instead_of_nccl || !options.device.is_cuda()) return options.instead_of_nccl;
+  return std::bind_front(&cuda::Runtime::make_nccl_backend, &cuda::runtime());
+}
+
 class ProcessGroup : public Communicator {
  public:
   ProcessGroup(const Membership& member, const GroupOptions& options)
       : rank_(member.rank), size_(member.size), device_(options.device) {
+    const BackendMaker make_device_backend = device_backend_for(options);
+    // NCCL takes it no other way. It comes first, since setenv is unsafe once the threads below run.
+    if (make_device_backend && member.one_machine) setenv("NCCL_SOCKET_IFNAME", "lo", /*replace=*/0);
     // Ranks start at different times, so a short limit on waiting must not hurry their meeting.
     const double patience = options.timeout_seconds + backend_margin_seconds;
     store_ = connect_store(member, rank_ == 0 && !member.launcher_hosts_store, patience);
@@ -67,12 +78,8 @@ class ProcessGroup : public Communicator {
     host_backend_ = make_gloo_backend(c10::make_intrusive<c10d::PrefixStore>("host", store_), rank_, size_,
                                       own_address(member, *store_), as_duration(patience));
     const c10::DeviceGuard on_device(device_);
-    if (device_.is_cuda()) {
-      if (member.one_machine) setenv("NCCL_SOCKET_IFNAME", "lo", /*replace=*/0);  // NCCL takes it no other way
-      backend_ = cuda::make_nccl_backend(store_, rank_, size_, as_duration(patience));
-    } else {
-      backend_ = host_backend_;
-    }
+    backend_ = make_device_backend ? make_device_backend(store_, rank_, size_, as_duration(patience)) : host_backend_;
+    if (make_device_backend) connect_devices(patience);
   }
 
   int rank() const override { return rank_; }
@@ -92,7 +99,9 @@ class ProcessGroup : public Communicator {
     return std::make_unique<BucketReducer>(parameters, size_, [this](const at::Tensor& bucket) {
       enter_collective();
       std::vector tensors{bucket};
-      return [work = backend_->allreduce(tensors)] { work->wait(); };
+      c10::intrusive_ptr<c10d::Work> work;
+      wait_in("the sum of the gradients", [&] { work = backend_->allreduce(tensors); });
+      return [this, work] { wait_in("the sum of the gradients", [&] { work->wait(); }); };
     });
   }
 
@@ -128,12 +137,33 @@ class ProcessGroup : public Communicator {
     if (watchdog_) watchdog_->enter_collective();
   }
 
+  void wait_in(const char* what, const std::function<void()>& wait) {
+    watchdog_ ? watchdog_->wait_in(what, wait) : wait();
+  }
+
+  /// Left to itself, NCCL connects inside the first collective, where no time limit applies. It cannot be interrupted,
+  /// so it gets a thread that can be left behind.
+  void connect_devices(double timeout_seconds) {
+    std::packaged_task<void()> connect([backend = backend_, device = device_] {
+      const c10::DeviceGuard on_device(device);
+      backend->eagerConnectSingleDevice(device);
+    });
+    std::future<void> connected = connect.get_future();
+    std::thread(std::move(connect)).detach();
+    enter_collective();
+    wait_in("NCCL's start-up", [&] {
+      if (connected.wait_for(as_duration(timeout_seconds)) == std::future_status::timeout)
+        throw RunError(fmt::format("NCCL has not started after {:.0f} s", timeout_seconds), unreachable_ranks_hint);
+      connected.get();
+    });
+  }
+
   template <class Start>
   void staged(const at::Tensor& tensor, Start start) {
     enter_collective();
     const at::NoGradGuard no_grad;
     std::vector tensors{(tensor.is_cpu() ? tensor : tensor.to(device_)).contiguous()};
-    start(tensor.is_cpu() ? *host_backend_ : *backend_, tensors)->wait();
+    wait_in("a collective", [&] { start(tensor.is_cpu() ? *host_backend_ : *backend_, tensors)->wait(); });
     if (!tensors[0].is_same(tensor)) tensor.copy_(tensors[0]);
   }
 

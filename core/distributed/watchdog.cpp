@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <c10/util/ScopeExit.h>
 #include <fmt/format.h>
 
 #include <fovea/core/base/host.h>
@@ -46,13 +47,20 @@ Watchdog::~Watchdog() {
   }
 }
 
+void Watchdog::wait_in(const char* what, const std::function<void()>& wait) {
+  shared_->waiting_in = what;
+  ++shared_->wait_edges;
+  const auto leave = c10::make_scope_exit([this] { ++shared_->wait_edges; });
+  wait();
+}
+
 void Watchdog::Shared::exchange(int64_t beats) {
   std::unique_lock lock(mutex);
   const std::optional<Verdict> to_post = verdict_posted ? std::nullopt : verdict;
   const bool raises_alarm = alarmed;
   lock.unlock();
 
-  store->set(beat_key(rank), to_json(Tree::list({beats, collectives.load()})));
+  store->set(beat_key(rank), to_json(Tree::list({beats, collectives.load(), wait_edges.load()})));
   if (raises_alarm) store->set(alarm_key, "1");
   if (to_post) store->compareSet(verdict_key, "", to_json(write_options(*to_post)));  // the first verdict stands
   if (store->check({verdict_key})) {
@@ -69,9 +77,11 @@ void Watchdog::Shared::exchange(int64_t beats) {
     const Tree news = parse_json(store->get_to_str(beat_key(other)), beat_key(other));
     const std::scoped_lock updating(mutex);
     Peer& peer = peers[other];
-    const Peer heard{news.items().at(0).integer(), news.items().at(1).integer()};
-    peer = {heard.beats, heard.collectives, heard.beats == peer.beats ? peer.silent_seconds : 0,
-            heard.collectives == peer.collectives ? peer.behind_seconds : 0};
+    Peer heard{news.items().at(0).integer(), news.items().at(1).integer(), news.items().at(2).integer()};
+    if (heard.beats == peer.beats) heard.silent_seconds = peer.silent_seconds;
+    if (heard.collectives == peer.collectives) heard.behind_seconds = peer.behind_seconds;
+    if (heard.wait_edges == peer.wait_edges) heard.waiting_seconds = peer.waiting_seconds;
+    peer = heard;
     alarmed |= hears_alarm;
   }
 }
@@ -101,6 +111,7 @@ std::optional<Verdict> Watchdog::judge(double elapsed_seconds) {
     Peer& peer = peers[rank];
     peer.silent_seconds += elapsed_seconds;
     peer.behind_seconds = peer.collectives < furthest ? peer.behind_seconds + elapsed_seconds : 0;
+    if (peer.wait_edges % 2 == 1) peer.waiting_seconds += elapsed_seconds;
     if (rank != shared_->rank &&
         peer.silent_seconds > (shared_->alarmed ? alarmed_silence_seconds : timeout_seconds_)) {
       const char* state = peer.beats < 0 ? "never joined the job" : shared_->alarmed ? "is gone" : "is dead or stopped";
@@ -115,7 +126,18 @@ std::optional<Verdict> Watchdog::judge(double elapsed_seconds) {
                "if it is only slow, raise train.rank_timeout; the same command resumes the run"};
     }
   }
-  return stuck;
+  return stuck ? stuck : judge_common_wait();
+}
+
+// Where every rank lives and waits, none is to blame: what they send does not arrive.
+std::optional<Verdict> Watchdog::judge_common_wait() const {
+  const auto waits_in_vain = [this](const Peer& peer) {
+    return peer.waiting_seconds > timeout_seconds_ && peer.silent_seconds < timeout_seconds_ / 2;
+  };
+  if (shared_->rank != 0 || !std::ranges::all_of(shared_->peers, waits_in_vain)) return std::nullopt;
+  return Verdict{0, Verdict::Cause::failed,
+                 fmt::format("all ranks have waited in {} for {:.0f} s", shared_->waiting_in.load(), timeout_seconds_),
+                 unreachable_ranks_hint};
 }
 
 void Watchdog::run_judge() {

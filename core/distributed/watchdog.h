@@ -14,8 +14,12 @@
 
 namespace fovea {
 
-/// Finds out which rank holds a job up. Every rank posts a heartbeat and the number of collectives that it has
-/// entered. Rank 0 watches all ranks and posts its verdict; the others watch rank 0.
+inline constexpr const char* unreachable_ranks_hint =
+    "the ranks may be unable to reach each other: check the firewall and NCCL_SOCKET_IFNAME or GLOO_SOCKET_IFNAME; "
+    "NCCL_DEBUG=INFO shows what NCCL tries";
+
+/// Finds out which rank holds a job up. Every rank posts a heartbeat, the number of collectives that it has entered,
+/// and whether it is waiting in one. Rank 0 watches all ranks and posts its verdict; the others watch rank 0.
 class Watchdog {
  public:
   /// `store` must be a connection of its own, since others block in it. `on_verdict` runs on the watchdog's thread,
@@ -28,6 +32,9 @@ class Watchdog {
 
   void enter_collective() { ++shared_->collectives; }
 
+  /// Runs `wait`, in which this rank blocks until the others take part. `what` names it in a verdict.
+  void wait_in(const char* what, const std::function<void()>& wait);
+
   /// Returns the job's verdict after this rank has failed with `own`. Where that may be only the echo of another
   /// rank's death, it first gives the others' silence a few seconds to show.
   Verdict settle(const Verdict& own, bool may_be_echo);
@@ -36,8 +43,10 @@ class Watchdog {
   struct Peer {
     int64_t beats = -1;
     int64_t collectives = 0;
+    int64_t wait_edges = 0;
     double silent_seconds = 0;
     double behind_seconds = 0;
+    double waiting_seconds = 0;
   };
 
   /// Outlives the watchdog where its messenger is stuck in a frozen store.
@@ -45,6 +54,8 @@ class Watchdog {
     c10::intrusive_ptr<c10d::Store> store;
     int rank = 0;
     std::atomic<int64_t> collectives = 0;
+    std::atomic<int64_t> wait_edges = 0;  ///< counts the start and the end of each wait, so it is odd inside one
+    std::atomic<const char*> waiting_in = "";
     std::mutex mutex;
     std::condition_variable changed;
     std::vector<Peer> peers;  ///< from rank 0 up
@@ -60,6 +71,7 @@ class Watchdog {
   };
 
   std::optional<Verdict> judge(double elapsed_seconds);
+  std::optional<Verdict> judge_common_wait() const;
   void run_judge();
   void let_verdict_spread(std::unique_lock<std::mutex>& lock);
 

@@ -7,12 +7,45 @@
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/host.h>
+#include <fovea/core/base/shared_library.h>
 #include <fovea/core/base/text.h>
 #include <fovea/core/base/version.h>
 #include <fovea/core/io/http.h>
 
 namespace fovea {
 namespace {
+
+struct Curl {
+  decltype(&curl_easy_init) init;
+  decltype(&curl_easy_cleanup) cleanup;
+  decltype(&curl_easy_setopt) setopt;
+  decltype(&curl_easy_getinfo) getinfo;
+  decltype(&curl_easy_perform) perform;
+  decltype(&curl_easy_strerror) strerror;
+};
+
+Curl find_curl() {
+#ifdef FOVEA_WHEEL
+  // The system's, which has the system's certificates and security updates.
+  const SharedLibrary library("libcurl.so.4",
+                              "downloads need it: install libcurl4 (Debian, Ubuntu) or libcurl (Fedora), or give "
+                              "model.pretrained a file");
+  return {library.function<decltype(curl_easy_init)>("curl_easy_init"),
+          library.function<decltype(curl_easy_cleanup)>("curl_easy_cleanup"),
+          library.function<decltype(curl_easy_setopt)>("curl_easy_setopt"),
+          library.function<decltype(curl_easy_getinfo)>("curl_easy_getinfo"),
+          library.function<decltype(curl_easy_perform)>("curl_easy_perform"),
+          library.function<decltype(curl_easy_strerror)>("curl_easy_strerror")};
+#else
+  return {curl_easy_init,    curl_easy_cleanup, curl_easy_setopt,
+          curl_easy_getinfo, curl_easy_perform, curl_easy_strerror};
+#endif
+}
+
+const Curl& curl() {
+  static const Curl functions = find_curl();
+  return functions;
+}
 
 struct Download {
   CURL* handle;
@@ -30,7 +63,7 @@ size_t receive_header(const char* data, size_t, size_t bytes, Download* download
 }
 
 size_t receive_body(const char* data, size_t, size_t bytes, Download* download) {
-  curl_easy_getinfo(download->handle, CURLINFO_RESPONSE_CODE, &download->response.status);
+  curl().getinfo(download->handle, CURLINFO_RESPONSE_CODE, &download->response.status);
   try {
     if (download->response.status == 200) download->file->write({data, bytes});
     return bytes;
@@ -42,52 +75,53 @@ size_t receive_body(const char* data, size_t, size_t bytes, Download* download) 
 
 void use_certificate_variables(CURL* handle) {
   for (const char* name : {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"}) {  // the last one wins
-    if (const auto bundle = environment_variable(name)) curl_easy_setopt(handle, CURLOPT_CAINFO, bundle->c_str());
+    if (const auto bundle = environment_variable(name)) curl().setopt(handle, CURLOPT_CAINFO, bundle->c_str());
   }
-  if (const auto folder = environment_variable("SSL_CERT_DIR"))
-    curl_easy_setopt(handle, CURLOPT_CAPATH, folder->c_str());
+  if (const auto folder = environment_variable("SSL_CERT_DIR")) curl().setopt(handle, CURLOPT_CAPATH, folder->c_str());
 }
 
 }  // namespace
 
 HttpResponse http_get(const std::string& url, const std::optional<std::string>& bearer_token, AtomicFile* file) {
-  const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> owner(curl_easy_init(), curl_easy_cleanup);
+  const std::unique_ptr<CURL, decltype(Curl::cleanup)> owner(curl().init(), curl().cleanup);
   CURL* handle = owner.get();
   if (handle == nullptr) throw RunError("libcurl cannot start");
   Download download{handle, file};
   std::array<char, CURL_ERROR_SIZE> reason{};
   const long patience = environment_integer("HF_HUB_DOWNLOAD_TIMEOUT").value_or(30);
-  curl_easy_setopt(handle, CURLOPT_URL, url.c_str());
-  curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
-  curl_easy_setopt(handle, CURLOPT_REDIR_PROTOCOLS_STR, url.starts_with("https") ? "https" : "http,https");
-  curl_easy_setopt(handle, CURLOPT_NOBODY, file == nullptr ? 1L : 0L);
-  curl_easy_setopt(handle, CURLOPT_FOLLOWLOCATION, 1L);
-  curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
-  curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, std::min(patience, 30L));
-  curl_easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
-  curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, patience);
-  curl_easy_setopt(handle, CURLOPT_USERAGENT, fmt::format("fovea/{}", version()).c_str());
-  curl_easy_setopt(handle, CURLOPT_ERRORBUFFER, reason.data());
-  curl_easy_setopt(handle, CURLOPT_HEADERFUNCTION, receive_header);
-  curl_easy_setopt(handle, CURLOPT_HEADERDATA, &download);
-  curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, receive_body);
-  curl_easy_setopt(handle, CURLOPT_WRITEDATA, &download);
+  curl().setopt(handle, CURLOPT_URL, url.c_str());
+  // As bits, since Ubuntu 22.04's libcurl does not know the options that take names.
+  constexpr long web_protocols = CURLPROTO_HTTP | CURLPROTO_HTTPS;
+  curl().setopt(handle, CURLOPT_PROTOCOLS, web_protocols);
+  curl().setopt(handle, CURLOPT_REDIR_PROTOCOLS, url.starts_with("https") ? long{CURLPROTO_HTTPS} : web_protocols);
+  curl().setopt(handle, CURLOPT_NOBODY, file == nullptr ? 1L : 0L);
+  curl().setopt(handle, CURLOPT_FOLLOWLOCATION, 1L);
+  curl().setopt(handle, CURLOPT_NOSIGNAL, 1L);
+  curl().setopt(handle, CURLOPT_CONNECTTIMEOUT, std::min(patience, 30L));
+  curl().setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
+  curl().setopt(handle, CURLOPT_LOW_SPEED_TIME, patience);
+  curl().setopt(handle, CURLOPT_USERAGENT, fmt::format("fovea/{}", version()).c_str());
+  curl().setopt(handle, CURLOPT_ERRORBUFFER, reason.data());
+  curl().setopt(handle, CURLOPT_HEADERFUNCTION, receive_header);
+  curl().setopt(handle, CURLOPT_HEADERDATA, &download);
+  curl().setopt(handle, CURLOPT_WRITEFUNCTION, receive_body);
+  curl().setopt(handle, CURLOPT_WRITEDATA, &download);
   if (bearer_token) {
-    curl_easy_setopt(handle, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
-    curl_easy_setopt(handle, CURLOPT_XOAUTH2_BEARER, bearer_token->c_str());
+    curl().setopt(handle, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+    curl().setopt(handle, CURLOPT_XOAUTH2_BEARER, bearer_token->c_str());
   }
   use_certificate_variables(handle);
 
-  const CURLcode code = curl_easy_perform(handle);
+  const CURLcode code = curl().perform(handle);
   if (download.failure) std::rethrow_exception(download.failure);
   if (code != CURLE_OK) {
     throw RunError(
-        fmt::format("{}: the download failed: {}", url, reason[0] != 0 ? reason.data() : curl_easy_strerror(code)),
+        fmt::format("{}: the download failed: {}", url, reason[0] != 0 ? reason.data() : curl().strerror(code)),
         code == CURLE_PEER_FAILED_VERIFICATION
             ? "point SSL_CERT_FILE at your site's certificates"
             : "check the network and HTTPS_PROXY; for a machine without one, run 'fovea fetch' elsewhere");
   }
-  curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &download.response.status);
+  curl().getinfo(handle, CURLINFO_RESPONSE_CODE, &download.response.status);
   return download.response;
 }
 

@@ -5,6 +5,8 @@
 
 #include <cmath>
 #include <cstdint>
+#include <cstdio>
+#include <stdexcept>
 
 #ifdef __CUDACC__
 #define FOVEA_PORTABLE __host__ __device__
@@ -22,6 +24,17 @@ FOVEA_PORTABLE Number lesser(Number first, Number second) {
 template <class Number>
 FOVEA_PORTABLE Number greater(Number first, Number second) {
   return first < second ? second : first;
+}
+
+/// Stops a kernel that was given an index out of range. On a GPU, the next call that waits for it then fails.
+FOVEA_PORTABLE inline void require(bool holds, const char* problem) {
+  if (holds) return;
+#ifdef __CUDA_ARCH__
+  printf(problem);
+  __trap();
+#else
+  throw std::out_of_range(problem);
+#endif
 }
 
 /// Runs `kernel(index)` for each index below `count`, on the current CUDA device and the given cudaStream_t.

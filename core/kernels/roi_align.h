@@ -25,6 +25,8 @@ struct RoiBins {
   int64_t channels;
   int64_t size;     ///< bins a side
   int64_t samples;  ///< a side of each bin; 0 takes about one per cell
+  int64_t level_count;
+  int64_t image_count;
 
   /// The two cells around a coordinate. Over a cell beyond the map, both weigh nothing.
   struct Neighbours {
@@ -44,6 +46,8 @@ struct RoiBins {
   template <class Visit>
   FOVEA_PORTABLE void for_each_term(int64_t roi, int64_t bin, const Visit& visit) const {
     if (levels[roi] < 0) return;
+    require(levels[roi] < level_count && images[roi] >= 0 && images[roi] < image_count,
+            "roi_align got a RoI of a level or an image that it has no map for\n");
     const Level<Number>& map = maps[levels[roi]];
     const Number* box = rois + 4 * roi;
     const Number left = box[0] * map.scale;

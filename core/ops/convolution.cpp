@@ -1,7 +1,10 @@
 #include <cmath>
 
+#include <fovea/core/base/tracing.h>
 #include <fovea/core/cpu/depthwise.h>
 #include <fovea/core/cpu/eligibility.h>
+#include <fovea/core/cpu/half_precision.h>
+#include <fovea/core/cpu/narrow_convolution.h>
 #include <fovea/core/cpu/winograd.h>
 #include <fovea/core/ops/convolution.h>
 
@@ -9,6 +12,17 @@ namespace fovea {
 namespace {
 
 int64_t padding_for(int64_t kernel) { return kernel % 2 == 1 ? kernel / 2 : 0; }
+
+at::Tensor convolve_plainly(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias, int64_t stride,
+                            int64_t padding, int64_t dilation) {
+  if (at::GradMode::is_enabled() && !is_tracing() && cpu::is_narrow_and_strided(weight, stride)) {
+    const at::Tensor sampled = input.slice(2, 0, std::nullopt, stride).slice(3, 0, std::nullopt, stride);
+    return convolve_plainly(sampled.contiguous(input.suggest_memory_format()), weight, bias, /*stride=*/1, padding,
+                            dilation);
+  }
+  return at::conv2d(input, weight, bias, {stride, stride}, {padding, padding}, {dilation, dilation},
+                    input.size(1) / weight.size(1));
+}
 
 }  // namespace
 
@@ -25,8 +39,12 @@ at::Tensor Conv2d::forward(const at::Tensor& input) {
     if (stride == 1 && cpu::suits_winograd(input, weight)) return cpu::convolve_by_winograd(input, weight, bias);
   }
   const int64_t padding = padded_ ? dilation_ * padding_for(weight.size(2)) : 0;
-  return at::conv2d(input, weight, bias, {stride, stride}, {padding, padding}, {dilation_, dilation_},
-                    input.size(1) / weight.size(1));
+  const std::optional<at::ScalarType> half =
+      cpu::wants_plain_operators() ? std::nullopt : cpu::emulated_half_type(input);
+  if (!half) return convolve_plainly(input, weight, bias, stride, padding, dilation_);
+  const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::autocast_dispatch_keyset);
+  const auto rounded = [&](const at::Tensor& tensor) { return cpu::rounded_to(*half, tensor); };
+  return convolve_plainly(rounded(input), rounded(weight), rounded(bias), stride, padding, dilation_).to(*half);
 }
 
 Linear::Linear(int64_t in, int64_t out, double deviation)

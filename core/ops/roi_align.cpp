@@ -14,9 +14,15 @@ namespace {
 template <class Number>
 kernels::RoiBins<Number> bins_of(at::TensorList maps, const at::Tensor& rois, const at::Tensor& images,
                                  const at::Tensor& levels, at::ArrayRef<double> scales, int64_t size, int64_t samples) {
-  kernels::RoiBins<Number> bins{
-      {},     rois.data_ptr<Number>(), images.data_ptr<int64_t>(), levels.data_ptr<int64_t>(), maps[0].size(1), size,
-      samples};
+  kernels::RoiBins<Number> bins{{},
+                                rois.data_ptr<Number>(),
+                                images.data_ptr<int64_t>(),
+                                levels.data_ptr<int64_t>(),
+                                maps[0].size(1),
+                                size,
+                                samples,
+                                std::ssize(maps),
+                                maps[0].size(0)};
   for (size_t level = 0; level < maps.size(); ++level) {
     const at::Tensor& map = maps[level];
     bins.maps[level] = {map.data_ptr<Number>(), map.size(2),   map.size(3),   map.stride(0),

@@ -13,6 +13,7 @@ void RecordedStep::run(const Batch& batch) {
     const std::vector<at::Tensor> inputs = recording.input.tensors();
     for (size_t index = 0; index < inputs.size(); ++index) inputs[index].copy_(tensors[index]);
   } else if (recording.calls++ < warm_up_calls) {
+    if (!recorder_->has_room_to_warm_up()) discard_recordings();
     recorder_->warm_up([&] { function_(batch); });
     return;
   } else {
@@ -20,6 +21,12 @@ void RecordedStep::run(const Batch& batch) {
     recording.replay = recorder_->record([&] { function_(recording.input); });
   }
   recording.replay();
+}
+
+// Their shapes stay warm, so each is recorded again when it next comes.
+void RecordedStep::discard_recordings() {
+  for (auto& entry : by_shape_) entry.second = {.calls = entry.second.calls};
+  recorder_->release_memory();
 }
 
 }  // namespace fovea

@@ -14,6 +14,9 @@ class RecordedStep {
  public:
   using Function = std::function<void(const Batch&)>;
 
+  /// Libraries pick algorithms and allocate workspaces in the first calls, which a recording cannot hold.
+  static constexpr int warm_up_calls = 3;
+
   RecordedStep(std::unique_ptr<DeviceRecorder> recorder, Function function)
       : recorder_(std::move(recorder)), function_(std::move(function)) {}
 
@@ -21,14 +24,13 @@ class RecordedStep {
   void run(const Batch& batch);
 
  private:
-  /// Libraries pick algorithms and allocate workspaces in the first calls, which a recording cannot hold.
-  static constexpr int warm_up_calls = 3;
-
   struct Recording {
     int calls = 0;
     Batch input;  ///< the memory that `replay` reads
     DeviceRecorder::Work replay;
   };
+
+  void discard_recordings();
 
   std::unique_ptr<DeviceRecorder> recorder_;
   Function function_;

@@ -47,7 +47,9 @@ void TrainOptions::declare(Fields& fields) {
              "Quantisation-aware training: each step rounds as an INT8 export does, and learns the ranges for it.");
   fields.add("channels_last", channels_last, "Whether activations and weights are laid out NHWC.");
   fields.add("tf32", tf32, "Whether a GPU may round FP32 products to TF32 while training.");
-  fields.add("cudnn_autotune", cudnn_autotune, "Whether cuDNN times its algorithms for each new shape.");
+  fields.add("cudnn_autotune", cudnn_autotune,
+             "Whether cuDNN times its algorithms for each new shape. Unless it is set, it is off where batches vary in "
+             "size: for an R-CNN with `resize: letterbox`.");
   fields.add("cuda_graph", cuda_graph, "Records the step as a CUDA graph, one per batch shape.");
 
   fields.add("num_gpus", num_gpus, "Processes to start on this machine, each with a GPU unless `device` is cpu.",

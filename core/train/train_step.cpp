@@ -4,6 +4,7 @@
 
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/log.h>
+#include <fovea/core/cpu/narrow_convolution.h>
 #include <fovea/core/device/cuda.h>
 #include <fovea/core/device/seed.h>
 #include <fovea/core/ops/batch_norm.h>
@@ -39,7 +40,8 @@ TrainStep::TrainStep(Model& model, const TrainOptions& options, at::Device devic
   if (options.cuda_graph) {
     if (ranks.size() > 1) throw InputError("train.cuda_graph cannot be combined with several ranks");
     if (!recorder) options.require_recordable_on(device);
-    recorded_.emplace(recorder ? std::move(recorder) : cuda::make_graph_recorder(device), [this](const Batch& batch) {
+    if (!recorder) recorder = cuda::runtime().make_graph_recorder(device);
+    recorded_.emplace(std::move(recorder), [this](const Batch& batch) {
       backward(batch, /*reduces=*/false);
       update();
     });
@@ -86,7 +88,13 @@ void TrainStep::backward(const Batch& batch, bool reduces) {
     const AutocastScope mixed(device_.type(), options_.precision);
     std::optional<FakeQuantizer::Scope> rounding;
     if (quantizer_) rounding.emplace(*quantizer_);
-    losses = model_.losses(input);
+    const auto forward = [&] { losses = model_.losses(input); };
+    const bool is_first_pass = !loss_sums_.defined();
+    if (is_first_pass && device_.is_cpu()) {
+      cpu::warn_of_narrow_convolutions(model_, forward);
+    } else {
+      forward();
+    }
   }
   std::vector<at::Tensor> terms;
   for (const auto& [name, term] : losses) {

@@ -25,15 +25,15 @@ Records Format::read_or_throw(const std::vector<Source>& sources, const DatasetO
 
 Registry<Format>& formats() {
   static Registry<Format> table = [] {
-    Registry<Format> built_in("format");
-    built_in.add<FolderFormat>("folder");
-    built_in.add<MasksFormat>("masks");
-    built_in.add<KittiFormat>("kitti");
-    built_in.add<VocFormat>("voc");
-    built_in.add<CocoFormat>("coco");
-    built_in.add<InstanceMasksFormat>("instance_masks");
-    built_in.add<TfRecordFormat>("tfrecord");
-    return built_in;
+    Registry<Format> own("format");
+    own.add_built_in<FolderFormat>("folder");
+    own.add_built_in<MasksFormat>("masks");
+    own.add_built_in<KittiFormat>("kitti");
+    own.add_built_in<VocFormat>("voc");
+    own.add_built_in<CocoFormat>("coco");
+    own.add_built_in<InstanceMasksFormat>("instance_masks");
+    own.add_built_in<TfRecordFormat>("tfrecord");
+    return own;
   }();
   return table;
 }

@@ -2,6 +2,7 @@
 #include <opencv2/imgcodecs.hpp>
 
 #include <fovea/core/base/error.h>
+#include <fovea/core/base/left_out.h>
 #include <fovea/core/base/limits.h>
 #include <fovea/core/base/text.h>
 #include <fovea/data/image/decode.h>
@@ -21,6 +22,11 @@ cv::Mat decode_with_opencv(const std::string& bytes, const Path& path, int flags
   if (bytes.size() > 12 && (bytes.compare(4, 7, "ftyphei") == 0 || bytes.compare(4, 8, "ftypmif1") == 0) &&
       bytes.find("avif") > 64)
     reject("is a HEIC photo, which Fovea does not decode", "convert it to JPEG");
+#ifdef FOVEA_WHEEL
+  if (bytes.size() > 12 && bytes.compare(4, 4, "ftyp") == 0 && bytes.substr(0, 64).find("avi") != std::string::npos)
+    reject("is an AVIF image, which Fovea's wheel does not decode",
+           fmt::format("convert it to JPEG or PNG, {}", full_build_hint));
+#endif
   if (lowercase(trim(std::string_view(bytes).substr(0, 64))).starts_with("<!doctype html"))
     reject("is an HTML page, not an image", "download it again");
   if (bytes.starts_with("version https://git-lfs")) reject("is a Git LFS pointer, not an image", "run 'git lfs pull'");

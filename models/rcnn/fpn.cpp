@@ -1,3 +1,4 @@
+#include <fovea/core/ops/resize.h>
 #include <fovea/models/rcnn/fpn.h>
 
 namespace fovea {
@@ -25,7 +26,7 @@ std::vector<at::Tensor> Fpn::forward(std::vector<at::Tensor> maps) {
   at::Tensor sum;
   for (size_t level = maps.size(); level-- > 0;) {
     at::Tensor lateral = laterals_[level]->forward(std::exchange(maps[level], {}));
-    sum = sum.defined() ? lateral.add_(at::upsample_nearest2d(sum, lateral.sizes().slice(2))) : lateral;
+    sum = sum.defined() ? lateral.add_(resize_nearest(sum, lateral.size(2), lateral.size(3))) : lateral;
     maps[level] = outputs_[level]->forward(sum);
   }
   if (strides_.size() > maps.size()) maps.push_back(at::max_pool2d(maps.back(), 1, 2));

@@ -128,7 +128,7 @@ def stack_images(samples):
 
 def endless_batches(dataset, batch, workers, device="cpu"):
     sampler = torch.utils.data.RandomSampler(dataset, num_samples=10**7)
-    collate = stack_images if type(dataset) is Objects else None
+    collate = stack_images if isinstance(dataset, Objects) and not isinstance(dataset, Grids) else None
     return iter(
         torch.utils.data.DataLoader(
             dataset, batch, sampler=sampler, num_workers=workers, collate_fn=collate, pin_memory=device != "cpu"

@@ -1,4 +1,5 @@
 #include <ATen/Parallel.h>
+#include <torch/csrc/autograd/autograd.h>
 #include <torch/csrc/autograd/function.h>
 
 #include <fovea/core/base/random.h>
@@ -6,6 +7,7 @@
 #include <fovea/core/cpu/eligibility.h>
 #include <fovea/core/cpu/host_allocator.h>
 #include <fovea/core/cpu/winograd.h>
+#include <fovea/core/device/precision.h>
 #include <fovea/core/ops/batch_norm.h>
 #include <fovea/core/ops/convolution.h>
 #include <fovea/tests/support/support.h>
@@ -110,6 +112,25 @@ TEST(CpuKernels, DepthwiseEqualsThePlainOperator) {
             layer, {random_map(sizes)}, [&](const auto& maps) { return layer.forward(maps[0]); }, "Depthwise");
       }
     }
+  }
+}
+
+// Both sum in FP32, in different orders, so a few values round to the neighbouring one.
+TEST(CpuKernels, HalfPrecisionConvolutionsEqualThePlainOperator) {
+  torch::manual_seed(0);
+  for (const auto& [precision, rounding] : {std::pair(Precision::bf16, 0x1p-8), {Precision::fp16, 0x1p-11}}) {
+    Conv2d layer({.in = 8, .out = 12, .kernel = 3, .stride = 2, .bias = true});
+    const at::Tensor map = random_map({2, 8, 9, 9}).to(at::kFloat).requires_grad_();
+    const auto results = [&](bool plain) {
+      std::optional<cpu::PlainOperators> scope;
+      if (plain) scope.emplace();
+      const AutocastScope mixed(at::kCPU, precision);
+      const at::Tensor output = layer.forward(map);
+      EXPECT_TRUE(at::isReducedFloatingType(output.scalar_type()));
+      const auto gradients = torch::autograd::grad({output}, {map, layer.weight, layer.bias}, {output.detach()});
+      return TensorMap{{"output", output}, {"input", gradients[0]}, {"weight", gradients[1]}, {"bias", gradients[2]}};
+    };
+    EXPECT_LT(distance(results(false), results(true)), 2 * rounding) << name_of(precision);
   }
 }
 

@@ -108,9 +108,15 @@ TEST(RoiAlign, TheCudaArithmeticEqualsTheCpuKernelInBothLayouts) {
     EXPECT_EQ(expected[0].abs().sum().item<double>(), 0) << "a padded RoI reads nothing";
 
     const auto bins_on = [&](const std::vector<at::Tensor>& maps) {
-      kernels::RoiBins<double> bins{
-          {}, given.rois.data_ptr<double>(), given.images.data_ptr<int64_t>(), given.levels.data_ptr<int64_t>(), 35, 3,
-          2};
+      kernels::RoiBins<double> bins{{},
+                                    given.rois.data_ptr<double>(),
+                                    given.images.data_ptr<int64_t>(),
+                                    given.levels.data_ptr<int64_t>(),
+                                    35,
+                                    3,
+                                    2,
+                                    std::ssize(maps),
+                                    maps[0].size(0)};
       for (size_t level = 0; level < maps.size(); ++level) {
         const at::IntArrayRef strides = maps[level].strides();
         bins.maps[level] = {maps[level].data_ptr<double>(),
@@ -133,6 +139,14 @@ TEST(RoiAlign, TheCudaArithmeticEqualsTheCpuKernelInBothLayouts) {
     EXPECT_LT(distance({{"pooled", pooled}, {"fine", sums[0]}, {"coarse", sums[1]}},
                        {{"pooled", expected}, {"fine", given.maps[0].grad()}, {"coarse", given.maps[1].grad()}}),
               1e-14);
+
+    given.levels[0] = 0;
+    for (const at::Tensor& indices : {given.images, given.levels}) {
+      indices[0] = 8;
+      const kernels::RoiAlignForward<double> kernel{bins_on(given.maps), pooled.data_ptr<double>()};
+      EXPECT_FAILS(std::out_of_range, kernel(0), "no map for");
+      indices[0] = 0;
+    }
   }
 }
 

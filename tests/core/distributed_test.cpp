@@ -1,5 +1,7 @@
+#include <torch/csrc/distributed/c10d/Backend.hpp>
 #include <torch/nn/modules/batchnorm.h>
 
+#include <fovea/core/base/host.h>
 #include <fovea/core/distributed/bucket_reducer.h>
 #include <fovea/core/model/box_targets.h>
 #include <fovea/core/ops/batch_norm.h>
@@ -151,6 +153,47 @@ TEST(Watchdog, NamesARankThatLivesButKeepsTheOthersWaiting) {
   on_ranks(3, work, {.timeout_seconds = 3, .on_stuck = on_stuck});
   ASSERT_EQ(verdicts.size(), 3U);
   for (const std::string& verdict : verdicts) EXPECT_MENTIONS(verdict, "rank 2 is stuck");
+}
+
+/// Stands in for an NCCL that cannot reach the other ranks.
+class UnreachableBackend : public c10d::Backend {
+ public:
+  UnreachableBackend(int rank, int size, std::shared_future<void> released)
+      : Backend(rank, size), released_(std::move(released)) {}
+  void eagerConnectSingleDevice(at::Device) override { released_.wait_for(std::chrono::seconds(25)); }
+
+ private:
+  std::shared_future<void> released_;
+};
+
+TEST(Watchdog, EndsAJobWhoseRanksAllHangInNcclsStartUp) {
+  std::mutex mutex;
+  std::vector<std::string> verdicts;
+  std::promise<void> release;
+  const std::shared_future<void> released = release.get_future();
+  const auto on_stuck = [&](const Verdict& verdict) {
+    const std::scoped_lock lock(mutex);
+    verdicts.push_back(describe(RankFailure(verdict)));
+    if (verdicts.size() == 2) release.set_value();
+  };
+  const auto unreachable = [&](const auto&, int rank, int size, auto) {
+    return c10::make_intrusive<UnreachableBackend>(rank, size, released);
+  };
+  on_ranks(2, [](Communicator&) { return 0; },
+           {.timeout_seconds = 2, .on_stuck = on_stuck, .instead_of_nccl = unreachable});
+  ASSERT_EQ(verdicts.size(), 2U);
+  for (const std::string& verdict : verdicts) {
+    EXPECT_MENTIONS(verdict, "all ranks have waited in NCCL's start-up for 2 s");
+    EXPECT_MENTIONS(verdict, "NCCL_SOCKET_IFNAME");
+  }
+}
+
+// The store starts the first thread, and a socket that is none makes it fail.
+TEST(ProcessGroup, SetsNcclsInterfaceBeforeItStartsAThread) {
+  const ScopedVariable unset("NCCL_SOCKET_IFNAME", nullptr);
+  const auto never_made = [](const auto&, int, int, auto) { return c10::intrusive_ptr<c10d::Backend>(); };
+  EXPECT_FAILS(RunError, join_ranks({.listening_socket = 1 << 20}, {.instead_of_nccl = never_made}), "cannot listen");
+  EXPECT_EQ(environment_variable("NCCL_SOCKET_IFNAME"), "lo");
 }
 
 TEST(Watchdog, GivesEveryRankTheErrorOfTheOneThatFailed) {

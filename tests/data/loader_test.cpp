@@ -1,6 +1,9 @@
 #include <atomic>
+#include <future>
 #include <latch>
 #include <set>
+
+#include <ATen/Parallel.h>
 
 #include <fovea/data/image/cache.h>
 #include <fovea/data/transforms/classification.h>
@@ -136,6 +139,20 @@ TEST(BatchPlan, EvaluationTakesEachSampleOnceOnAnyNumberOfRanks) {
     }
     EXPECT_EQ(seen, (std::multiset<size_t>{0, 1, 2, 3, 4}));
   }
+}
+
+int64_t threads_of_this_process() { return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {}); }
+
+TEST(Loader, ItsThreadsStartNoTeamsOfTheirOwn) {
+  const int torch_threads = at::get_num_threads();
+  at::set_num_threads(4);
+  const int64_t before = threads_of_this_process();
+  const auto copy_a_large_tensor = [](size_t) { at::zeros({1 << 18}).clone(); };
+  Loader loader = numbered_loader(copy_a_large_tensor, {.workers = 3});
+  while (loader.next()) continue;
+  EXPECT_LE(threads_of_this_process() - before, 3 + 1) << "a sanitizer may add one";
+  EXPECT_EQ(std::async(std::launch::async, at::get_num_threads).get(), 4) << "other threads keep their count";
+  at::set_num_threads(torch_threads);
 }
 
 }  // namespace

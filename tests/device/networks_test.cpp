@@ -1,6 +1,7 @@
 // Every network of the table, on a real GPU where there is one and on the pretend GPU otherwise.
 #include <iostream>
 
+#include <ATen/autocast_mode.h>
 #include <ATen/record_function.h>
 
 #include <fovea/core/base/host.h>
@@ -9,61 +10,18 @@
 #include <fovea/core/weights/checkpoint.h>
 #include <fovea/models/networks.h>
 #include <fovea/tests/device/test_device.h>
+#include <fovea/tests/device/training.h>
 #include <fovea/tests/support/ranks.h>
 #include <fovea/tests/support/support.h>
 
 namespace fovea::test {
 namespace {
 
-TestDevice& gpu() {
-  static const std::unique_ptr<TestDevice> chosen = [] {
-    auto real = environment_variable("FOVEA_TEST_DEVICE") == "pretend" ? nullptr : make_cuda_test_device();
-    if (!real && environment_variable("FOVEA_TEST_DEVICE") == "cuda") throw RunError("there is no usable GPU");
-    return real ? std::move(real) : make_pretend_gpu();
-  }();
-  return *chosen;
+/// How far a run may lie from an eager one. Where sums have no fixed order, a last bit can change what NMS keeps or the
+/// sampler draws, so the allowance grows with the distance that `rerun` finds between two eager runs.
+double allowed_distance(const std::function<double()>& rerun) {
+  return gpu().rerun_tolerance() == 0 ? 0 : std::max({gpu().rerun_tolerance(), 3 * rerun(), 3 * rerun()});
 }
-
-/// A small network in training, on batches that depend on the step alone.
-struct Training {
-  Training(const std::string& type, const TrainOptions& options, at::Device device,
-           std::shared_ptr<Model> replacement = nullptr)
-      : network(small_network(type)),
-        model(replacement ? std::move(replacement) : make_initial_model(*network, three_classes(), 0)),
-        step(*model, options, device, alone, 0, options.cuda_graph ? gpu().make_recorder() : nullptr) {}
-
-  Batch batch(int64_t index, int64_t size = 4) const {
-    Random random(Stream::synthetic, {index});
-    return network->example_batch(size, three_classes(), random);
-  }
-
-  void run(int64_t index, const Batch& on_host) {
-    step.run([&] { return pinned(on_host, step.device()); }, index, 1.0 / static_cast<double>(1 + index),
-             /*ends_epoch=*/index % 2 == 1);
-  }
-
-  void run_steps(int64_t first, int64_t end) {
-    for (int64_t index = first; index < end; ++index) run(index, batch(index));
-  }
-
-  double take_loss() {
-    double sum = 0;
-    for (const NamedValue& term : step.take_losses()) sum += term.value;
-    return sum;
-  }
-
-  /// All weights as one vector, since a tensor whose true gradient is zero has no meaningful distance of its own.
-  TensorMap flat_weights() const {
-    std::vector<at::Tensor> parts;
-    for (const auto& entry : weights_of(*model)) parts.push_back(entry.second.detach().cpu().flatten());
-    return {{"all", at::cat(parts)}};
-  }
-
-  Communicator alone;
-  std::shared_ptr<Network> network;
-  std::shared_ptr<Model> model;
-  TrainStep step;
-};
 
 class OnDevice : public testing::TestWithParam<std::string> {
  protected:
@@ -155,22 +113,28 @@ TEST_P(OnDevice, ResumesFromItsCheckpoint) {
   resumed.step.load(saved.weights, saved.training_state, "checkpoint");
   EXPECT_EQ(distance(resumed.step.state(), saved.training_state), 0);
   resumed.run_steps(2, 4);
-  EXPECT_LE(distance(resumed.flat_weights(), straight.flat_weights()), gpu().rerun_tolerance());
+  const auto rerun = [&] {
+    Training again(GetParam(), options, gpu().device());
+    again.run_steps(0, 4);
+    return distance(again.flat_weights(), straight.flat_weights());
+  };
+  EXPECT_LE(distance(resumed.flat_weights(), straight.flat_weights()), allowed_distance(rerun));
   EXPECT_EQ(resumed.step.state().at("scaler/good_steps").item<int>(),
             straight.step.state().at("scaler/good_steps").item<int>());
 }
 
 TEST_P(OnDevice, ARecordedStepTrainsAsAnEagerOneOnBatchesOfTwoShapes) {
-  TrainOptions options = full_options(Precision::fp32, OptimizerType::sgd);
-  Training eager(GetParam(), options, gpu().device());
-  options.cuda_graph = true;
-  Training recorded(GetParam(), options, gpu().device());
-  for (int64_t index = 0; index < 12; ++index) {
-    for (Training* training : {&eager, &recorded}) training->run(index, training->batch(index, 3 + index % 2));
-  }
-  EXPECT_LE(distance(recorded.flat_weights(), eager.flat_weights()), gpu().rerun_tolerance());
-  const double loss = eager.take_loss();
-  EXPECT_NEAR(recorded.take_loss(), loss, gpu().rerun_tolerance() * loss);
+  const auto results_of = [](bool cuda_graph) {
+    TrainOptions options = full_options(Precision::fp32, OptimizerType::sgd);
+    options.cuda_graph = cuda_graph;
+    Training training(GetParam(), options, gpu().device());
+    for (int64_t index = 0; index < 12; ++index) training.run(index, training.batch(index, 3 + index % 2));
+    TensorMap results = training.flat_weights();
+    results["loss"] = at::tensor(training.take_loss());
+    return results;
+  };
+  const TensorMap eager = results_of(false);
+  EXPECT_LE(distance(results_of(true), eager), allowed_distance([&] { return distance(results_of(false), eager); }));
 }
 
 TEST_P(OnDevice, LearnsUnderMixedPrecisionThereAndOnTheCpu) {
@@ -193,6 +157,30 @@ TEST_P(OnDevice, LearnsUnderMixedPrecisionThereAndOnTheCpu) {
       }
     }
   }
+}
+
+thread_local int maps_widened_to_resize = 0;
+
+TEST_P(OnDevice, ResizesNoFeatureMapInFp32UnderMixedPrecision) {
+  Training training(GetParam(), full_options(Precision::fp16), gpu().device());
+  const auto count = [](const at::RecordFunction& call) -> std::unique_ptr<at::ObserverContext> {
+    if (!std::string_view(call.name()).starts_with("aten::upsample")) return nullptr;
+    const at::Tensor& map = call.inputs()[0].toTensor();
+    const bool holds_logits = map.size(1) == three_classes().size();  // the losses are in FP32
+    maps_widened_to_resize += !holds_logits && at::autocast::is_autocast_enabled(map.device().type()) ? 1 : 0;
+    return nullptr;
+  };
+  const Batch batch = Uploader(gpu().device()).upload(training.batch(0));
+  const AutocastScope mixed(gpu().device().type(), Precision::fp16);
+  const at::RecordFunctionGuard recording;
+  const auto handle = at::addThreadLocalCallback(at::RecordFunctionCallback(count).needsInputs(true));
+  training.model->losses(batch);
+  const int by_the_network = std::exchange(maps_widened_to_resize, 0);
+  const at::Tensor planted = at::upsample_nearest2d(at::ones({1, 8, 2, 2}, at::kHalf).to(gpu().device()), {4, 4});
+  at::removeCallback(handle);
+  EXPECT_EQ(by_the_network, 0);
+  EXPECT_EQ(planted.scalar_type(), at::kFloat) << "CUDA's autocast widens it";
+  EXPECT_GT(std::exchange(maps_widened_to_resize, 0), 0);
 }
 
 INSTANTIATE_TEST_SUITE_P(Networks, OnDevice, testing::ValuesIn(networks().names()),

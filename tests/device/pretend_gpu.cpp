@@ -42,7 +42,8 @@ at::Tensor as_host_memory(const at::Tensor& tensor) {
 }
 
 void copy_memory(const at::Tensor& source, const at::Tensor& destination) {
-  if (destination.numel() > 0) as_host_memory(destination).copy_(as_host_memory(source));
+  if (destination.numel() > 0 && destination.data_ptr() != source.data_ptr())
+    as_host_memory(destination).copy_(as_host_memory(source));
 }
 
 void note_overwrite(const at::Tensor& tensor) {
@@ -77,10 +78,39 @@ bool waits_on_a_gpu(const std::string& name, const std::vector<at::Tensor>& argu
   return always.contains(name) || (indexes && std::any_of(arguments.begin() + 1, arguments.end(), is_mask));
 }
 
+/// The fallback's way to the CPU. Large tensors are lent and not copied; small ones may be outputs that it resizes.
+std::vector<at::Tensor> lend_to_cpu(at::TensorList tensors) {
+  std::vector<at::Tensor> lent;
+  for (const at::Tensor& tensor : tensors)
+    lent.push_back(inside_kernel && tensor.numel() > 4096 ? as_host_memory(tensor) : tensor.cpu());
+  return lent;
+}
+
+/// Tensor cores sum half-precision products in FP32, which is also far faster on most CPUs. Returns the type that the
+/// arguments had, if they were widened.
+std::optional<at::ScalarType> widen_products(const c10::OperatorHandle& op, Stack& stack) {
+  const std::string& name = op.schema().name();
+  if (name != "aten::convolution" && name != "aten::convolution_backward") return std::nullopt;
+  std::optional<at::ScalarType> half;
+  for (c10::IValue& argument : std::span(stack).last(op.schema().arguments().size())) {
+    if (!argument.isTensor() || !on_device(argument.toTensor()) ||
+        !at::isReducedFloatingType(argument.toTensor().scalar_type()))
+      continue;
+    half = argument.toTensor().scalar_type();
+    argument = argument.toTensor().to(at::kFloat);
+  }
+  return half;
+}
+
 void run_on_cpu(const c10::OperatorHandle& op, Stack* stack) {
   const bool was_inside = std::exchange(inside_kernel, true);
   const auto leave = c10::make_scope_exit([=] { inside_kernel = was_inside; });
+  const std::optional<at::ScalarType> half = widen_products(op, *stack);
   at::native::cpu_fallback(op, stack, /*error_on_views=*/true);
+  if (!half) return;
+  for (c10::IValue& result : std::span(*stack).last(op.schema().returns().size())) {
+    if (result.toTensor().defined()) result = result.toTensor().to(*half);
+  }
 }
 
 /// Lists are shared between copies of a stack, and the fallback writes to them.
@@ -178,6 +208,7 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   library.impl("empty.memory_format", empty);
   library.impl("empty_strided", empty_strided);
   library.impl("resize_", resize_tensor);
+  library.impl("_to_cpu", lend_to_cpu);
   library.impl("_copy_from", copy_from);
   library.impl("_copy_from_and_resize", copy_from_and_resize);
   library.impl("as_strided", at::native::as_strided_tensorimpl);
@@ -193,13 +224,19 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
 
 TORCH_LIBRARY_IMPL(_, AutocastPrivateUse1, library) { library.fallback(torch::CppFunction::makeFallthrough()); }
 
-TORCH_LIBRARY_IMPL(aten, AutocastPrivateUse1, m) {  // the macros need this name
-  KERNEL_PRIVATEUSEONE(conv2d, lower_precision_fp)
-  KERNEL_PRIVATEUSEONE(conv_transpose2d, input, lower_precision_fp)
-  KERNEL_PRIVATEUSEONE(linear, lower_precision_fp)
-  KERNEL_PRIVATEUSEONE(matmul, lower_precision_fp)
-  KERNEL_PRIVATEUSEONE(scaled_dot_product_attention, lower_precision_fp)
-  KERNEL_PRIVATEUSEONE(layer_norm, fp32)
+// CUDA's own lists.
+#define FOVEA_IN_HALF(...) KERNEL_PRIVATEUSEONE(__VA_ARGS__, lower_precision_fp)
+#define FOVEA_IN_FP32(...) KERNEL_PRIVATEUSEONE(__VA_ARGS__, fp32)
+#define FOVEA_GIVES_FP32(...) KERNEL_PRIVATEUSEONE(__VA_ARGS__, fp32_set_opt_dtype)
+#define FOVEA_IN_WIDEST(...) KERNEL_PRIVATEUSEONE(__VA_ARGS__, promote)
+
+TORCH_LIBRARY_IMPL(aten, AutocastPrivateUse1, m) {  // the macros need this name, and ATen's
+  using namespace at;
+  AT_FORALL_LOWER_PRECISION_FP(FOVEA_IN_HALF)
+  AT_FORALL_FP32(FOVEA_IN_FP32)
+  AT_FORALL_FP32_SET_OPT_DTYPE(FOVEA_GIVES_FP32)
+  AT_FORALL_DIFFERENT_REDISPATCH_SIGNATURE(KERNEL_DIFFERENT_REDISPATCH_SIGNATURE_PRIVATEUSEONE)
+  AT_FORALL_PROMOTE(FOVEA_IN_WIDEST)
 }
 
 class PretendRecorder : public DeviceRecorder {

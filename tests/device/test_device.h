@@ -16,9 +16,13 @@ class TestDevice {
   /// How often `work` makes the host wait for the device.
   virtual int count_waits(const std::function<void()>& work) = 0;
   virtual std::unique_ptr<DeviceRecorder> make_recorder() = 0;
-  /// The relative distance between two runs of the same steps. A GPU's sums have no fixed order.
+  /// The relative distance between two runs of the same steps that make the same choices. A GPU's sums have no fixed
+  /// order.
   virtual double rerun_tolerance() const = 0;
 };
+
+/// A real GPU where there is one and the pretend GPU otherwise, unless FOVEA_TEST_DEVICE says "cuda" or "pretend".
+TestDevice& gpu();
 
 /// A real GPU where there is a usable one; null otherwise.
 std::unique_ptr<TestDevice> make_cuda_test_device();

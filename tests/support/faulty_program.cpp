@@ -16,7 +16,15 @@ namespace fovea::test {
 
 namespace {
 
+[[noreturn]] void call_broken_gpu() {
+  C10_THROW_ERROR(Error, "CUDA error: an illegal memory access was encountered\nCompile with TORCH_USE_CUDA_DSA");
+}
+
 void commit_fault(const std::string& fault) {
+  if (fault == "broken_gpu") {
+    const std::shared_ptr<void> tensor(nullptr, [](void*) { call_broken_gpu(); });
+    call_broken_gpu();
+  }
   if (fault == "segfault") write_through_null();
   if (fault == "abort") std::terminate();
   if (fault == "exit") _exit(3);

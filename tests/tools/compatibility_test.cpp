@@ -45,11 +45,21 @@ TEST_P(Stored, EveryModelPredictsAsItDidAndEverySpecOpens) {
     EXPECT_EQ(read_spec(folder_ / "old" / fmt::format("{}.yaml", network)).network->options.type, network);
 }
 
-TEST_P(Stored, ItsRunResumes) {
-  const Finished resumed =
-      succeeded({"train", "-e", "old/classification.yaml", "-r", "old/run", "dataset.root=data", "train.epochs=3"});
-  EXPECT_MENTIONS(resumed.err, "resuming from");
-  EXPECT_MENTIONS(resumed.err, "at step 8");
+// Its layers are a few channels wide, which is where oneDNN's channels-last kernels have a fault.
+TEST_P(Stored, ItsRunResumesToTheWeightsThatThePlainLayoutGives) {
+  const auto resumed_weights = [&](const std::string& run, const std::string& threads, bool channels_last) {
+    std::filesystem::copy(folder_ / "old/run", folder_ / run, std::filesystem::copy_options::recursive);
+    const Finished resumed = succeeded({"train", "-e", "old/classification.yaml", "-r", run, "dataset.root=data",
+                                        "train.epochs=3", fmt::format("train.channels_last={}", channels_last)},
+                                       {"OMP_NUM_THREADS=" + threads});
+    EXPECT_MENTIONS(resumed.err, "resuming from");
+    EXPECT_MENTIONS(resumed.err, "at step 8");
+    return read_checkpoint(folder_ / run / "checkpoints/last.safetensors").weights;
+  };
+  const TensorMap plain = resumed_weights("plain", "1", false);
+  EXPECT_GT(distance(plain, read_checkpoint(folder_ / "old/run/checkpoints/last.safetensors").weights), 1e-2);
+  for (const std::string threads : {"1", "2"})
+    EXPECT_LT(distance(resumed_weights("on" + threads, threads, true), plain), 1e-4) << threads << " threads";
 }
 
 TEST_P(Stored, ItsFlagsAreStillTaken) {

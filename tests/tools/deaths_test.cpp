@@ -66,6 +66,14 @@ TEST_F(Deaths, AbortsExitsAndFailedAllocationsAreExplained) {
   }
 }
 
+TEST_F(Deaths, AGpuErrorThatUnwindingMeetsAgainIsReportedAndNoCrash) {
+  for (const char* ranks : {"1", "2"}) {
+    const Finished ended = train_with_fault("broken_gpu", {"--gpus", ranks});
+    expect_failure(ended, 1, "lost its GPU: CUDA error: an illegal memory access was encountered");
+    EXPECT_FALSE(mentions(ended.err, "crashed")) << ended.err;
+  }
+}
+
 TEST(Death, ByTheKernelIsToldFromAnyOtherKill) {
   EXPECT_MENTIONS(describe(cli::explain_death("Fovea", SIGKILL, {3'200'000'000, true}, true).error),
                   "memory ran out; its peak was 3.2 GB, and ");

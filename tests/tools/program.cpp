@@ -31,7 +31,10 @@ Program::Program(const Words& words, const Path& working_folder, const Words& va
   Words arguments = words;
   arguments[0] = build_folder() / "bin" / words[0];
   Words environment = variables;
-  environment.emplace_back("OMP_NUM_THREADS=1");
+  environment.emplace_back("OMP_NUM_THREADS=1");  // of two values, the first counts
+  for (const char* limit : {"ONEDNN_MAX_CPU_ISA", "ATEN_CPU_CAPABILITY"}) {
+    if (const auto value = environment_variable(limit)) environment.push_back(fmt::format("{}={}", limit, *value));
+  }
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addchdir_np(&actions, working_folder.c_str());

@@ -22,7 +22,8 @@ struct Finished {
   std::string err;
 };
 
-/// One of the built programs, in a session of its own with no terminal, no input and only `variables` set.
+/// One of the built programs, in a session of its own with no terminal, no input and only `variables` set,
+/// besides the limits on the CPU's instructions that the test has.
 class Program {
  public:
   Program(const Words& words, const Path& working_folder, const Words& variables = {});

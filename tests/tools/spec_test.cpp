@@ -1,8 +1,12 @@
+#include <c10/util/ScopeExit.h>
+
 #include <fovea/core/base/json.h>
+#include <fovea/data/formats/folder.h>
 #include <fovea/models/networks.h>
 #include <fovea/tests/tools/program.h>
 #include <fovea/tools/spec/reference_page.h>
 #include <fovea/tools/spec/spec.h>
+#include <fovea/tools/tasks/classification.h>
 #include <fovea/tools/workflows/read_spec.h>
 
 namespace fovea::test {
@@ -77,6 +81,34 @@ TEST(Spec, EveryOneInConfigsMakesItsModel) {
 TEST(Spec, TheReferencePageIsCurrent) {
   EXPECT_TRUE(read_file(source_folder() / "docs/spec-keys.md") == spec_reference_page()) << "run ./run docs";
   EXPECT_MENTIONS(spec_reference_page(), "`dataset.validation_fold`");  // of a format that is no network's default
+}
+
+TEST(Spec, AutotunesUnlessTheBatchesVaryInSize) {
+  const auto autotunes = [](const Overrides& keys) {
+    Tree tree = Tree::map({{"results_dir", "run"}});
+    apply_overrides(keys, tree);
+    return spec_from_tree(tree).clone().train.cudnn_autotune;
+  };
+  EXPECT_FALSE(autotunes({"model.type=mask_rcnn"}));
+  EXPECT_TRUE(autotunes({"model.type=mask_rcnn", "train.cudnn_autotune=true"}));
+  EXPECT_TRUE(autotunes({"model.type=mask_rcnn", "model.resize=stretch"}));
+  EXPECT_TRUE(autotunes({"model.type=ssd", "model.resize=letterbox"}));
+}
+
+template <class Base>
+struct ProgramsOwn : Base {};
+
+TEST(Spec, GetsAProgramsOwnTaskAndFormatUnderBuiltInNames) {
+  const auto restore = c10::make_scope_exit([usual_tasks = tasks(), usual_formats = formats()] {
+    tasks() = usual_tasks;
+    formats() = usual_formats;
+  });
+  tasks().add<ProgramsOwn<ClassificationTask>>("classification");
+  formats().add<ProgramsOwn<FolderFormat>>("folder");
+  const Spec spec =
+      spec_from_tree(Tree::map({{"results_dir", "run"}, {"model", Tree::map({{"type", "classification"}})}})).clone();
+  EXPECT_TRUE(std::dynamic_pointer_cast<ProgramsOwn<ClassificationTask>>(spec.task) != nullptr);
+  EXPECT_TRUE(std::dynamic_pointer_cast<ProgramsOwn<FolderFormat>>(spec.format) != nullptr);
 }
 
 }  // namespace

@@ -11,10 +11,12 @@
 #include <fovea/core/cpu/host_allocator.h>
 #include <fovea/core/device/cuda_facts.h>
 #include <fovea/core/io/hub.h>
+#include <fovea/core/io/yaml.h>
 #include <fovea/core/weights/file_kind.h>
 #include <fovea/tools/cli/commands.h>
 #include <fovea/tools/cli/process.h>
 #include <fovea/tools/cli/ranks.h>
+#include <fovea/tools/cli/reply.h>
 #include <fovea/tools/cli/supervisor.h>
 #include <fovea/tools/report/console.h>
 #include <fovea/tools/report/status_file.h>
@@ -32,6 +34,7 @@
 #include <fovea/tools/workflows/model_checks.h>
 #include <fovea/tools/workflows/predictions.h>
 #include <fovea/tools/workflows/read_spec.h>
+#include <fovea/tools/workflows/scoring.h>
 #include <fovea/tools/workflows/train.h>
 
 namespace fovea::cli {
@@ -72,6 +75,24 @@ int rehearse(const Spec& spec) {
   return 0;
 }
 
+Tree summary_of(const TrainResult& result, const Spec& spec) {
+  const std::array outcomes{"finished", "stopped_early", "interrupted"};
+  const std::optional<double>& best_score = result.progress.best_score;
+  return Tree::map({{"outcome", outcomes.at(static_cast<size_t>(result.outcome))},
+                    {"summary", result.summary},
+                    {"step", result.progress.step},
+                    {"best_score", best_score ? Tree(*best_score) : Tree()},
+                    {"best_step", result.progress.best_step},
+                    {"best_checkpoint", result.best_checkpoint.string()},
+                    {"results_dir", spec.results_dir.string()}});
+}
+
+int show_metrics(const Metrics& metrics, const Spec& spec) {
+  std::cout << metrics_table(metrics);
+  reply_result(Tree::map({{"metrics", metrics_path(spec).string()}}));
+  return 0;
+}
+
 }  // namespace
 
 std::optional<Path> watched_folder(const Arguments& arguments) {
@@ -95,8 +116,10 @@ void print_or_write(const Arguments& arguments, const std::string& spec) {
 }
 
 int init(const Arguments& arguments) {
-  print_or_write(arguments,
-                 initial_spec(arguments.network, arguments.path(arguments.input.value(), "the data's folder")));
+  const std::string spec =
+      initial_spec(arguments.network, arguments.path(arguments.input.value(), "the data's folder"));
+  print_or_write(arguments, spec);
+  reply_result(parse_yaml(spec, {}));
   return 0;
 }
 
@@ -122,6 +145,7 @@ int train(const Arguments& arguments) {
     if (job.ranks->is_first()) {
       std::cout << result.summary << '\n';
       if (result.outcome != Outcome::interrupted) std::cout << result.best_checkpoint.string() << '\n';
+      reply_result(summary_of(result, *spec));
     }
     return result.outcome == Outcome::interrupted ? interrupted_status() : 0;
   });
@@ -132,6 +156,7 @@ int check(const Arguments& arguments) {
   const Spec spec = arguments.read_spec(&spec_errors).value();
   const CheckReport report = fovea::check(spec, spec_errors);
   std::cout << report.describe();
+  reply_result(report.to_tree());
   if (!report.errors.empty())
     throw InputError(fmt::format("the check found {}", counted(report.errors.size(), "error")));
   return 0;
@@ -140,19 +165,16 @@ int check(const Arguments& arguments) {
 int evaluate(const Arguments& arguments) {
   const Spec spec = arguments.read_spec().value();
   const Split split = split_of(arguments, spec);
-  if (arguments.predictions) {
-    std::cout << metrics_table(
-        evaluate_predictions(spec, arguments.path(*arguments.predictions, "--predictions"), split));
-    return 0;
-  }
+  if (arguments.predictions)
+    return show_metrics(evaluate_predictions(spec, arguments.path(*arguments.predictions, "--predictions"), split),
+                        spec);
   if (spec.train.num_gpus > 1) arguments.model_path(spec);  // so that its absence is said once, and not by every rank
   return run_on_all_ranks(spec, arguments.command_line, /*keeps_status=*/false, [&](Job& job) {
     log::info("device: {}", job.device.description);
     const Metrics metrics = fovea::evaluate(spec, arguments.load_model(spec, job.device.device), split, job);
     if (!job.ranks->is_first()) return 0;
-    std::cout << metrics_table(metrics);
     tell_watchers(arguments, watched_scores(metrics, spec.train.best_metric.value_or("")));
-    return 0;
+    return show_metrics(metrics, spec);
   });
 }
 
@@ -172,9 +194,10 @@ int infer(const Arguments& arguments) {
   } else {
     log::info("device: cpu, where ONNX Runtime runs");
   }
+  const Path output = arguments.output ? arguments.path(*arguments.output, "-o") : spec->results_dir / "infer";
   fovea::infer(placed,
                {.input = input,
-                .output = arguments.output ? arguments.path(*arguments.output, "-o") : spec->results_dir / "infer",
+                .output = output,
                 .overlays = !arguments.no_overlays,
                 .follow_file_links = spec->dataset.follow_file_links,
                 .threshold = arguments.threshold.value_or(InferOptions().threshold),
@@ -182,6 +205,7 @@ int infer(const Arguments& arguments) {
                [](const std::string& image, const std::string& summary) {
                  std::cout << printable_line(image) << '\t' << summary << '\n';
                });
+  reply_result(Tree::map({{"output", output.string()}}));
   return 0;
 }
 

@@ -54,6 +54,12 @@ Death explain_death(const std::string& who, int wait_status, const MemoryAtDeath
           status};
 }
 
+Death explain_gpu_error(const std::string& who, const std::string& error, bool can_resume) {
+  return {RunError(fmt::format("{} lost its GPU: {}", who, error),
+                   fmt::format("CUDA_LAUNCH_BLOCKING=1 shows which call fails, and dmesg a faulty card{}",
+                               can_resume ? "; the same command resumes the run" : ""))};
+}
+
 std::string describe_backtrace(std::span<void* const> frames) {
   constexpr size_t handler_frames = 2;
   std::string text;

@@ -22,6 +22,9 @@ struct MemoryAtDeath {
 /// Why the process `who` ended, where it gave no reason itself.
 Death explain_death(const std::string& who, int wait_status, const MemoryAtDeath& memory, bool can_resume);
 
+/// The same where CUDA's `error` has left the GPU unusable to the process.
+Death explain_gpu_error(const std::string& who, const std::string& error, bool can_resume);
+
 /// Whether the signal is a request to stop.
 bool asks_to_stop(int signal_number);
 

@@ -3,6 +3,7 @@
 #include <fovea/core/base/log.h>
 #include <fovea/tools/cli/commands.h>
 #include <fovea/tools/cli/process.h>
+#include <fovea/tools/cli/reply.h>
 #include <fovea/tools/deploy/engine_file.h>
 #include <fovea/tools/workflows/build_engine.h>
 #include <fovea/tools/workflows/prune.h>
@@ -98,10 +99,15 @@ int export_model(const Arguments& arguments) {
     spec = spec_from_tree(stored);
   }
   if (options.key || (spec && spec->key)) log::info("the export will {}be encrypted", options.encrypts ? "" : "not ");
-  if (const auto scores = fovea::export_model(model, output, spec ? &*spec : nullptr, options).scores)
+  Tree result = Tree::map({{"path", output.string()}});
+  if (const auto scores = fovea::export_model(model, output, spec ? &*spec : nullptr, options).scores) {
     std::cout << fmt::format("{}: {:.4f} as a checkpoint, {:.4f} as exported\n", scores->metric, scores->checkpoint,
                              scores->file);
+    result.add("scores",
+               Tree::map({{"metric", scores->metric}, {"checkpoint", scores->checkpoint}, {"exported", scores->file}}));
+  }
   std::cout << output.string() << '\n';
+  reply_result(result);
   return 0;
 }
 

@@ -12,6 +12,7 @@
 #include <fovea/tools/cli/key.h>
 #include <fovea/tools/cli/main.h>
 #include <fovea/tools/cli/process.h>
+#include <fovea/tools/cli/reply.h>
 #include <fovea/tools/cli/supervisor.h>
 #include <fovea/tools/cli/tao_aliases.h>
 #include <fovea/tools/report/status_file.h>
@@ -96,6 +97,7 @@ int main(int argc, char** argv, const std::string& command) {
   const pid_t first_process = getpid();
   bool is_in_taos_form = false;
   const int status = reporting_errors([&] {
+    cli::stop_with_caller();
     std::vector<std::string> words = cli::take_key(argc, argv);
     if (const auto translated = command.empty() ? cli::translate_tao_command(words) : std::nullopt) {
       words = *translated;

@@ -7,15 +7,19 @@
 #include <malloc.h>
 #include <opencv2/core/utility.hpp>
 #include <opencv2/core/utils/logger.hpp>
+#include <torch/csrc/inductor/aoti_torch/c/shim.h>
+#include <torch/version.h>
 #include <unistd.h>
 
 #include <fovea/core/base/host.h>
 #include <fovea/core/base/log.h>
+#include <fovea/core/base/shared_library.h>
 #include <fovea/core/base/status_line.h>
 #include <fovea/core/base/text.h>
 #include <fovea/core/base/utf8.h>
 #include <fovea/core/distributed/rank_failure.h>
 #include <fovea/tools/cli/process.h>
+#include <fovea/tools/cli/reply.h>
 
 namespace fovea::cli {
 namespace {
@@ -43,6 +47,17 @@ void handle_stop_signals(void (*handler)(int)) {
   if (!is_ignored(SIGHUP)) sigaction(SIGHUP, &action, nullptr);
 }
 
+// Another minor release has nearly the same symbols, so it would load without a word and then misread its own objects.
+void require_own_libtorch() {
+  const uint64_t loaded = aoti_torch_abi_version();  // a byte each for major, minor and patch, from the top
+  const uint64_t major = loaded >> 56;
+  const uint64_t minor = loaded >> 48 & 0xFF;
+  if (major == TORCH_VERSION_MAJOR && minor == TORCH_VERSION_MINOR) return;
+  throw RunError(fmt::format("this Fovea was built for LibTorch {}.{}, but has loaded {}.{} from {}",
+                             TORCH_VERSION_MAJOR, TORCH_VERSION_MINOR, major, minor, torch_library_folder().string()),
+                 "install that release, or check LD_LIBRARY_PATH");
+}
+
 }  // namespace
 
 bool is_ignored(int signal_number) {
@@ -56,6 +71,7 @@ void use_threads(int count) {
 }
 
 void prepare_process() {
+  require_own_libtorch();
   // Every step frees and takes the same large blocks. Handed back to the system, each would be zeroed and mapped again.
   mallopt(M_MMAP_MAX, 0);
   mallopt(M_TRIM_THRESHOLD, -1);
@@ -85,6 +101,13 @@ void release_stop_signals() {
 
 int interrupted_status() { return 128 + (received_signal != 0 ? received_signal.load() : SIGTERM); }
 
+void exit_quickly(int status) {
+  if (environment_variable("FOVEA_SUPERVISOR") == "0") std::exit(status);
+  std::cout.flush();
+  static_cast<void>(std::fflush(nullptr));
+  std::_Exit(status);
+}
+
 int exit_status_of(const std::exception& error) {
   const auto* of_rank = dynamic_cast<const RankFailure*>(&error);
   const bool bad_input = of_rank != nullptr ? of_rank->verdict().cause == Verdict::Cause::bad_input
@@ -95,7 +118,7 @@ int exit_status_of(const std::exception& error) {
 int report(const std::exception& error) {
   log::set_status_line({});
   std::cout.flush();
-  std::cerr << printable(describe(error)) + "\n";
+  if (!reply_error(error)) std::cerr << printable(describe(error)) + "\n";
   return exit_status_of(error);
 }
 

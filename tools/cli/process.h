@@ -26,6 +26,10 @@ void release_stop_signals();
 /// 128 + the signal that came; that of SIGTERM where only another rank got one.
 int interrupted_status();
 
+/// Exits without taking LibTorch's table of operators apart, which is a third of a short command's time. With
+/// FOVEA_SUPERVISOR=0 it exits as usual, since profilers write their findings then.
+[[noreturn]] void exit_quickly(int status);
+
 /// 2 for bad input and 1 for anything else.
 int exit_status_of(const std::exception& error);
 

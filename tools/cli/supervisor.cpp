@@ -17,6 +17,7 @@
 #include <fovea/core/base/host.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/memory.h>
+#include <fovea/core/base/text.h>
 #include <fovea/tools/cli/death.h>
 #include <fovea/tools/cli/process.h>
 #include <fovea/tools/cli/supervisor.h>
@@ -31,6 +32,7 @@ namespace {
 struct Notes {
   std::array<char, PATH_MAX> results_dir{};
   std::array<char, PATH_MAX> scratch{};
+  std::array<char, 1024> gpu_error{};
   int max_restarts = 0;
   int rank = -1;
   bool explained = false;
@@ -52,10 +54,31 @@ void keep_backtrace(int number) {
   static_cast<void>(std::raise(number));
 }
 
+std::terminate_handler usual_terminate = nullptr;
+
+// After a fault in a kernel, every call of CUDA repeats that error. Unwinding then frees tensors whose deleters call
+// CUDA and throw, which ends the process here, and the error that they met is the one to report.
+[[noreturn]] void end_with_gpu_error() {
+  try {
+    if (const std::exception_ptr failure = std::current_exception()) std::rethrow_exception(failure);
+  } catch (const std::exception& error) {
+    const std::string first_line = split(message_of(error), '\n')[0];
+    if (first_line.starts_with("CUDA error")) {
+      first_line.copy(notes->gpu_error.data(), notes->gpu_error.size() - 1);
+      _exit(1);
+    }
+  } catch (...) {
+    usual_terminate();
+  }
+  usual_terminate();
+  std::abort();
+}
+
 void become_worker(pid_t supervisor) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != supervisor) _exit(1);
   backtrace(notes->frames.data(), 1);  // the first call loads a library, which a handler must not
+  usual_terminate = std::set_terminate(end_with_gpu_error);
   static std::array<char, 1 << 17> spare_stack;
   const stack_t stack{.ss_sp = spare_stack.data(), .ss_size = spare_stack.size()};
   sigaltstack(&stack, nullptr);
@@ -107,9 +130,11 @@ std::optional<int> conclude(const Ending& ending, bool killed_for_memory, int re
   if (WIFEXITED(ending.wait_status) && notes->explained)
     return notes->rank_crashed && may_restart ? std::nullopt : std::optional(WEXITSTATUS(ending.wait_status));
 
-  const Death death =
-      explain_death(notes->rank < 0 ? "Fovea" : fmt::format("rank {}", notes->rank), ending.wait_status,
-                    {ending.peak_bytes, killed_for_memory}, /*can_resume=*/notes->results_dir[0] != '\0');
+  const std::string who = notes->rank < 0 ? "Fovea" : fmt::format("rank {}", notes->rank);
+  const bool can_resume = notes->results_dir[0] != '\0';
+  const Death death = notes->gpu_error[0] != '\0'
+                          ? explain_gpu_error(who, notes->gpu_error.data(), can_resume)
+                          : explain_death(who, ending.wait_status, {ending.peak_bytes, killed_for_memory}, can_resume);
   const bool restarts = may_restart && death.is_crash;
   const std::string trace = describe_backtrace(std::span(notes->frames).first(notes->depth));
   record(death, trace);

@@ -1,3 +1,4 @@
 #include <fovea/tools/cli/main.h>
+#include <fovea/tools/cli/process.h>
 
-int main(int argc, char** argv) { return fovea::main(argc, argv, FOVEA_COMMAND); }
+int main(int argc, char** argv) { fovea::cli::exit_quickly(fovea::main(argc, argv, FOVEA_COMMAND)); }

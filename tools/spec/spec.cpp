@@ -84,6 +84,13 @@ void require_fitting_source_formats(const Spec& spec) {
   }
 }
 
+/// Each new shape makes cuDNN time every convolution again and empty the allocator's cache, while all ranks wait.
+void skip_autotuning_of_varying_shapes(const Tree& tree, Spec& spec) {
+  const ModelOptions& model = spec.network->options;
+  const bool shapes_vary = model.trims_padding && model.resize == ResizeRule::letterbox;
+  if (shapes_vary && tree.find_path("train.cudnn_autotune") == nullptr) spec.train.cudnn_autotune = false;
+}
+
 }  // namespace
 
 void Spec::declare(Fields& fields) {
@@ -136,6 +143,7 @@ Spec spec_from_tree(Tree tree, std::vector<InputError>* errors) {
   try {
     fields_of(spec).read(tree, "");
     require_fitting_source_formats(spec);
+    skip_autotuning_of_varying_shapes(tree, spec);
   } catch (const InputError& error) {
     if (errors == nullptr) throw;
     *errors = each_of(error);

@@ -7,12 +7,12 @@ namespace fovea {
 
 Registry<Task>& tasks() {
   static Registry<Task> table = [] {
-    Registry<Task> built_in("task");
-    built_in.add<ClassificationTask>("classification");
-    built_in.add<SegmentationTask>("segmentation");
-    built_in.add<DetectionTask>("detection");
-    built_in.add<InstanceTask>("instances");
-    return built_in;
+    Registry<Task> own("task");
+    own.add_built_in<ClassificationTask>("classification");
+    own.add_built_in<SegmentationTask>("segmentation");
+    own.add_built_in<DetectionTask>("detection");
+    own.add_built_in<InstanceTask>("instances");
+    return own;
   }();
   return table;
 }

@@ -6,6 +6,7 @@
 #include <fovea/core/base/text.h>
 #include <fovea/core/device/cuda.h>
 #include <fovea/core/train/checkpoint_store.h>
+#include <fovea/core/train/recorded_step.h>
 #include <fovea/tools/workflows/dry_run.h>
 #include <fovea/tools/workflows/evaluate.h>
 #include <fovea/tools/workflows/export.h>
@@ -17,8 +18,8 @@ namespace fovea {
 
 namespace {
 
-/// The first step also tunes kernels and takes its memory, so the estimate comes from the later ones.
-constexpr int64_t rehearsed_steps = 3;
+/// The last ones of a dry run. Those before them tune kernels, take their memory and record a graph.
+constexpr int64_t timed_steps = 2;
 
 bool has_something_to_score(const Sample& sample, bool needs_shape) {
   if (!sample.mask.empty()) return cv::countNonZero(sample.mask != ignored_pixel) > 0;
@@ -45,18 +46,22 @@ class FirstSamples : public Dataset {
 
 struct Timings : Observer {
   void on_steps(const StepReport& report) override {
-    if (report.progress.step > 1) step_seconds += report.seconds / (rehearsed_steps - 1);
+    if (report.progress.step > report.total_steps - timed_steps) step_seconds += report.seconds / timed_steps;
     since_event = {};
   }
-  void on_validation(const Progress&, const Metrics& metrics) override {
-    validation_seconds = metrics.seconds;
-    since_event = {};
-  }
+  void on_validation(const Progress&, const Metrics&) override { since_event = {}; }
 
   double step_seconds = 0;
-  double validation_seconds = 0;
   Stopwatch since_event;
 };
+
+/// The run has validated this batch once, and so has tuned the kernels for it.
+double seconds_to_validate_again(const Path& checkpoint, const TrainingData& data, const Spec& spec, const Job& job) {
+  const c10::DeviceGuard on_device(job.device.device);
+  const GpuSettingsScope as_in_training(spec.train.tf32, spec.train.cudnn_autotune);
+  const LoadedModel model = load_model(checkpoint, job.device.device, {}, spec.key);
+  return score(*model.predictor, *model.network, data.classes, data.val, spec, job).value().seconds;
+}
 
 /// The estimate of space is only a warning, since space may be freed in time.
 void check_results_folder(const Path& results_dir, int64_t needed_bytes) {
@@ -73,6 +78,11 @@ void check_results_folder(const Path& results_dir, int64_t needed_bytes) {
 }
 
 }  // namespace
+
+int64_t rehearsed_steps(const TrainOptions& options) {
+  const int64_t untimed_steps = options.cuda_graph ? RecordedStep::warm_up_calls + 1 : 1;
+  return untimed_steps + timed_steps;
+}
 
 std::string DryRunReport::describe() const {
   const MemoryLimit limit = memory_limit();
@@ -99,26 +109,28 @@ DryRunReport dry_run(const Spec& spec, const Job& job, const Path& scratch) {
   Spec brief = spec.clone();
   brief.results_dir = scratch;
   brief.train.epochs.reset();
-  brief.train.steps = rehearsed_steps;
+  brief.train.steps = rehearsed_steps(spec.train);
   brief.train.log_every = 1;
-  brief.train.validate_every = brief.train.checkpoint_every = rehearsed_steps;
+  brief.train.validate_every = brief.train.checkpoint_every = static_cast<double>(*brief.train.steps);
   brief.train.best_metric.reset();  // one batch may leave it undefined
   best_metric_of(spec, data.classes);
   Timings timings;
-  const Path best = train(brief, job, {.data = data, .observers = {&timings}}).best_checkpoint;
+  const Path best = detail::train_on_first_batch(brief, job, {.data = data, .observers = {&timings}}).best_checkpoint;
   const double saving_seconds = timings.since_event.seconds();
 
   const TrainOptions& options = spec.train;
   const int64_t per_epoch = steps_per_epoch(data.train->size(), options.images_per_step(options.num_gpus));
-  DryRunReport report{.total_steps = options.total_steps(per_epoch),
-                      .step_seconds = timings.step_seconds,
-                      .peak_bytes = peak_memory(),
-                      .peak_gpu_bytes = job.device.device.is_cuda() ? cuda::peak_memory(job.device.device) : 0};
+  DryRunReport report{
+      .total_steps = options.total_steps(per_epoch),
+      .step_seconds = timings.step_seconds,
+      .peak_bytes = peak_memory(),
+      .peak_gpu_bytes = job.device.device.is_cuda() ? cuda::runtime().peak_memory(job.device.device) : 0};
+  const double validation_seconds = data.val ? seconds_to_validate_again(best, data, brief, job) : 0;
   const double epochs = static_cast<double>(report.total_steps) / static_cast<double>(per_epoch);
   const double batches =
       data.val ? static_cast<double>(validation_images) / static_cast<double>(data.val->size() * options.num_gpus) : 0;
   report.expected_seconds = static_cast<double>(report.total_steps) * timings.step_seconds +
-                            std::ceil(epochs / options.validate_every) * batches * timings.validation_seconds +
+                            std::ceil(epochs / options.validate_every) * batches * validation_seconds +
                             std::ceil(epochs / options.checkpoint_every) * saving_seconds;
   // One more is being written while the others are kept.
   report.checkpoint_bytes = static_cast<int64_t>(

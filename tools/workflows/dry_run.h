@@ -16,8 +16,11 @@ struct DryRunReport {
   std::string describe() const;
 };
 
-/// Takes a few steps, validates a batch, saves and exports in `scratch`, an empty folder. The results folder
-/// is not touched. `job` is of one process; the estimate is for the `train.num_gpus` of the spec.
+/// How many steps a dry run takes. The last two are timed, and under `cuda_graph` they are replays.
+int64_t rehearsed_steps(const TrainOptions& options);
+
+/// Takes a few steps on one batch, validates a batch twice, saves and exports in `scratch`, an empty folder. The
+/// results folder is not touched. `job` is of one process; the estimate is for the `train.num_gpus` of the spec.
 DryRunReport dry_run(const Spec& spec, const Job& job, const Path& scratch);
 
 }  // namespace fovea

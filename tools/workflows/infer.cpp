@@ -74,14 +74,14 @@ class InputImages : public Dataset {
       return sample;
     } catch (const InputError& error) {
       const std::scoped_lock lock(mutex_);
-      outcomes_[index] = {.problem = error.what()};
+      outcomes_[index] = {.problem = error};
       return {Image(cv::Mat::zeros(1, 1, CV_8UC3)), {.height = 1, .width = 1}};
     }
   }
 
   struct Outcome {
     cv::Mat original;
-    std::string problem;
+    std::optional<InputError> problem;
   };
 
   Outcome take(size_t index) {
@@ -119,7 +119,7 @@ class Inference {
       try {
         run_video(name);
       } catch (const InputError& error) {
-        results_.add_failure(name, error.what());
+        results_.add_failure(name, error);
       }
     }
     results_.finish(inputs_.images.size() + inputs_.videos.size());
@@ -161,11 +161,11 @@ class Inference {
       for (const Result& result : decoder_->run(predictor_, *batch)) {
         const std::string& name = inputs_.images[index];
         auto [original, problem] = images->take(index);
-        if (problem.empty()) {
+        if (!problem) {
           results_.add({name, stem(name), ids[index]}, result, original);
           if (options_.overlays) write_image(options_.output / "overlays" / (stem(name) + ".jpg"), original);
         } else {
-          results_.add_failure(name, problem);
+          results_.add_failure(name, *problem);
         }
         ++index;
       }

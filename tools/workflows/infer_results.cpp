@@ -72,9 +72,9 @@ void InferResults::add(const Origin& origin, const Result& unfiltered, cv::Mat& 
                task_->summarize(result, classes_));
 }
 
-void InferResults::add_failure(const std::string& name, const std::string& problem) {
-  log::warn("{}", problem);
-  entries_.items().push_back(Tree::map({{"image", name}, {"error", problem}}));
+void InferResults::add_failure(const std::string& name, const InputError& problem) {
+  log::warn("{}{}", problem.what(), problem.hint().empty() ? "" : "\n  hint: " + problem.hint());
+  entries_.items().push_back(Tree::map({{"image", name}, {"error", problem.what()}}));
   ++failures_;
 }
 

@@ -22,7 +22,7 @@ class InferResults {
 
   /// Also draws the result on `rgb`, unless overlays are off.
   void add(const Origin& origin, const Result& unfiltered, cv::Mat& rgb);
-  void add_failure(const std::string& name, const std::string& problem);
+  void add_failure(const std::string& name, const InputError& problem);
   /// Writes the lists, and then throws InputError if there was a failure.
   void finish(size_t files);
 

@@ -24,6 +24,14 @@ std::string info_line(std::string_view label, std::string_view value) {
   return fmt::format("{:<14}{}\n", label, printable(value));
 }
 
+std::string onnx_runtime_state() {
+  try {
+    return onnx_runtime_version();
+  } catch (const RunError& error) {
+    return fmt::format("missing ({})", error.hint());
+  }
+}
+
 std::string describe_gpus(const CudaFacts& facts) {
   const auto state = [&](int index) {
     const auto obstacle = gpu_obstacle(facts, index);
@@ -78,8 +86,8 @@ std::string describe_tensors(const TensorMap& tensors) {
 std::string describe_machine(const CudaFacts& facts) {
   std::string text =
       info_line("Fovea", version()) +
-      info_line("libraries", fmt::format("LibTorch {}, ONNX Runtime {}, OpenCV {}", TORCH_VERSION,
-                                         onnx_runtime_version(), CV_VERSION)) +
+      info_line("libraries", fmt::format("LibTorch {}, ONNX Runtime {}, OpenCV {}", TORCH_VERSION, onnx_runtime_state(),
+                                         CV_VERSION)) +
       info_line("networks", first_few(networks().names(), 20)) +
       info_line("CPUs", fmt::format("{} available, {}", available_cpus(), at::get_cpu_capability())) +
       info_line("build", facts.build ? fmt::format("CUDA {} for sm_{}", cuda_version_text(facts.build->runtime_version),

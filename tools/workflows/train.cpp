@@ -23,10 +23,13 @@
 namespace fovea {
 namespace {
 
+enum class Batches { all, first_repeated };
+
 class TrainingRun {
  public:
-  TrainingRun(const Spec& spec, const Job& job, const TrainExtras& extras)
-      : spec_(spec.clone()),
+  TrainingRun(const Spec& spec, const Job& job, const TrainExtras& extras, Batches batches)
+      : batches_(batches),
+        spec_(spec.clone()),
         job_(job),
         ranks_(*job.ranks),
         observers_(extras.observers),
@@ -142,7 +145,13 @@ class TrainingRun {
   TrainResult run_trainer(TrainStep& step, const std::shared_ptr<Model>& model, const Progress& progress) {
     Loader loader = training_loader(progress);
     ModelPredictor predictor(model);
-    TrainingJob work{.next_batch = [&] { return loader.next().value(); },
+    std::optional<Batch> repeated;
+    const auto next_batch = [&] {
+      Batch loaded = loader.next().value();
+      if (batches_ == Batches::first_repeated && !repeated) repeated = loaded;
+      return repeated.value_or(std::move(loaded));
+    };
+    TrainingJob work{.next_batch = next_batch,
                      .best_metric = best_metric_,
                      .card = {spec_.to_tree(), data_.classes, {}, pruned_},
                      .stop_requested = job_.stop_requested};
@@ -186,6 +195,7 @@ class TrainingRun {
     return {outcome, progress, store_.best_path(), summary};
   }
 
+  Batches batches_;
   Spec spec_;
   const Job& job_;
   Communicator& ranks_;
@@ -196,14 +206,12 @@ class TrainingRun {
   PrunedShapes pruned_;
 };
 
-}  // namespace
-
-TrainResult train(const Spec& spec, const Job& job, const TrainExtras& extras) {
+TrainResult train_on(Batches batches, const Spec& spec, const Job& job, const TrainExtras& extras) {
   const c10::DeviceGuard on_device(job.device.device);
   std::optional<RunFolder> folder;
   try {
     if (job.ranks->is_first()) folder.emplace(spec.results_dir);
-    TrainResult result = TrainingRun(spec, job, extras).run();
+    TrainResult result = TrainingRun(spec, job, extras, batches).run();
     if (folder)
       folder->close(result.outcome == Outcome::interrupted ? Status::failure : Status::success, result.summary);
     return result;
@@ -212,6 +220,16 @@ TrainResult train(const Spec& spec, const Job& job, const TrainExtras& extras) {
     if (folder) folder->close_after(failure);
     std::rethrow_exception(failure);
   }
+}
+
+}  // namespace
+
+TrainResult train(const Spec& spec, const Job& job, const TrainExtras& extras) {
+  return train_on(Batches::all, spec, job, extras);
+}
+
+TrainResult detail::train_on_first_batch(const Spec& spec, const Job& job, const TrainExtras& extras) {
+  return train_on(Batches::first_repeated, spec, job, extras);
 }
 
 TrainResult train(const Spec& spec) { return train(spec, Job::start(spec)); }

@@ -25,4 +25,11 @@ TrainResult train(const Spec& spec, const Job& job, const TrainExtras& extras = 
 /// The same in this process alone.
 TrainResult train(const Spec& spec);
 
+namespace detail {
+
+/// For a dry run: every batch is loaded, but each step trains on the first, so that no later step meets a new shape.
+TrainResult train_on_first_batch(const Spec& spec, const Job& job, const TrainExtras& extras);
+
+}  // namespace detail
+
 }  // namespace fovea

@@ -1,11 +1,15 @@
 #include <fmt/format.h>
 #include <opencv2/imgproc.hpp>
-#include <opencv2/videoio.hpp>
 
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/file_handles.h>
+#include <fovea/core/base/left_out.h>
 #include <fovea/core/base/text.h>
 #include <fovea/tools/workflows/video.h>
+
+#ifndef FOVEA_WHEEL
+#include <opencv2/videoio.hpp>
+#endif
 
 namespace fovea {
 
@@ -14,6 +18,28 @@ bool has_video_extension(const Path& path) {
                              ".mpg", ".mpeg", ".wmv", ".mts", ".h264", ".h265"};
   return std::ranges::count(known, lowercase(path.extension().string())) > 0;
 }
+
+#ifdef FOVEA_WHEEL
+
+// FFmpeg would be ten times the size of the wheel. No reader can be made, so the other functions are never reached.
+struct VideoReader::Capture {};
+struct VideoWriter::Encoder {};
+
+VideoReader::VideoReader(Path path) : path_(std::move(path)) {
+  throw InputError(path_.string() + ": is a video, which Fovea's wheel does not read",
+                   fmt::format("extract its frames with 'ffmpeg -i VIDEO FOLDER/%06d.jpg', {}", full_build_hint));
+}
+VideoReader::~VideoReader() = default;
+std::optional<cv::Mat> VideoReader::next() { return std::nullopt; }
+double VideoReader::frames_per_second() const { return 0; }
+void VideoReader::require_complete() const {}
+
+VideoWriter::VideoWriter(Path path, double frames_per_second)
+    : path_(std::move(path)), frames_per_second_(frames_per_second) {}
+VideoWriter::~VideoWriter() = default;
+void VideoWriter::write(const cv::Mat&) {}
+
+#else
 
 struct VideoReader::Capture : cv::VideoCapture {};
 
@@ -71,5 +97,7 @@ void VideoWriter::write(const cv::Mat& rgb) {
   cv::cvtColor(frame, frame, cv::COLOR_RGB2BGR);
   encoder_->write(frame);
 }
+
+#endif
 
 }  // namespace fovea

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <mutex>
 
 #include <ATen/Parallel.h>
 #include <fmt/format.h>
@@ -8,6 +9,7 @@
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/file_handles.h>
 #include <fovea/core/io/onnx/runtime.h>
+#include <fovea/core/io/onnx/runtime_library.h>
 #include <fovea/core/io/onnx/types.h>
 
 namespace fovea {
@@ -17,6 +19,22 @@ at::ScalarType scalar_type_of(int data_type) {
   const auto* found = std::ranges::find(onnx::data_types, data_type, &std::pair<at::ScalarType, int>::second);
   if (found == onnx::data_types.end()) throw RunError(fmt::format("ONNX data type {} is not supported", data_type));
   return found->first;
+}
+
+void start_runtime() {
+#ifdef ORT_API_MANUAL_INIT
+  const OrtApi* api = onnx_runtime_library().GetApi(ORT_API_VERSION);
+  static std::once_flag started;
+  std::call_once(started, [api] { Ort::InitApi(api); });
+#endif
+}
+
+std::vector<std::string> output_names_of(const Ort::Session& session) {
+  const Ort::AllocatorWithDefaultOptions allocator;
+  std::vector<std::string> names;
+  for (size_t index = 0; index < session.GetOutputCount(); ++index)
+    names.emplace_back(session.GetOutputNameAllocated(index, allocator).get());
+  return names;
 }
 
 Ort::SessionOptions session_options() {
@@ -54,6 +72,7 @@ struct OnnxPredictor::Session {
 };
 
 OnnxPredictor::OnnxPredictor(const InputFile& file) {
+  start_runtime();
   try {
     session_ = std::make_unique<Session>(file);
   } catch (const Ort::Exception& error) {
@@ -69,7 +88,7 @@ NamedTensors OnnxPredictor::predict(const at::Tensor& images) {
   const auto memory = Ort::MemoryInfo::CreateCpu(OrtDeviceAllocator, OrtMemTypeDefault);
   const auto value = Ort::Value::CreateTensor<float>(memory, input.data_ptr<float>(), input.numel(),
                                                      input.sizes().data(), input.dim());
-  const std::vector<std::string> names = session_->runtime.GetOutputNames();
+  const std::vector<std::string> names = output_names_of(session_->runtime);
   std::vector<const char*> output_names;
   for (const std::string& name : names) output_names.push_back(name.c_str());
   const std::string own_name = input_name();
@@ -102,14 +121,16 @@ Metadata OnnxPredictor::metadata() const {
 
 std::vector<std::string> OnnxPredictor::signature() const {
   const Ort::Session& runtime = session_->runtime;
-  std::vector<std::string> lines{signature_line("input", runtime.GetInputNames().at(0), runtime.GetInputTypeInfo(0))};
-  for (const std::string& name : runtime.GetOutputNames()) {
+  std::vector<std::string> lines{signature_line("input", input_name(), runtime.GetInputTypeInfo(0))};
+  for (const std::string& name : output_names_of(runtime)) {
     lines.push_back(signature_line("output", name, runtime.GetOutputTypeInfo(lines.size() - 1)));
   }
   return lines;
 }
 
-std::string OnnxPredictor::input_name() const { return session_->runtime.GetInputNames().at(0); }
+std::string OnnxPredictor::input_name() const {
+  return session_->runtime.GetInputNameAllocated(0, Ort::AllocatorWithDefaultOptions()).get();
+}
 
 std::vector<int64_t> OnnxPredictor::input_shape() const {
   return session_->runtime.GetInputTypeInfo(0).GetTensorTypeAndShapeInfo().GetShape();
@@ -123,6 +144,6 @@ std::shared_ptr<OnnxPredictor> open_new_export(const InputFile& file) {
   }
 }
 
-std::string onnx_runtime_version() { return Ort::GetVersionString(); }
+std::string onnx_runtime_version() { return onnx_runtime_library().GetVersionString(); }
 
 }  // namespace fovea

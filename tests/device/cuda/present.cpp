@@ -35,7 +35,7 @@ class CudaTestDevice : public TestDevice {
     return counter.waits;
   }
 
-  std::unique_ptr<DeviceRecorder> make_recorder() override { return cuda::make_graph_recorder(device()); }
+  std::unique_ptr<DeviceRecorder> make_recorder() override { return cuda::runtime().make_graph_recorder(device()); }
   double rerun_tolerance() const override { return 1e-3; }
 
  private:

@@ -1,0 +1,106 @@
+"""The commands as functions.
+
+Each takes a spec's path or a spec as a dict, whose relative paths start at the working folder. `overrides` changes
+keys of either, as in `{"train.epochs": 5}`. `key` opens encrypted models and encrypts new ones.
+"""
+
+import json
+import os
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from fovea._program import Ending, run
+from fovea._words import Overrides, StrPath, flags, override_words
+
+Spec = StrPath | Mapping[str, Any]
+Result = dict[str, Any]
+
+
+def run_on_spec(command: str, spec: Spec | None, overrides: Overrides, key: str | None, **options: object) -> Ending:
+    words = [command, *flags(**options)]
+    if not isinstance(spec, Mapping):
+        return run([*words, *flags(spec=spec), *override_words(overrides)], key)
+    # A dict goes as overrides of an empty spec, which is what makes its paths relative to the working folder.
+    model = spec.get("model")
+    name = model.get("type", "spec") if isinstance(model, Mapping) else "spec"
+    sections = {"results_dir": f"runs/{name}", **spec}
+    with tempfile.NamedTemporaryFile("w", prefix="fovea-spec-", suffix=".yaml") as empty_spec:
+        Path(empty_spec.name).write_text("{}")
+        return run([*words, *flags(spec=empty_spec.name), *override_words(sections), *override_words(overrides)], key)
+
+
+def read_json(path: StrPath) -> Any:
+    return json.loads(Path(path).read_bytes())
+
+
+def init(network: str, data: StrPath, output: StrPath | None = None) -> Result:
+    """A spec that fine-tunes `network` on the dataset in the folder `data`. `output` gets it with its comments."""
+    return run(["init", *flags(output=output), "--", network, os.fspath(data)]).checked()
+
+
+def check(spec: Spec, overrides: Overrides = None, *, key: str | None = None) -> Result:
+    """What check/report.json holds. Problems in the spec and the data are under "errors" and "warnings", not raised."""
+    ending = run_on_spec("check", spec, overrides, key)
+    return ending.result or ending.checked()
+
+
+def train(spec: Spec, overrides: Overrides = None, *, gpus: int | None = None, key: str | None = None) -> Result:
+    """Trains, or resumes the run in the spec's results_dir. Ctrl-C saves the run, and the same call resumes it.
+
+    The result has "outcome", "summary", "step", "best_score", "best_step", "best_checkpoint" and "results_dir".
+    """
+    return run_on_spec("train", spec, overrides, key, gpus=gpus).checked()
+
+
+def evaluate(
+    spec: Spec,
+    overrides: Overrides = None,
+    *,
+    model: StrPath | None = None,
+    split: Literal["val", "test", "train"] | None = None,
+    predictions: StrPath | None = None,
+    gpus: int | None = None,
+    key: str | None = None,
+) -> Result:
+    """What evaluate/metrics.json holds, for `model`, a file of COCO `predictions`, or the run's best checkpoint."""
+    ending = run_on_spec("evaluate", spec, overrides, key, model=model, split=split, predictions=predictions, gpus=gpus)
+    written = ending.checked()
+    return dict(read_json(written["metrics"])) if written else {}
+
+
+def export(
+    spec: Spec | None = None,
+    overrides: Overrides = None,
+    *,
+    model: StrPath | None = None,
+    output: StrPath | None = None,
+    precision: Literal["fp32", "fp16", "int8"] | None = None,
+    key: str | None = None,
+    **options: str | float | bool,
+) -> Result:
+    """Writes a verified ONNX file. The result has its "path", and "scores" where the precision may have changed them.
+
+    `options` are the command's other flags, as in `layout="deepstream"` or `calibration_images=100`.
+    """
+    return run_on_spec(
+        "export", spec, overrides, key, model=model, output=output, precision=precision, **options
+    ).checked()
+
+
+def infer(
+    spec: Spec | None = None,
+    overrides: Overrides = None,
+    *,
+    input: StrPath,
+    model: StrPath | None = None,
+    output: StrPath | None = None,
+    threshold: float | None = None,
+    overlays: bool = True,
+    key: str | None = None,
+) -> Result:
+    """Predicts on an image file or a folder. The result has the "output" folder and its "predictions", one an image."""
+    options = {"input": input, "model": model, "output": output, "threshold": threshold, "no_overlays": not overlays}
+    written = run_on_spec("infer", spec, overrides, key, **options).checked()
+    return {**written, "predictions": read_json(Path(written["output"]) / "predictions.json")}
