@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
 # Uses Fovea as another project would, outside the checkout, after the packaging that ./run provides.
-#   archive   unpacks the package, builds examples/ against it, and runs them and the installed programs
-#   git       does the same with FetchContent from this repository's HEAD
+#   archive   unpacks the package, builds examples/ against it with Clang, and runs them and the installed programs
+#   gcc       builds them and the released API with the system's g++, and runs one
+#   release   builds the first release's own examples with the system's g++, and runs them all
+#   git       does what archive does, with FetchContent from this repository's HEAD
 #   headers   compiles each installed header by itself
 set -euo pipefail
 checkout=$PWD
@@ -27,9 +29,14 @@ quietly() {
   }
 }
 
+clang=(-DCMAKE_CXX_COMPILER=clang++ -DCMAKE_C_COMPILER=clang)
+systems_gcc=(-DCMAKE_CXX_COMPILER=/usr/bin/g++ -DCMAKE_C_COMPILER=/usr/bin/gcc)
+installed="-DCMAKE_PREFIX_PATH=$work/package;$FOVEA_ENV"
+examples=$work/package/share/fovea/examples
+
+# build_examples FOLDER [SETTING...]
 build_examples() {
-  quietly cmake -S "$work/package/share/fovea/examples" -B . -G Ninja -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_C_COMPILER=clang \
-    -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE=-O1 "$@" >/dev/null
+  quietly cmake -S "$1" -B . -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE=-O0 "${@:2}" >/dev/null
   cmake --build . --parallel "${FOVEA_JOBS:-$(nproc)}" >build.log || {
     tail -n 40 build.log >&2
     return 1
@@ -71,7 +78,7 @@ run_examples() {
 
 # Two sibling folders each find the package, and a project that can do without it goes on where LibTorch is missing.
 find_in_other_ways() {
-  local compilers=(-G Ninja -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_C_COMPILER=clang "-DCMAKE_PREFIX_PATH=$work/package;$FOVEA_ENV")
+  local compilers=(-G Ninja "${clang[@]}" "$installed")
   local start='cmake_minimum_required(VERSION 3.25)\nproject(user C CXX)\n'
   mkdir -p twice/part optional
   echo 'find_package(fovea REQUIRED)' >twice/part/CMakeLists.txt
@@ -87,11 +94,25 @@ for how; do
   case $how in
     archive)
       find_in_other_ways
-      build_examples "-DCMAKE_PREFIX_PATH=$work/package;$FOVEA_ENV"
+      build_examples "$examples" "${clang[@]}" "$installed"
+      run_examples "$work/package/bin/fovea"
+      ;;
+    gcc)
+      cp -r "$examples" source
+      printf '%s\n' "add_executable(api \"$checkout/tests/compatibility/api_1.cpp\")" 'target_link_libraries(api fovea::fovea)' >>source/CMakeLists.txt
+      # The system's assembler and linker too, and not the environment's.
+      PATH=/usr/bin:$PATH build_examples source "${systems_gcc[@]}" "$installed"
+      ./api
+      ./draw_arrows arrows
+      quietly ./keypoints train -e source/keypoints.yaml dataset.root=arrows -r run train.epochs=1 >/dev/null
+      ;;
+    release)
+      git -C "$checkout" archive 1aef98a:examples --prefix=source/ | tar -x
+      PATH=/usr/bin:$PATH build_examples source "${systems_gcc[@]}" "$installed"
       run_examples "$work/package/bin/fovea"
       ;;
     git)
-      build_examples "-DCMAKE_PREFIX_PATH=$FOVEA_ENV" "-DFOVEA_GIT_URL=file://$checkout" "-DFOVEA_GIT_TAG=$(git -C "$checkout" rev-parse HEAD)"
+      build_examples "$examples" "${clang[@]}" "-DCMAKE_PREFIX_PATH=$FOVEA_ENV" "-DFOVEA_GIT_URL=file://$checkout" "-DFOVEA_GIT_TAG=$(git -C "$checkout" rev-parse HEAD)"
       run_examples "$PWD/_deps/fovea-build/bin/fovea"
       cmake --install . --prefix installed >/dev/null
       test -e installed/lib*/libfovea.so
@@ -101,7 +122,7 @@ for how; do
         -Wno-pragma-once-outside-header -I"$work/package/include" -isystem "$FOVEA_ENV"/include/opencv? -isystem "$FOVEA_ENV/include/torch/csrc/api/include"
       ;;
     *)
-      echo "error: '$how' is not archive, git or headers" >&2
+      echo "error: '$how' is not archive, gcc, release, git or headers" >&2
       exit 2
       ;;
   esac

@@ -51,7 +51,7 @@ check public-headers public_headers
 check shellcheck shellcheck --external-sources "${shell[@]}"
 check ruff ruff check --quiet .
 check ruff-format ruff format --quiet --check .
-check mypy mypy --cache-dir "$FOVEA_CACHE/mypy" "${typed_python[@]}"
+check mypy mypy --cache-dir "$FOVEA_CACHE/mypy" --python-executable "$FOVEA_WHEEL_PYTHON" "${typed_python[@]}"
 check clang-tidy python scripts/tidy.py build/cpu "$FOVEA_CACHE/tidy"
 
 ((${#failed[@]} == 0)) || {

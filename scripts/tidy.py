@@ -18,7 +18,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PUBLIC_HEADERS = ROOT / "cmake/public_headers.txt"
-GROUP_SIZE = 16
+GROUP_SIZE = 24
 OWN_INCLUDE = re.compile(r"^#include <(?:fovea/(.+)|(fovea_\w+)\.pb\.h)>", re.MULTILINE)
 
 
@@ -60,17 +60,30 @@ def fingerprint(source: Path, flags: list[str]) -> str:
     return digest.hexdigest()
 
 
+def sources_in(unit: Path) -> list[Path]:
+    """A unity build compiles generated files that only include the real ones."""
+    if unit.parent.name != "Unity":
+        return [unit]
+    return [Path(name) for name in re.findall(r'^#include "(.+)"', unit.read_text(), re.MULTILINE)]
+
+
 def sources_with_flags(build: Path) -> dict[Path, list[str]]:
     """Sources that the CPU build leaves out borrow the flags of a neighbour."""
     commands = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
-        commands[Path(entry["file"])] = [word for word in words[1 : words.index("-o")] if word != "-Werror"]
-    cuda = Path(os.environ["FOVEA_CUDA_ENV"])
-    cuda_headers = [cuda / "include", *cuda.glob("targets/*/include")]
+        flags = [word for word in words[1 : words.index("-o")] if word != "-Werror"]
+        commands |= dict.fromkeys(sources_in(Path(entry["file"])), flags)
+    (packages,) = Path(os.environ["FOVEA_WHEEL_PYTHON"]).parents[1].glob("lib/python*/site-packages")
+    cuda_headers = [
+        packages / "torch/include",
+        *packages.glob("nvidia/*/include"),
+        packages / "triton/backends/nvidia/include",
+    ]
     for absent in [path for path in commands if path.name == "absent.cpp"]:
         borrowed = [*commands[absent], "-DUSE_C10D_NCCL", *(f"-idirafter{folder}" for folder in cuda_headers)]
         commands[absent.with_name("present.cpp")] = borrowed
+    commands[ROOT / "core/device/cuda/plugin.cpp"] = commands[ROOT / "core/device/cuda/absent.cpp"]
     return {path: flags for path, flags in commands.items() if not path.is_relative_to(ROOT / "build")}
 
 
@@ -104,7 +117,7 @@ def groups_of(sources: dict[Path, list[str]]) -> list[list[Path]]:
     """Sources with the same flags. Programs, and those that a unity build keeps apart, stay alone."""
     alike = defaultdict(list)
     for source, flags in sorted(sources.items()):
-        alone = source.name == "checksum.cpp" or "int main(" in source.read_text()
+        alone = source.name in ("checksum.cpp", "plugin.cpp") or "int main(" in source.read_text()
         alike[source if alone else None, *flags].append(source)
     return [members[at : at + GROUP_SIZE] for members in alike.values() for at in range(0, len(members), GROUP_SIZE)]
 

@@ -14,7 +14,6 @@ from scikit_build_core import build as scikit_build
 Settings = dict[str, list[str] | str] | None
 
 build_sdist = scikit_build.build_sdist
-prepare_metadata_for_build_wheel = scikit_build.prepare_metadata_for_build_wheel
 
 FROM_PYTORCH = ["libtorch*", "libc10*", "libcudart*"]
 
@@ -39,6 +38,11 @@ def copy_libraries_in(wheel: Path, tools: Path, destination: Path) -> None:
     excluded = [word for pattern in FROM_PYTORCH for word in ("--exclude", pattern)]
     command = [sys.executable, "-m", "auditwheel", "repair", *excluded, "--wheel-dir", str(destination), str(wheel)]
     subprocess.run(command, check=True, env={**os.environ, "AUDITWHEEL_LD_LIBRARY_PATH": str(tools / "lib")})
+
+
+def prepare_metadata_for_build_wheel(metadata_directory: str, config_settings: Settings = None) -> str:
+    activate_toolchain()  # scikit-build-core looks for CMake even here
+    return scikit_build.prepare_metadata_for_build_wheel(metadata_directory, config_settings)
 
 
 def build_wheel(wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None) -> str:

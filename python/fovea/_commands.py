@@ -41,7 +41,7 @@ def init(network: str, data: StrPath, output: StrPath | None = None) -> Result:
 
 
 def check(spec: Spec, overrides: Overrides = None, *, key: str | None = None) -> Result:
-    """What check/report.json holds. Problems in the spec and the data are under "errors" and "warnings", not raised."""
+    """What check/report.json holds. Problems in the spec and the data are not raised: see "errors" and "warnings"."""
     ending = run_on_spec("check", spec, overrides, key)
     return ending.result or ending.checked()
 

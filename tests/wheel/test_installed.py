@@ -94,6 +94,7 @@ def test_reads_every_kind_of_image_but_avif_and_names_what_it_leaves_out(command
         assert way in ended.stderr
 
 
-def test_the_program_needs_no_python(site):
+def test_the_program_has_the_packages_version_and_needs_no_python(fovea, site):
     words = [site / "fovea/bin/fovea", "--version"]
-    assert "fovea 0." in subprocess.check_output(words, env={"LD_LIBRARY_PATH": str(TORCH / "lib")}, text=True)
+    shown = subprocess.check_output(words, env={"LD_LIBRARY_PATH": str(TORCH / "lib")}, text=True)
+    assert shown == f"fovea {fovea.__version__}\n"

@@ -26,7 +26,7 @@ class Notebook(io.StringIO):
 
 
 def test_trains_evaluates_exports_and_infers_from_a_dict(fovea, spec):
-    assert fovea.check(spec)["errors"] == []
+    assert fovea.check(spec)["errors"] == {}
     with contextlib.redirect_stderr(Notebook()) as shown:
         trained = fovea.train(spec)
     assert "epoch 3/3" in shown.getvalue()

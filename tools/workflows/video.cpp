@@ -32,12 +32,12 @@ VideoReader::VideoReader(Path path) : path_(std::move(path)) {
 VideoReader::~VideoReader() = default;
 std::optional<cv::Mat> VideoReader::next() { return std::nullopt; }
 double VideoReader::frames_per_second() const { return 0; }
-void VideoReader::require_complete() const {}
+void VideoReader::require_complete() const { static_cast<void>(frames_); }
 
 VideoWriter::VideoWriter(Path path, double frames_per_second)
     : path_(std::move(path)), frames_per_second_(frames_per_second) {}
 VideoWriter::~VideoWriter() = default;
-void VideoWriter::write(const cv::Mat&) {}
+void VideoWriter::write(const cv::Mat&) { static_cast<void>(frames_per_second_); }
 
 #else
 
