@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Sequence
 from contextvars import copy_context
 from dataclasses import dataclass
@@ -39,13 +40,13 @@ def show_progress(lines: IO[str]) -> None:
 def wait_through_interrupts(process: "subprocess.Popen[str]") -> bool:
     """Passes each Ctrl-C on, and returns whether one came. At the first a run saves, and a later one ends it at once."""
     interrupted = False
-    while True:
+    while process.poll() is None:
         try:
-            process.wait()
-            return interrupted
+            time.sleep(0.02)  # a blocking wait would miss an interrupt that another thread receives
         except KeyboardInterrupt:
             interrupted = True
             process.terminate()
+    return interrupted
 
 
 def run_to_end(words: Sequence[str], environment: dict[str, str]) -> tuple[int, bool]:

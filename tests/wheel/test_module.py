@@ -90,6 +90,8 @@ def assert_within(expected, actual):
     elif isinstance(expected, list):
         for pair in zip(expected, actual, strict=True):
             assert_within(*pair)
+    elif isinstance(expected, str):
+        assert actual == expected
     else:
         assert actual == pytest.approx(expected, rel=2e-3, abs=2e-3)
 
