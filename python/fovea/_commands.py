@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
+from fovea._errors import InputError
 from fovea._program import Ending, run
 from fovea._words import Overrides, StrPath, flags, override_words
 
@@ -21,14 +22,15 @@ Result = dict[str, Any]
 def run_on_spec(command: str, spec: Spec | None, overrides: Overrides, key: str | None, **options: object) -> Ending:
     words = [command, *flags(**options)]
     if not isinstance(spec, Mapping):
-        return run([*words, *flags(spec=spec), *override_words(overrides)], key)
-    # A dict goes as overrides of an empty spec, which is what makes its paths relative to the working folder.
+        return run([*words, *flags(spec=spec)], override_words(overrides), key)
     model = spec.get("model")
-    name = model.get("type", "spec") if isinstance(model, Mapping) else "spec"
-    sections = {"results_dir": f"runs/{name}", **spec}
+    if not isinstance(model, Mapping):
+        raise InputError("the spec has no dict 'model'", "give one, as in {'model': {'type': 'classification'}}")
+    sections = {"results_dir": f"runs/{model.get('type')}", **spec}
+    # A dict goes as overrides of an empty spec, which is what makes its paths relative to the working folder.
     with tempfile.NamedTemporaryFile("w", prefix="fovea-spec-", suffix=".yaml") as empty_spec:
         Path(empty_spec.name).write_text("{}")
-        return run([*words, *flags(spec=empty_spec.name), *override_words(sections), *override_words(overrides)], key)
+        return run([*words, *flags(spec=empty_spec.name)], override_words(sections) + override_words(overrides), key)
 
 
 def read_json(path: StrPath) -> Any:
@@ -101,6 +103,8 @@ def infer(
     key: str | None = None,
 ) -> Result:
     """Predicts on an image file or a folder. The result has the "output" folder and its "predictions", one an image."""
+    if spec is None and output is None:
+        raise InputError("without a spec, infer has no folder for its results", "give one as output=")
     options = {"input": input, "model": model, "output": output, "threshold": threshold, "no_overlays": not overlays}
     written = run_on_spec("infer", spec, overrides, key, **options).checked()
     return {**written, "predictions": read_json(Path(written["output"]) / "predictions.json")}

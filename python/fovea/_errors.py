@@ -26,4 +26,5 @@ class RunError(Error):
 
 def error_from(reply: Mapping[str, Any]) -> Error:
     kind = InputError if reply["bad_input"] else RunError
-    return kind(reply["message"], reply["hint"])
+    # The program takes a dict's keys as overrides, and so would name a place that the caller never saw.
+    return kind(reply["message"].replace("the command line: ", ""), reply["hint"])

@@ -1,6 +1,7 @@
 """Runs one command of the program, in a process of its own: a crash or a lack of memory then spares the caller."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -73,14 +74,18 @@ def run_to_end(words: Sequence[str], environment: dict[str, str]) -> tuple[int, 
     return process.returncode, interrupted
 
 
-def run(words: Sequence[str], key: str | None = None) -> Ending:
+def run(words: Sequence[str], overrides: Sequence[str] = (), key: str | None = None) -> Ending:
     """Raises KeyboardInterrupt after Ctrl-C, once the program has saved and ended."""
     environment = program_environment()
     if key is not None:
         environment["FOVEA_KEY"] = key
-    with tempfile.NamedTemporaryFile(prefix="fovea-reply-") as reply_file:
-        status, interrupted = run_to_end(["fovea", *words], {**environment, "FOVEA_REPLY_FILE": reply_file.name})
-        replies = [json.loads(line) for line in Path(reply_file.name).read_bytes().splitlines()]
+    with tempfile.TemporaryDirectory(prefix="fovea-") as folder:
+        overrides_file, reply_file = Path(folder, "overrides.json"), Path(folder, "reply.jsonl")
+        overrides_file.write_bytes(os.fsencode(json.dumps(overrides, ensure_ascii=False)))
+        reply_file.touch()
+        environment |= {"FOVEA_OVERRIDES_FILE": str(overrides_file), "FOVEA_REPLY_FILE": str(reply_file)}
+        status, interrupted = run_to_end(["fovea", *words], environment)
+        replies = [json.loads(line) for line in reply_file.read_bytes().splitlines()]
     result = next((reply["result"] for reply in reversed(replies) if "result" in reply), None)
     error = next((error_from(reply["error"]) for reply in reversed(replies) if "error" in reply), None)
     if interrupted:

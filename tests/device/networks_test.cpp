@@ -6,6 +6,7 @@
 
 #include <fovea/core/base/host.h>
 #include <fovea/core/device/cuda_facts.h>
+#include <fovea/core/ops/resize.h>
 #include <fovea/core/train/train_step.h>
 #include <fovea/core/weights/checkpoint.h>
 #include <fovea/models/networks.h>
@@ -183,8 +184,37 @@ TEST_P(OnDevice, ResizesNoFeatureMapInFp32UnderMixedPrecision) {
   EXPECT_GT(std::exchange(maps_widened_to_resize, 0), 0);
 }
 
+// A job of one rank needs one GPU, and still sends every bucket through NCCL. Without a GPU it takes Gloo and the CPU.
+TEST_P(OnDevice, TrainsThroughTheReducerAsWithoutIt) {
+  const at::Device device = gpu().device().is_cuda() ? gpu().device() : at::Device(at::kCPU);
+  const auto weights_after_training = [&](Communicator& ranks) {
+    Training training(GetParam(), full_options(Precision::fp32, OptimizerType::sgd), device, nullptr, &ranks);
+    training.run_steps(0, 2);
+    return training.flat_weights();
+  };
+  Communicator alone;
+  const TensorMap expected = weights_after_training(alone);
+  const TensorMap reduced = on_ranks(1, weights_after_training, {device, 120}).at(0);
+  EXPECT_LE(distance(reduced, expected),
+            allowed_distance([&] { return distance(weights_after_training(alone), expected); }));
+}
+
 INSTANTIATE_TEST_SUITE_P(Networks, OnDevice, testing::ValuesIn(networks().names()),
                          [](const auto& entry) { return entry.param; });
+
+TEST(Resizing, RoundsHalfPrecisionGradientsOnce) {
+  const at::Tensor maps = at::rand({2, 8, 3, 4}).to(at::kBFloat16);
+  const at::Tensor of_result = at::rand({2, 8, 48, 64}).add(1).to(at::kBFloat16);
+  const auto gradient_as = [&](at::Device device, at::ScalarType type) {
+    const at::Tensor leaf = maps.to(device, type).requires_grad_();
+    const at::Tensor result = resize_bilinear(leaf, 48, 64);
+    EXPECT_EQ(result.scalar_type(), type);
+    result.backward(of_result.to(device, type));
+    return leaf.grad().to(at::kCPU, at::kDouble);
+  };
+  const at::Tensor relative_error = gradient_as(gpu().device(), at::kBFloat16) / gradient_as(at::kCPU, at::kDouble) - 1;
+  EXPECT_LE(relative_error.abs().max().item<double>(), 1.0 / 256);
+}
 
 /// The classifier with a fault planted in its loss.
 class Faulty : public Model {

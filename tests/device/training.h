@@ -9,10 +9,11 @@ namespace fovea::test {
 /// A small network in training, on batches that depend on the step alone.
 struct Training {
   Training(const std::string& type, const TrainOptions& options, at::Device device,
-           std::shared_ptr<Model> replacement = nullptr)
+           std::shared_ptr<Model> replacement = nullptr, Communicator* ranks = nullptr)
       : network(small_network(type)),
         model(replacement ? std::move(replacement) : make_initial_model(*network, three_classes(), 0)),
-        step(*model, options, device, alone, 0, options.cuda_graph ? gpu().make_recorder() : nullptr) {}
+        step(*model, options, device, ranks != nullptr ? *ranks : alone, 0,
+             options.cuda_graph ? gpu().make_recorder() : nullptr) {}
 
   Batch batch(int64_t index, int64_t size = 4) const {
     Random random(Stream::synthetic, {index});

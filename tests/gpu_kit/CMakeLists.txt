@@ -8,11 +8,13 @@ target_link_libraries(fovea_kit_support PUBLIC fovea::fovea GTest::gtest)
 
 add_library(fovea_cuda_test_device OBJECT ../device/cuda/present.cpp)
 fovea_set_flags(fovea_cuda_test_device)
-target_link_libraries(fovea_cuda_test_device PUBLIC fovea_cuda_toolkit)
+target_link_libraries(fovea_cuda_test_device PRIVATE fovea_cuda_toolkit)
 
 file(GLOB device_tests CONFIGURE_DEPENDS ../device/*.cpp)
-fovea_program(device_tests ${device_tests} ../support/main.cpp)
-target_link_libraries(device_tests PRIVATE fovea_kit_support fovea_cuda_test_device)
+fovea_program(device_tests ${device_tests} ../support/main.cpp $<TARGET_OBJECTS:fovea_cuda_test_device>)
+# Not CUDA's runtime itself, which only PyTorch's libraries know where to find.
+target_link_libraries(device_tests PRIVATE fovea_kit_support ${FOVEA_TORCH_WHEEL}/lib/libtorch_cuda.so
+                                           ${FOVEA_TORCH_WHEEL}/lib/libc10_cuda.so)
 
 fovea_program(fovea-kit kit.cpp speed.cpp kernel_profile.cpp)
 target_link_libraries(fovea-kit PRIVATE fovea_kit_support opencv_core)

@@ -3,7 +3,7 @@
 usage: python3 KIT [correctness] [speed] [KEY=VALUE...]
   device=cuda|cpu   cpu rehearses the kit at small sizes, and its figures say nothing of a GPU
   only=PATTERN      run the checks whose names match this regular expression
-  out=FOLDER        gets results.md, results.json and logs.txt; by default gpu-check-results
+  out=FOLDER        gets PART.md, PART.json and PART.log; by default gpu-check-results
   minutes=N         the limit of each part; by default 7.5 on a GPU, and 60 on the CPU
   steps=N           of each network's training; by default 300 on a GPU, and 8 on the CPU
   precisions=A,B    of those trainings; by default bf16,fp16
@@ -14,6 +14,8 @@ import json
 import os
 import sys
 import tempfile
+from collections import Counter
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -56,11 +58,11 @@ def main():
             "cores": len(os.sched_getaffinity(0)),
             **{package: version(package) for package in ("torch", "onnxruntime")},
         }
-        results = Results(Path(options["out"]), facts, options["only"])
+        counts = Counter()
         for part in parts:
-            results.start_part(part, 60 * float(options["minutes"]))
-            PARTS[part](host, results)
-        return results.finish()
+            results = Results(Path(options["out"]), part, 60 * float(options["minutes"]), facts, options["only"])
+            counts += results.run(partial(PARTS[part], host))
+        return 1 if counts["FAILED"] or not counts["passed"] else 0
 
 
 if __name__ == "__main__":

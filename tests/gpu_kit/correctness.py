@@ -22,11 +22,13 @@ def product_checks(host):
         yield f"{network}: CUDA graphs", ["train_with_graphs", network]
 
 
-def device_test_filters(host):
+def device_test_filters(host, results):
     for network in host.product["networks"]:
         yield f"{network}: device tests", f"Networks/*/{network}"
-    listing = host.kit_program("device_tests", "--gtest_list_tests").stdout
-    for suite in re.findall(r"^(\w+)\.$", listing, re.MULTILINE):
+    listing = run_process(host.command("device_tests", "--gtest_list_tests"), 60)
+    if listing.error:
+        results.add("listing the device tests", listing)
+    for suite in re.findall(r"^(\w+)\.$", listing.output, re.MULTILINE):
         yield f"device tests: {suite}", f"{suite}.*"
 
 
@@ -41,7 +43,8 @@ def run(host, results):
     def run_scenario(name, arguments):
         ended = attempt([sys.executable, KIT / "scenarios.py", *arguments])
         figures = {} if ended.error else json.loads(ended.output.splitlines()[-1])
-        results.add(name, ended, ", ".join(f"{key} {value}" for key, value in figures.items()), figures)
+        details = ", ".join(f"{key} {value}" for key, value in figures.items())
+        results.add(name, ended, details, figures, skipped="needs" in figures)
 
     def run_device_tests(name, pattern):
         ended = attempt(host.command("device_tests", f"--gtest_filter={pattern}"))
@@ -49,10 +52,11 @@ def run(host, results):
         if not outcomes and not ended.error:
             ended.error = f"no test matches {pattern}"
         others = [f"{outcome.lower()}: {test}" for outcome, test in outcomes if outcome != "OK"]
-        results.add(name, ended, "; ".join([f"{len(outcomes) - len(others)} passed", *others]))
+        passed = len(outcomes) - len(others)
+        results.add(name, ended, "; ".join([f"{passed} passed", *others]), skipped=passed == 0)
 
     checks = [(run_scenario, *check) for check in product_checks(host)]
-    checks += [(run_device_tests, *check) for check in device_test_filters(host)]
+    checks += [(run_device_tests, *check) for check in device_test_filters(host, results)]
     with ThreadPoolExecutor(max(cores // threads, 1)) as pool:
         for pending in [pool.submit(*check) for check in checks if results.wants(check[1])]:
             pending.result()

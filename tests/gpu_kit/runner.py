@@ -9,6 +9,8 @@ import subprocess
 import tempfile
 import threading
 import time
+import traceback
+from collections import Counter
 from dataclasses import dataclass, field
 
 # In the order of how much they say: Fovea's and LibTorch's own errors, a failed test, a Python exception.
@@ -76,21 +78,28 @@ def run_process(words, limit, variables=None):
 
 @dataclass
 class Results:
+    """Of one part, whose files are named after it."""
+
     folder: os.PathLike
+    part: str
+    seconds: float
     facts: dict
     only: str = ""
     rows: list = field(default_factory=list)
     lock: threading.Lock = field(default_factory=threading.Lock)
 
     def __post_init__(self):
+        self.deadline = time.monotonic() + self.seconds
         self.folder.mkdir(parents=True, exist_ok=True)
-        for name in ("results.md", "results.json", "logs.txt"):
-            (self.folder / name).write_text("")
-        self.write("; ".join(f"{name}: {value}" for name, value in self.facts.items()))
+        for extension in ("md", "json", "log"):
+            self.file(extension).write_text("")
+        facts = "; ".join(f"{name}: {value}" for name, value in self.facts.items())
+        self.write(
+            f"## {self.part.capitalize()}\n\n{facts}\n\n| Check | Result | Seconds | Details |\n|---|---|---|---|"
+        )
 
-    def start_part(self, part, seconds):
-        self.part, self.deadline = part, time.monotonic() + seconds
-        self.write(f"\n## {part.capitalize()}\n\n| Check | Result | Seconds | Details |\n|---|---|---|---|")
+    def file(self, extension):
+        return self.folder / f"{self.part}.{extension}"
 
     def wants(self, name):
         return re.search(self.only, name) is not None
@@ -100,22 +109,27 @@ class Results:
 
     def write(self, text):
         print(text, flush=True)
-        with (self.folder / "results.md").open("a") as table:
+        with self.file("md").open("a") as table:
             print(text, file=table)
 
-    def add(self, name, ended, details="", figures=None):
-        result = "FAILED" if ended.error else "passed"
-        row = {"part": self.part, "check": name, "result": result, "seconds": round(ended.seconds, 1)}
+    def add(self, name, ended, details="", figures=None, skipped=False):
+        result = "FAILED" if ended.error else "skipped" if skipped else "passed"
+        row = {"check": name, "result": result, "seconds": round(ended.seconds, 1)}
         with self.lock:
             self.rows.append(row | {"details": details, "error": ended.error, "figures": figures})
             said = "; ".join(filter(None, [ended.error, details])).replace("|", "\\|")
             self.write(f"| {name} | {result} | {ended.seconds:.0f} | {said} |")
-            (self.folder / "results.json").write_text(json.dumps({**self.facts, "checks": self.rows}, indent=1))
-            with (self.folder / "logs.txt").open("a") as logs:
+            self.file("json").write_text(json.dumps({**self.facts, "checks": self.rows}, indent=1))
+            with self.file("log").open("a") as logs:
                 print(f"===== {name}\n{ended.log[-20_000:]}", file=logs)
 
-    def finish(self):
-        """Returns the exit status."""
-        failed = sum(row["result"] == "FAILED" for row in self.rows)
-        self.write(f"\n{len(self.rows) - failed} passed, {failed} failed")
-        return 1 if failed or not self.rows else 0
+    def run(self, work):
+        """Returns the counts by result of the rows that `work` adds."""
+        try:
+            work(self)
+        except Exception:
+            trace = traceback.format_exc()
+            self.add("the kit itself", Ended(log=trace, error=first_error(trace)))
+        counts = Counter(row["result"] for row in self.rows)
+        self.write(f"\n{counts['passed']} passed, {counts['FAILED']} failed, {counts['skipped']} skipped\n")
+        return counts

@@ -91,8 +91,10 @@ def train_with_graphs(host, folder, network):
 
 def train_on_ranks(host, folder):
     """A rank on each GPU, on NCCL; in a rehearsal, two on Gloo."""
-    spec = write_spec(host, folder, "classification", sync_batch_norm=True, rank_timeout=60)
     count = host.product["gpus"] or 2
+    if count == 1:
+        return {"needs": "two GPUs; the device tests train on NCCL with one"}
+    spec = write_spec(host, folder, "classification", sync_batch_norm=True, rank_timeout=60)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     job = {"WORLD_SIZE": count, "LOCAL_WORLD_SIZE": count, "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port}

@@ -13,7 +13,7 @@ from runner import Ended, end_group, first_error, run_process
 from speed_cases import cases_for, seconds_per_timing, spec_of
 
 SIDES = ["Fovea", "eager", "torch.compile"]
-SECONDS_TO_TIME_A_COMPILED_CASE = 10
+SECONDS_TO_TIME_A_COMPILED_CASE = 15
 
 
 class PeerProcess:

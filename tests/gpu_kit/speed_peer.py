@@ -141,8 +141,9 @@ class Peer:
     def compile(self):
         for part in self.fixed_parts:
             part.compile(backend=self.host.options["compiler"])
-        # The others may hold the GPU's memory meanwhile. What is left to compile then waits for this one's own turn.
-        with contextlib.suppress(torch.OutOfMemoryError):
+        # The others may hold the GPU's memory meanwhile, which each library reports in its own way. What is left to
+        # compile then waits for this one's own turn, where a real fault shows again.
+        with contextlib.suppress(Exception):
             self.step(self.resident)
         return {}
 

@@ -8,6 +8,7 @@
 #include <fovea/tools/spec/spec.h>
 #include <fovea/tools/tasks/classification.h>
 #include <fovea/tools/workflows/read_spec.h>
+#include <fovea/tools/workflows/resume.h>
 
 namespace fovea::test {
 namespace {
@@ -93,6 +94,22 @@ TEST(Spec, AutotunesUnlessTheBatchesVaryInSize) {
   EXPECT_TRUE(autotunes({"model.type=mask_rcnn", "train.cudnn_autotune=true"}));
   EXPECT_TRUE(autotunes({"model.type=mask_rcnn", "model.resize=stretch"}));
   EXPECT_TRUE(autotunes({"model.type=ssd", "model.resize=letterbox"}));
+}
+
+TEST(Spec, AnRcnnRunThatStoredAutotuningResumesWithoutAWarning) {
+  Tree tree = Tree::map({{"results_dir", "run"}});
+  apply_overrides({"model.type=mask_rcnn"}, tree);
+  const Spec spec = spec_from_tree(tree);
+  CheckpointStore::Found stored;
+  stored.checkpoint.card.spec = spec.to_tree();
+  const auto warnings_after = [&](const std::string& stored_change) {
+    apply_overrides({stored_change}, stored.checkpoint.card.spec);
+    LogCapture log;
+    check_same_run(stored, spec);
+    return log.text();
+  };
+  EXPECT_EQ(warnings_after("train.cudnn_autotune=true"), "");
+  EXPECT_MENTIONS(warnings_after("train.log_every=3"), "train.log_every");
 }
 
 template <class Base>

@@ -74,6 +74,22 @@ def test_errors_have_their_kind_message_and_hint(fovea, spec, capsys):
         fovea.check("absent.yaml")
 
 
+def test_errors_name_only_what_the_caller_wrote(fovea, spec):
+    with pytest.raises(fovea.InputError, match=r"^train\.epochs must be an integer"):
+        fovea.train(spec, {"train.epochs": "many"})
+    with pytest.raises(fovea.InputError, match=r"(?s)^there are 2 errors\n.*'epochs'.*'batch_size'"):
+        fovea.train(spec, {"train.epohcs": 1, "train.bacth_size": 1})
+    with pytest.raises(fovea.InputError, match="no dict 'model'"):
+        fovea.train({"dataset": spec["dataset"]})
+    with pytest.raises(fovea.InputError, match="output="):
+        fovea.infer(model="model.onnx", input="photos")
+
+
+def test_a_dict_may_be_longer_than_a_command_line(fovea, spec):
+    spec["dataset"]["classes"] = ["blü", "red", *(f"{index:0>1000}" for index in range(200))]
+    assert len(fovea.load(fovea.train(spec, {"train.epochs": 1})["best_checkpoint"]).classes) == 202
+
+
 def test_ctrl_c_saves_the_run_and_the_same_call_resumes(fovea, spec):
     with contextlib.redirect_stderr(Notebook()) as shown:
         shown.interrupt_at = "validation at step 4"

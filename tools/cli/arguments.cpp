@@ -3,6 +3,7 @@
 
 #include <fovea/core/base/log.h>
 #include <fovea/tools/cli/arguments.h>
+#include <fovea/tools/cli/reply.h>
 #include <fovea/tools/tao/own_files.h>
 #include <fovea/tools/workflows/read_spec.h>
 
@@ -15,7 +16,8 @@ Path Arguments::path(const std::string& written, const char* flag) const {
 
 Overrides Arguments::all_overrides() const {
   Overrides words;
-  Overrides written = overrides;
+  Overrides written = callers_overrides();
+  written.insert(written.end(), overrides.begin(), overrides.end());
   std::vector<std::string> ids;
   // --gpu_index takes every word up to the next flag, overrides included.
   for (const std::string& word : gpu_index) (word.find('=') == std::string::npos ? ids : written).push_back(word);

@@ -1,5 +1,6 @@
 #include <csignal>
 
+#include <fmt/format.h>
 #include <sys/prctl.h>
 
 #include <fovea/core/base/file_handles.h>
@@ -22,6 +23,15 @@ void append_reply(const char* key, const Tree& value) {
 
 bool has_caller() { return reply_file().has_value(); }
 
+std::vector<std::string> callers_overrides() {
+  const std::optional<std::string> file = environment_variable("FOVEA_OVERRIDES_FILE");
+  if (!file) return {};
+  const Tree list = parse_json(read_file(*file), *file);
+  std::vector<std::string> words;
+  for (const Tree& word : list.items()) words.push_back(word.text());
+  return words;
+}
+
 void reply_result(const Tree& result) {
   if (has_caller()) append_reply("result", result);
 }
@@ -37,10 +47,14 @@ bool reply_error(const std::exception& error) {
 }
 
 Tree error_for_caller(const std::exception& error) {
-  const bool has_own_hints = dynamic_cast<const InputErrors*>(&error) != nullptr;
-  return Tree::map({{"message", printable(has_own_hints ? describe(error) : message_of(error))},
-                    {"hint", printable(hint_of(error))},
-                    {"bad_input", exit_status_of(error) == 2}});
+  std::string message = message_of(error);
+  std::string hint = hint_of(error);
+  if (const auto* several = dynamic_cast<const InputErrors*>(&error)) {
+    message = fmt::format("there are {} errors\n{}", several->all().size(), describe(error));
+    hint.clear();
+  }
+  return Tree::map(
+      {{"message", printable(message)}, {"hint", printable(hint)}, {"bad_input", exit_status_of(error) == 2}});
 }
 
 void stop_with_caller() {

@@ -5,10 +5,13 @@
 #include <fovea/core/base/tree.h>
 
 // The Python module starts the program with FOVEA_REPLY_FILE set, and reads from that file how the command ended.
-// Each line is a JSON object with the key "result" or "error".
+// Each line is a JSON object with the key "result" or "error". Its overrides come as a JSON list in the file that
+// FOVEA_OVERRIDES_FILE names, since a list of classes can be longer than an argument may be.
 namespace fovea::cli {
 
 bool has_caller();
+
+std::vector<std::string> callers_overrides();
 
 /// Does nothing without a caller.
 void reply_result(const Tree& result);

@@ -29,7 +29,7 @@ dataset:
   val: {images: val}
   augment: {crop_area: [0.6, 1.0], vertical_flip: 0.5}
 train:
-  epochs: 12
+  epochs: 6
   optimizer: {lr: 0.001}
 )"},
     DemoRecipe{"segformer", write_shape_masks, 400, "images", R"(model:

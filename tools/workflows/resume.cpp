@@ -42,7 +42,10 @@ bool makes_another_run(const Difference& change) {
 /// The stored spec is read again first, which gives keys that are newer than it their defaults.
 std::vector<Difference> changes_from(const ModelCard& stored, const Spec& spec) {
   std::vector<Difference> changes = differences(spec_from_tree(stored.spec).to_tree(), spec.to_tree());
-  std::erase_if(changes, [](const Difference& change) { return change.key == "results_dir"; });
+  // Neither is part of what is learnt, and format 1 stored another default of the second for R-CNNs.
+  std::erase_if(changes, [](const Difference& change) {
+    return change.key == "results_dir" || change.key == "train.cudnn_autotune";
+  });
   return changes;
 }
 
