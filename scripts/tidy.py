@@ -69,7 +69,7 @@ def sources_in(unit: Path) -> list[Path]:
 
 def sources_with_flags(build: Path) -> dict[Path, list[str]]:
     """Sources that the CPU build leaves out borrow the flags of a neighbour."""
-    commands = {}
+    commands: dict[Path, list[str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
         flags = [word for word in words[1 : words.index("-o")] if word != "-Werror"]
@@ -118,7 +118,7 @@ def groups_of(sources: dict[Path, list[str]]) -> list[list[Path]]:
     alike = defaultdict(list)
     for source, flags in sorted(sources.items()):
         alone = source.name in ("checksum.cpp", "plugin.cpp") or "int main(" in source.read_text()
-        alike[source if alone else None, *flags].append(source)
+        alike[(source if alone else None, *flags)].append(source)
     return [members[at : at + GROUP_SIZE] for members in alike.values() for at in range(0, len(members), GROUP_SIZE)]
 
 

@@ -1,11 +1,12 @@
 # shellcheck shell=bash disable=SC2154 # scripts/environment.sh sets cache, users_path and root
 # Builds the wheel and the GPU kit. Unlike `pip install` of a checkout, it keeps its build folder and its Python packages.
 
-# Sets wheel_python to a Python with the wheel's build requirements, and with what its tests and the kit import.
+# Sets wheel_python to a Python with the wheel's build requirements, what its tests and the kit import, and the
+# CUDA headers that the linter needs.
 activate_wheel_python() {
   local python=${PYTHON:-python3} requirements prefix
   mapfile -t requirements < <(sed -n '/^requires = \[/,/^\]/s/^  "\(.*\)",/\1/p' pyproject.toml)
-  requirements+=('onnxruntime>=1.23' 'torchvision==0.26.*' transformers pytest mypy types-PyYAML)
+  requirements+=('onnxruntime>=1.23' 'torchvision==0.26.*' transformers pytest types-PyYAML 'nvidia-cuda-cccl==13.0.*')
   prefix=$cache/environments/wheel-python-$(sha256sum <<<"${requirements[*]}" | cut -c1-10)
   mkdir -p "$cache/environments"
   (

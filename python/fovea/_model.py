@@ -26,13 +26,14 @@ def library() -> ctypes.CDLL:
     os.environ.update(onnx_runtime_variables())
     native = ctypes.CDLL(str(PACKAGE / "lib/libfovea.so"))
     pointer, integer = ctypes.c_void_p, ctypes.c_int
-    for function, result, arguments in [
+    signatures: list[tuple[Any, Any, list[Any]]] = [
         (native.fovea_open, pointer, [ctypes.c_char_p, ctypes.POINTER(pointer)]),
         (native.fovea_predict, pointer, [pointer, pointer, integer, integer, integer, ctypes.c_double]),
         (native.fovea_close, None, [pointer]),
         (native.fovea_reply_json, ctypes.c_char_p, [pointer]),
         (native.fovea_free_reply, None, [pointer]),
-    ]:
+    ]
+    for function, result, arguments in signatures:
         function.restype, function.argtypes = result, arguments
     return native
 

@@ -39,7 +39,7 @@ def show_progress(lines: IO[str]) -> None:
 
 
 def wait_through_interrupts(process: "subprocess.Popen[str]") -> bool:
-    """Passes each Ctrl-C on, and returns whether one came. At the first a run saves, and a later one ends it at once."""
+    """Passes each Ctrl-C on, and returns whether one came. The first saves a run, and a later one ends it at once."""
     interrupted = False
     while process.poll() is None:
         try:

@@ -118,7 +118,7 @@ class GraphRecorder : public DeviceRecorder {
 /// nothing leads there, so they are opened first, as `import torch` does. Other installations have no such files.
 void preload_nvrtc() {
   const Path packages = torch_library_folder().parent_path().parent_path();
-  for (const std::string name : {"libnvrtc-builtins", "libnvrtc"}) {
+  for (const char* name : {"libnvrtc-builtins", "libnvrtc"}) {
     const std::string pattern = fmt::format("nvidia/*/lib/{}.so.{}*", name, CUDART_VERSION / 1000);
     for (const Path& library : files_matching(packages, pattern)) dlopen(library.c_str(), RTLD_LAZY | RTLD_GLOBAL);
   }
