@@ -58,9 +58,13 @@ run_examples() {
   diff <(quietly "$fovea" evaluate -e demo/synthetic/detectnet.yaml) \
     <(quietly ./csv_format evaluate -e demo/synthetic/detectnet.yaml dataset.format=csv dataset.val.labels=boxes.csv)
 
+  # As PNG files, so that both get the same pixels: `infer` decodes a JPEG at a reduced size.
+  mkdir unseen
+  quietly ffmpeg -nostdin -pattern_type glob -i 'demo/synthetic/unseen/images/*.jpg' unseen/%d.png
+  quietly "$fovea" infer -m demo/export/model.onnx -i unseen -o inferred >/dev/null
   for model in checkpoints/best.safetensors export/model.onnx; do
-    said=$(quietly ./predict_in_threads "demo/$model" demo/synthetic/unseen/images/*.jpg)
-    holds "$(wc -l <<<"$said")" "\$1 > 10 && \$1 == $(cat demo/infer/labels/*.txt | wc -l)"
+    said=$(quietly ./predict_in_threads "demo/$model" unseen/*.png)
+    holds "$(wc -l <<<"$said")" "\$1 > 10 && \$1 == $(cat inferred/labels/*.txt | wc -l)"
   done
 
   ./draw_arrows arrows
