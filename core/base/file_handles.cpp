@@ -1,5 +1,6 @@
 #include <cerrno>
 #include <random>
+#include <regex>
 #include <thread>
 
 #include <fcntl.h>
@@ -18,6 +19,8 @@ namespace {
 
 constexpr std::string_view unfinished_suffix = ".unfinished";
 
+thread_local AtomicFile::Watcher* innermost_watcher = nullptr;
+
 [[noreturn]] void fail_to_write(const Path& path, int code) {
   const bool full = code == ENOSPC || code == EDQUOT;
   if (code == EFBIG)
@@ -29,6 +32,9 @@ constexpr std::string_view unfinished_suffix = ".unfinished";
 
 Descriptor open_to_write(const Path& path, int flags, const Path& shown) {
   Descriptor descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0666));
+  // In the place of a closed standard stream, the file would get whatever is printed.
+  if (descriptor.get() >= 0 && descriptor.get() <= STDERR_FILENO)
+    descriptor = Descriptor(fcntl(descriptor.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
   if (descriptor.get() < 0) fail_to_write(shown, errno);
   return descriptor;
 }
@@ -96,7 +102,11 @@ void InputFile::require_at_most(size_t max_bytes, std::string_view what) const {
                    "check that it is the right file");
 }
 
-AtomicFile::AtomicFile(Path path) : path_(std::move(path)) {
+AtomicFile::Watcher::Watcher() : outer_(std::exchange(innermost_watcher, this)) {}
+
+AtomicFile::Watcher::~Watcher() { innermost_watcher = outer_; }
+
+AtomicFile::AtomicFile(Path path, std::string_view hidden_extension) : path_(std::move(path)) {
   std::error_code ignored;
   const auto status = std::filesystem::status(path_, ignored);
   if (std::filesystem::exists(status) && !std::filesystem::is_regular_file(status)) {
@@ -104,8 +114,10 @@ AtomicFile::AtomicFile(Path path) : path_(std::move(path)) {
                      "give the name of a file");
   }
   make_folder(path_.parent_path());
-  temporary_ = path_.parent_path() / fmt::format(".{:08x}{}", std::random_device{}(), unfinished_suffix);
-  descriptor_ = open_to_write(temporary_, O_EXCL, path_);
+  temporary_ =
+      path_.parent_path() / fmt::format(".{:08x}{}{}", std::random_device{}(), unfinished_suffix, hidden_extension);
+  descriptor_ = open_to_write(temporary_, O_EXCL | O_APPEND, path_);
+  flock(descriptor_.get(), LOCK_EX | LOCK_NB);
 }
 
 AtomicFile::~AtomicFile() {
@@ -114,12 +126,17 @@ AtomicFile::~AtomicFile() {
 
 void AtomicFile::write(std::string_view bytes) { write_all(descriptor_, bytes, path_); }
 
+void AtomicFile::clear() {
+  if (ftruncate(descriptor_.get(), 0) != 0) fail_to_write(path_, errno);
+}
+
 void AtomicFile::sync() {
   if (fsync(descriptor_.get()) != 0) fail_to_write(path_, errno);
 }
 
 void AtomicFile::commit() {
   sync();
+  if (innermost_watcher != nullptr) innermost_watcher->before_commit(path_, temporary_);
   if (rename(temporary_.c_str(), path_.c_str()) != 0) fail_to_write(path_, errno);
   temporary_.clear();
 }
@@ -127,8 +144,13 @@ void AtomicFile::commit() {
 void AtomicFile::remove_leftovers(const Path& folder) {
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
+    static const std::regex hidden_name(R"(\.[0-9a-f]{8}\.unfinished(\.\w+)?)");
     const std::string name = entry.path().filename();
-    if (name.starts_with('.') && name.ends_with(unfinished_suffix)) std::filesystem::remove(entry.path(), ignored);
+    if (!name.starts_with('.') || !std::regex_match(name, hidden_name)) continue;
+    const Descriptor file(open(entry.path().c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW));
+    if (file.get() < 0) continue;  // it is another user's
+    const bool is_in_use = flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    if (!is_in_use) std::filesystem::remove(entry.path(), ignored);
   }
 }
 
@@ -138,6 +160,13 @@ void append_to_file(const Path& path, std::string_view bytes, size_t reserve) {
   // Not every file system can, and then the next write takes its chance.
   if (reserve > 0)
     fallocate(file.get(), FALLOC_FL_KEEP_SIZE, lseek(file.get(), 0, SEEK_END), static_cast<off_t>(reserve));
+}
+
+Path set_aside(const Path& path, std::string_view ending) {
+  Path aside = fmt::format("{}{}", path.string(), ending);
+  for (int number = 2; exists(aside); ++number) aside = fmt::format("{}{}{}", path.string(), ending, number);
+  std::filesystem::rename(path, aside);
+  return aside;
 }
 
 void make_folder(const Path& path) {

@@ -51,18 +51,36 @@ class InputFile {
 /// nothing behind.
 class AtomicFile {
  public:
-  explicit AtomicFile(Path path);
+  /// While one lives, it sees every file that its thread commits.
+  class Watcher {
+   public:
+    Watcher();
+    virtual ~Watcher();
+    Watcher(const Watcher&) = delete;
+    Watcher& operator=(const Watcher&) = delete;
+
+    /// `temporary` is whole, and becomes `path` unless this throws.
+    virtual void before_commit(const Path& path, const Path& temporary) = 0;
+
+   private:
+    Watcher* outer_;
+  };
+
+  /// `hidden_extension` ends the hidden name, for a library that chooses its format by that.
+  explicit AtomicFile(Path path, std::string_view hidden_extension = {});
   ~AtomicFile();
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
 
   const Path& temporary_path() const { return temporary_; }
   void write(std::string_view bytes);
+  /// Drops what has been written.
+  void clear();
   /// Waits until the content is on the disk.
   void sync();
   void commit();
 
-  /// Deletes what killed processes left in `folder`. Only for the holder of the folder's lock.
+  /// Deletes what killed processes left in `folder`. Files that are still being written are locked, and stay.
   static void remove_leftovers(const Path& folder);
 
  private:
@@ -75,6 +93,8 @@ class AtomicFile {
 /// refuse.
 void append_to_file(const Path& path, std::string_view bytes, size_t reserve = 0);
 void make_folder(const Path& path);
+/// Renames a file by adding `ending`, and a number where that name is taken. Returns the new path.
+Path set_aside(const Path& path, std::string_view ending);
 
 /// A new folder among the system's temporary files, removed with all that is in it.
 class ScratchFolder {

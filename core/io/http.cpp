@@ -52,6 +52,7 @@ struct Download {
   AtomicFile* file;
   HttpResponse response;
   std::exception_ptr failure;
+  bool has_begun = false;
 };
 
 size_t receive_header(const char* data, size_t, size_t bytes, Download* download) {
@@ -65,7 +66,10 @@ size_t receive_header(const char* data, size_t, size_t bytes, Download* download
 size_t receive_body(const char* data, size_t, size_t bytes, Download* download) {
   curl().getinfo(download->handle, CURLINFO_RESPONSE_CODE, &download->response.status);
   try {
-    if (download->response.status == 200) download->file->write({data, bytes});
+    const long status = download->response.status;
+    // A server that ignores the range starts again.
+    if (status == 200 && !std::exchange(download->has_begun, true)) download->file->clear();
+    if (status == 200 || status == 206) download->file->write({data, bytes});
     return bytes;
   } catch (...) {
     download->failure = std::current_exception();  // it must not unwind through libcurl
@@ -82,13 +86,13 @@ void use_certificate_variables(CURL* handle) {
 
 }  // namespace
 
-HttpResponse http_get(const std::string& url, const std::optional<std::string>& bearer_token, AtomicFile* file) {
+HttpResponse http_get(const HttpRequest& request) {
+  const auto& [url, bearer_token, file, patience] = request;
   const std::unique_ptr<CURL, decltype(Curl::cleanup)> owner(curl().init(), curl().cleanup);
   CURL* handle = owner.get();
   if (handle == nullptr) throw RunError("libcurl cannot start");
   Download download{handle, file};
   std::array<char, CURL_ERROR_SIZE> reason{};
-  const long patience = environment_integer("HF_HUB_DOWNLOAD_TIMEOUT").value_or(30);
   curl().setopt(handle, CURLOPT_URL, url.c_str());
   // As bits, since Ubuntu 22.04's libcurl does not know the options that take names.
   constexpr long web_protocols = CURLPROTO_HTTP | CURLPROTO_HTTPS;
@@ -110,19 +114,22 @@ HttpResponse http_get(const std::string& url, const std::optional<std::string>& 
     curl().setopt(handle, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
     curl().setopt(handle, CURLOPT_XOAUTH2_BEARER, bearer_token->c_str());
   }
+  if (const size_t present = file != nullptr ? file_size(file->temporary_path()) : 0; present > 0)
+    curl().setopt(handle, CURLOPT_RANGE, fmt::format("{}-", present).c_str());
   use_certificate_variables(handle);
 
   const CURLcode code = curl().perform(handle);
   if (download.failure) std::rethrow_exception(download.failure);
-  if (code != CURLE_OK) {
-    throw RunError(
-        fmt::format("{}: the download failed: {}", url, reason[0] != 0 ? reason.data() : curl().strerror(code)),
-        code == CURLE_PEER_FAILED_VERIFICATION
-            ? "point SSL_CERT_FILE at your site's certificates"
-            : "check the network and HTTPS_PROXY; for a machine without one, run 'fovea fetch' elsewhere");
-  }
-  curl().getinfo(handle, CURLINFO_RESPONSE_CODE, &download.response.status);
-  return download.response;
+  HttpResponse& response = download.response;
+  curl().getinfo(handle, CURLINFO_RESPONSE_CODE, &response.status);
+  if (response.status == 206) response.status = 200;
+  if (code == CURLE_OK) return response;
+  response.interruption = reason[0] != 0 ? reason.data() : curl().strerror(code);
+  if (response.status == 200 || code == CURLE_GOT_NOTHING || code == CURLE_RECV_ERROR) return response;
+  throw RunError(fmt::format("{}: the download failed: {}", url, response.interruption),
+                 code == CURLE_PEER_FAILED_VERIFICATION
+                     ? "point SSL_CERT_FILE at your site's certificates"
+                     : "check the network and HTTPS_PROXY; for a machine without one, run 'fovea fetch' elsewhere");
 }
 
 }  // namespace fovea

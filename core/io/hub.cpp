@@ -1,116 +1,118 @@
-#include <algorithm>
-#include <cctype>
-
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/file_handles.h>
-#include <fovea/core/base/host.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/text.h>
-#include <fovea/core/io/http.h>
 #include <fovea/core/io/hub.h>
-#include <fovea/core/weights/weight_file.h>
+#include <fovea/core/io/hub_client.h>
+#include <fovea/core/weights/file_kind.h>
 
 namespace fovea {
 namespace {
 
-namespace fs = std::filesystem;
+constexpr std::array hub_file_names{"model.safetensors", "model.safetensors.index.json", "pytorch_model.bin"};
 
-constexpr std::array hub_file_names{"model.safetensors", "pytorch_model.bin"};
+bool is_offline() { return hub::is_switched_on("HF_HUB_OFFLINE") || hub::is_switched_on("TRANSFORMERS_OFFLINE"); }
 
-Path path_variable(const char* name, const Path& otherwise) {
-  const auto value = environment_variable(name);
-  return value ? resolve_path(*value, fs::current_path()) : otherwise;
-}
+/// One model's folder in the cache, which is laid out as Hugging Face's Python libraries do it.
+class CachedModel {
+ public:
+  explicit CachedModel(const HubName& name)
+      : name_(name),
+        cache_(hub::path_variable("HF_HUB_CACHE",
+                                  hub::path_variable("HUGGINGFACE_HUB_CACHE", hub::home_folder() / "hub"))),
+        folder_(cache_ / fmt::format("models--{}", fmt::join(split(name.repository, '/'), "--"))) {}
 
-Path hub_home() {
-  return path_variable("HF_HOME", path_variable("XDG_CACHE_HOME", resolve_path("~/.cache", {})) / "huggingface");
-}
-
-Path repository_folder(const HubName& name) {
-  const auto parts = split(name.repository, '/');
-  return path_variable("HF_HUB_CACHE", path_variable("HUGGINGFACE_HUB_CACHE", hub_home() / "hub")) /
-         fmt::format("models--{}", fmt::join(parts, "--"));
-}
-
-bool is_offline() {
-  return std::ranges::any_of(std::array{"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"}, [](const char* name) {
-    const std::string value = lowercase(environment_variable(name).value_or(""));
-    return value == "1" || value == "true" || value == "yes" || value == "on";
-  });
-}
-
-std::optional<std::string> hub_token() {
-  if (auto token = environment_variable("HF_TOKEN")) return token;
-  const Path file = path_variable("HF_TOKEN_PATH", hub_home() / "token");
-  std::error_code ignored;
-  return fs::exists(file, ignored) ? std::optional(std::string(trim(read_file(file)))) : std::nullopt;
-}
-
-std::optional<Path> find_cached(const HubName& name, const Path& folder) {
-  const Path reference = folder / "refs" / name.revision;
-  const std::string commit = fs::exists(reference) ? std::string(trim(read_file(reference))) : name.revision;
-  for (const char* file : hub_file_names) {
-    if (Path path = folder / "snapshots" / commit / file; fs::exists(path)) return path;
+  Path fetch() {
+    const Path reference = folder_ / "refs" / name_.revision;
+    const std::string commit = exists(reference) ? std::string(trim(read_file(reference))) : name_.revision;
+    for (const char* file_name : hub_file_names) {
+      if (exists(snapshot(commit, file_name))) return completed(commit, file_name);
+    }
+    for (const char* file_name : hub_file_names) {
+      const std::optional<hub::RemoteFile> remote = online().describe(name_.revision, file_name);
+      if (!remote) continue;
+      Path path = completed(remote->commit, file_name);
+      if (remote->commit != name_.revision) write_file(reference, remote->commit);
+      return path;
+    }
+    online().fail_with_status(404);
   }
-  return std::nullopt;
-}
 
-/// The response's commit becomes a folder's name, so only a plain one is taken.
-std::string commit_of(const HttpResponse& response, const std::string& url) {
-  const auto header = response.headers.find("x-repo-commit");
-  if (header == response.headers.end() || header->second.empty() ||
-      !std::ranges::all_of(header->second, [](unsigned char letter) { return std::isxdigit(letter) != 0; })) {
-    throw RunError(url + ": the answer names no commit, so it did not come from a Hugging Face hub",
-                   "check HF_ENDPOINT, and whether a proxy wants you to sign in");
+ private:
+  Path snapshot(const std::string& commit, const std::string& file_name) const {
+    return folder_ / "snapshots" / commit / file_name;
   }
-  return header->second;
-}
+  Path noted_hash(const std::string& commit, const std::string& file_name) const {
+    return folder_ / ".fovea" / commit / (file_name + ".sha256");
+  }
 
-Path download(const HubName& name, const Path& folder) {
-  std::string endpoint = environment_variable("HF_ENDPOINT").value_or("https://huggingface.co");
-  if (endpoint.ends_with('/')) endpoint.pop_back();
-  log::info("{}: downloading from {}", name.text(), endpoint);
-  long status = 0;
-  for (const char* file_name : hub_file_names) {
-    const std::string url = fmt::format("{}/{}/resolve/{}/{}", endpoint, name.repository, name.revision, file_name);
-    // Mirrors name the commit only in their answer to HEAD.
-    const HttpResponse response = http_get(url, hub_token(), nullptr);
-    status = response.status;
-    if (status == 404) continue;
-    if (status != 200) break;
+  hub::Client& online() {
+    if (is_offline()) {
+      throw InputError(
+          fmt::format("{}: is not whole in {}, and offline mode is on", name_.text(), cache_.string()),
+          fmt::format("run 'fovea fetch {}' where there is a network, with the same HF_HOME", name_.text()));
+    }
+    if (!client_) log::info("{}: downloading from {}", name_.text(), client_.emplace(name_).endpoint());
+    return client_.value();
+  }
 
-    const std::string commit = commit_of(response, url);
-    Path path = folder / "snapshots" / commit / file_name;
-    AtomicFile file(path);
-    status = http_get(url, hub_token(), &file).status;
-    if (status != 200) break;
-    file.commit();
-    if (commit != name.revision) write_file(folder / "refs" / name.revision, commit);
+  /// With its shards, where it is their index.
+  Path completed(const std::string& commit, const std::string& file_name) {
+    Path path = snapshot(commit, file_name);
+    require_sound(commit, file_name);
+    if (is_shard_index(path)) {
+      for (const Path& shard : shards_in_index(path)) require_sound(commit, shard.filename());
+    }
     return path;
   }
-  if (status != 401 && status != 403 && status != 404) {
-    throw RunError(fmt::format("{}: {} answered with HTTP status {}", name.text(), endpoint, status),
-                   "try again later");
+
+  void require_sound(const std::string& commit, const std::string& file_name) {
+    const Path path = snapshot(commit, file_name);
+    if (exists(path)) {
+      const std::string damage = damage_of(commit, file_name);
+      if (damage.empty()) return;
+      log::warn("{}: is damaged: {}", path.string(), damage);
+    }
+    const std::optional<hub::RemoteFile> remote = online().describe(commit, file_name);
+    if (!remote) online().fail_with_status(404);
+    online().download(*remote, path);
+    write_file(noted_hash(commit, file_name), hub::sha256_of(path));
   }
-  throw InputError(fmt::format("'{}' is no file here, and {} gives no weights of that name (HTTP status {})",
-                               name.text(), endpoint, status),
-                   "check the spelling of model.pretrained; a private or gated model needs HF_TOKEN");
-}
+
+  /// The Python libraries link to a file that is named by its hash, and Fovea notes the hash. Any other file is
+  /// compared with the Hub's, once; where that cannot be reached, it is trusted.
+  std::string damage_of(const std::string& commit, const std::string& file_name) const {
+    constexpr size_t hash_digits = 64;
+    const Path path = snapshot(commit, file_name);
+    const Path note = noted_hash(commit, file_name);
+    const std::string known = is_symlink(path) ? read_symlink(path).filename().string()
+                              : exists(note)   ? read_file(note)
+                                               : "";
+    if (known.size() == hash_digits) return hub::RemoteFile{.sha256 = known}.difference_of(path);
+    if (is_symlink(path) || is_offline()) return {};
+    try {
+      const auto remote = hub::Client(name_, /*in_passing=*/true).describe(commit, file_name);
+      std::string damage = remote ? remote->difference_of(path) : "";
+      if (remote && damage.empty()) write_file(note, hub::sha256_of(path));
+      return damage;
+    } catch (const Error& error) {
+      log::info("{}: is used as it is, and is verified another time: {}", path.string(), error.what());
+      return {};
+    }
+  }
+
+  const HubName& name_;
+  Path cache_;
+  Path folder_;
+  std::optional<hub::Client> client_;
+};
 
 }  // namespace
 
-Path fetch_from_hub(const HubName& name) {
-  const Path folder = repository_folder(name);
-  if (const auto cached = find_cached(name, folder)) return *cached;
-  if (is_offline()) {
-    throw InputError(
-        fmt::format("{}: is not in {}, and offline mode is on", name.text(), folder.parent_path().string()),
-        fmt::format("run 'fovea fetch {}' where there is a network, with the same HF_HOME", name.text()));
-  }
-  return download(name, folder);
-}
+Path fetch_from_hub(const HubName& name) { return CachedModel(name).fetch(); }
 
 Pretrained load_pretrained(const WeightsSource& source, const Key& key) {
   if (const auto* path = std::get_if<Path>(&source)) return read_pretrained(*path, path->string(), key);

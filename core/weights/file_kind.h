@@ -11,6 +11,11 @@ enum class FileKind { safetensors, torch_zip, torch_legacy, other };
 /// InputError that says what it is.
 FileKind identify_file(const InputFile& file);
 
+/// Whether it is named as the index of sharded safetensors is.
+inline bool is_shard_index(const Path& path) { return path.native().ends_with(".safetensors.index.json"); }
+/// The files that such an index names. They lie beside it.
+std::vector<Path> shards_in_index(const Path& index);
+
 WeightFile read_weight_file(const InputFile& file);
 
 }  // namespace fovea

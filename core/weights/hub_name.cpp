@@ -33,7 +33,8 @@ WeightsSource Codec<WeightsSource>::read(const Tree& tree, const std::string& ke
   const std::string revision = name_and_revision.size() == 2 ? name_and_revision[1] : "main";
   std::error_code ignored;
   if (name_and_revision.size() > 2 || parts.size() != 2 || !std::ranges::all_of(parts, is_hub_word) ||
-      !is_hub_word(revision) || ends_as_weight_file(path) || std::filesystem::exists(path, ignored)) {
+      !std::ranges::all_of(split(revision, '/'), is_hub_word) || ends_as_weight_file(path) ||
+      std::filesystem::exists(path, ignored)) {
     return path;
   }
   return HubName{name_and_revision[0], revision};

@@ -1,8 +1,13 @@
+#include <regex>
+#include <set>
+
 #include <fmt/format.h>
 
 #include <fovea/core/base/cipher.h>
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/file_handles.h>
+#include <fovea/core/base/json.h>
+#include <fovea/core/base/limits.h>
 #include <fovea/core/base/text.h>
 #include <fovea/core/weights/file_kind.h>
 #include <fovea/core/weights/safetensors.h>
@@ -43,7 +48,25 @@ FileKind identify_file(const InputFile& file) {
   return FileKind::other;
 }
 
-WeightFile read_weight_file(const Path& path, const Key& key) { return read_weight_file(open_with_key(path, key)); }
+std::vector<Path> shards_in_index(const Path& index) {
+  static const std::regex plain_name(R"(\w[\w.-]{0,200})");
+  const Tree content = parse_json(read_file(index, limits::weight_header_bytes, "an index of shards"), index.string());
+  std::set<Path> shards;
+  for (const Tree& name : content.at("weight_map").items()) {
+    if (!std::regex_match(name.text(), plain_name))
+      throw InputError(
+          fmt::format("{}: names the shard '{}', which is no plain file name", index.string(), name.text()));
+    shards.insert(index.parent_path() / name.text());
+  }
+  return {shards.begin(), shards.end()};
+}
+
+WeightFile read_weight_file(const Path& path, const Key& key) {
+  if (!is_shard_index(path)) return read_weight_file(open_with_key(path, key));
+  WeightFile whole;
+  for (const Path& shard : shards_in_index(path)) whole.tensors.merge(read_weight_file(InputFile(shard)).tensors);
+  return whole;
+}
 
 WeightFile read_weight_file(const InputFile& file) {
   const Path& path = file.path();

@@ -21,7 +21,7 @@ struct WeightFile {
   Metadata metadata;
 };
 
-/// Reads safetensors or a PyTorch state dict. Nothing in the file is ever run.
+/// Reads safetensors, the index of sharded ones, or a PyTorch state dict. Nothing in the file is ever run.
 WeightFile read_weight_file(const Path& path, const Key& key = {});
 
 }  // namespace fovea
