@@ -1,11 +1,38 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
+#include <crc32c/crc32c.h>
+
+#include <fovea/core/base/digest.h>
 #include <fovea/core/base/error.h>
 #include <fovea/data/dataset.h>
+#include <fovea/data/image/header.h>
 
 namespace fovea {
+namespace {
+
+InputFile image_file_of(const Record& record) {
+  return record.read_image ? InputFile(record.image, record.read_image()) : InputFile(record.image);
+}
+
+/// Every label keeps one, and gives one if it can.
+size_t held_out_of(size_t members, double fraction) {
+  const auto wanted = static_cast<size_t>(std::llround(fraction * static_cast<double>(members)));
+  return std::min(std::max<size_t>(wanted, 1), members - 1);
+}
+
+std::vector<Record> take_records(std::vector<Record>& records, const std::function<bool(size_t)>& is_taken) {
+  std::vector<Record> kept;
+  std::vector<Record> taken;
+  for (size_t index = 0; index < records.size(); ++index)
+    (is_taken(index) ? taken : kept).push_back(std::move(records[index]));
+  records = std::move(kept);
+  return taken;
+}
+
+}  // namespace
 
 Sample RecordDataset::get(size_t index) const {
   const Record& record = records_.at(index);
@@ -32,11 +59,37 @@ std::optional<double> RecordDataset::aspect_ratio(size_t index) const {
   return truth ? std::optional(static_cast<double>(truth->width) / truth->height) : std::nullopt;
 }
 
+cv::Size upright_size(const Record& record) { return upright_size(image_file_of(record)); }
+
+// Reading a large dataset whole at each start would cost as much as an epoch. In a JPEG, PNG or WebP stream, a change
+// to the picture nearly always shifts all that follows, so of a long one the length and some pieces are enough.
+uint64_t image_fingerprint(const Record& record) {
+  if (record.fingerprint) return *record.fingerprint;
+  constexpr size_t most_read_whole = 64 << 10;
+  constexpr size_t pieces = 16;
+  constexpr size_t piece_bytes = 1024;
+  const InputFile file = image_file_of(record);
+  const size_t size = file.size();
+  const std::string head = file.head(4);
+  const bool is_stream = head.starts_with("\xFF\xD8") || head == "\x89PNG" || head == "RIFF";
+  const bool is_sampled = is_stream && size > most_read_whole;
+  const std::string whole = is_sampled ? "" : file.head(size);
+
+  Digest digest;
+  digest.add(uint64_t{size});
+  std::string sample(piece_bytes, '\0');
+  for (size_t piece = 0; piece < pieces; ++piece) {
+    const size_t begin = size * piece / pieces;
+    const size_t end = size * (piece + 1) / pieces;
+    if (is_sampled) file.read(end - piece_bytes, sample.data(), piece_bytes);
+    digest.add(is_sampled ? crc32c::Crc32c(sample) : crc32c::Crc32c(whole.data() + begin, end - begin));
+  }
+  return digest.value();
+}
+
 int64_t detail::name_hash(const Record& record) {
-  uint64_t hash = 0xCBF29CE484222325;  // FNV-1a
-  for (const unsigned char letter : (record.image.parent_path().filename() / record.image.filename()).string())
-    hash = (hash ^ letter) * 0x100000001B3;
-  return static_cast<int64_t>(hash);
+  return static_cast<int64_t>(
+      Digest().add((record.image.parent_path().filename() / record.image.filename()).string()).value());
 }
 
 std::vector<Record> hold_out(std::vector<Record>& records, double fraction, int64_t seed) {
@@ -48,17 +101,27 @@ std::vector<Record> hold_out(std::vector<Record>& records, double fraction, int6
 
   std::vector<bool> is_held(records.size());
   for (auto& [label, members] : by_label) {
-    const auto wanted = static_cast<size_t>(std::llround(fraction * static_cast<double>(members.size())));
     std::ranges::sort(members);
-    members.resize(std::min(std::max<size_t>(wanted, 1), members.size() - 1));
+    members.resize(held_out_of(members.size(), fraction));
     for (const auto& member : members) is_held[member.second] = true;
   }
-  std::vector<Record> kept;
-  std::vector<Record> held;
-  for (size_t index = 0; index < records.size(); ++index)
-    (is_held[index] ? held : kept).push_back(std::move(records[index]));
-  records = std::move(kept);
-  return held;
+  return take_records(records, [&](size_t index) { return is_held[index]; });
+}
+
+std::vector<Record> hold_out_by_content(std::vector<Record>& records, double fraction, int64_t seed) {
+  std::vector<uint64_t> lots;
+  std::map<uint64_t, int64_t> label_of_lot;  // copies under several labels count for the lowest
+  for (const Record& record : records) {
+    lots.push_back(Random(Stream::split, {seed, static_cast<int64_t>(image_fingerprint(record))}).bits());
+    int64_t& label = label_of_lot.try_emplace(lots.back(), record.label).first->second;
+    label = std::min(label, record.label);
+  }
+  std::map<int64_t, std::vector<uint64_t>> ascending_by_label;
+  for (const auto& [lot, label] : label_of_lot) ascending_by_label[label].push_back(lot);
+  std::set<uint64_t> held;
+  for (const auto& [label, members] : ascending_by_label)
+    std::copy_n(members.begin(), held_out_of(members.size(), fraction), std::inserter(held, held.end()));
+  return take_records(records, [&](size_t index) { return held.contains(lots[index]); });
 }
 
 }  // namespace fovea

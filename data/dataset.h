@@ -16,6 +16,8 @@ class Dataset {
   virtual Sample get(size_t index) const = 0;
   /// Width over height, where that is known without opening the image.
   virtual std::optional<double> aspect_ratio(size_t) const { return std::nullopt; }
+  /// What `image_fingerprint` gives, where that is known. Checkpoints remember their training images by it.
+  virtual std::optional<uint64_t> fingerprint(size_t) const { return std::nullopt; }
 };
 
 /// What a label format knows of one image, without its pixels.
@@ -26,7 +28,14 @@ struct Record {
   std::shared_ptr<const Annotation> truth;  ///< gives Sample::objects
   std::any extra;
   ByteSource read_image;
+  std::optional<uint64_t> fingerprint;  ///< keeps what `image_fingerprint` gave; formats leave it unset
 };
+
+/// The size of its image as viewers show it, from the file's header.
+cv::Size upright_size(const Record& record);
+
+/// The same for copies of an image's file, whatever they are called.
+uint64_t image_fingerprint(const Record& record);
 
 struct Records {
   std::vector<Record> items;
@@ -41,6 +50,7 @@ class RecordDataset : public Dataset {
   size_t size() const override { return records_.size(); }
   Sample get(size_t index) const override;
   std::optional<double> aspect_ratio(size_t index) const override;
+  std::optional<uint64_t> fingerprint(size_t index) const override { return records_.at(index).fingerprint; }
 
  private:
   std::vector<Record> records_;
@@ -55,5 +65,8 @@ int64_t name_hash(const Record& record);
 /// Moves a seeded `fraction` of each label's records out of `records` and returns them, both in their old order.
 /// Every label keeps at least one record. The choice goes by name, so a new image moves at most one other.
 std::vector<Record> hold_out(std::vector<Record>& records, double fraction, int64_t seed);
+
+/// Likewise, but the choice goes by the images' content: it survives renaming, and copies stay together.
+std::vector<Record> hold_out_by_content(std::vector<Record>& records, double fraction, int64_t seed);
 
 }  // namespace fovea

@@ -50,6 +50,9 @@ void DatasetOptions::declare(Fields& fields) {
   fields.add("val_fraction", val_fraction,
              "Instead of `val`: the share of each class that `seed` holds out of `train`.",
              {.low = 0, .high = 1, .includes_low = false, .includes_high = false});
+  fields.add("val_by", val_by,
+             "What `val_fraction` chooses by: the names of an image and its folder, or its content, which survives "
+             "renaming and keeps copies together.");
   fields.add("follow_file_links", follow_file_links,
              "Admits symbolic links to regular files, as DVC and git-annex make.");
   fields.add("skip_unreadable", skip_unreadable,

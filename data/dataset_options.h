@@ -34,6 +34,9 @@ struct Codec<Source> {
 enum class Split { train, val, test };
 inline std::vector<std::string> choice_names(Split) { return {"train", "val", "test"}; }
 
+enum class HoldOutRule { name, content };
+inline std::vector<std::string> choice_names(HoldOutRule) { return {"name", "content"}; }
+
 /// The keys under `dataset` that every format and task has.
 struct DatasetOptions {
   std::optional<Path> root;
@@ -49,6 +52,7 @@ struct DatasetOptions {
   std::optional<int> workers;
   int prefetch = 4;
   double cache_gb = 0;
+  HoldOutRule val_by = HoldOutRule::name;
 
   void declare(Fields& fields);
 

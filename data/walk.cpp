@@ -49,6 +49,15 @@ void require_folder(const Path& root, const std::string& key) {
                    "line, at the working folder");
 }
 
+bool holds_results(const Path& folder) {
+  std::error_code ignored;
+  const Path name = folder.filename();
+  if (name == "overlays" || name == "masks") return fs::exists(folder.parent_path() / ".fovea-infer", ignored);
+  return name == "check" &&
+         (fs::exists(folder / ".fovea-check", ignored) ||
+          (fs::exists(folder / "samples.jpg", ignored) && fs::exists(folder / "report.json", ignored)));
+}
+
 /// The list that `entry` belongs in; null for a folder to descend into.
 std::vector<std::string>* list_for(const fs::directory_entry& entry, bool follow_file_links, Listing& listing) {
   if (is_clutter(entry.path().filename())) return &listing.clutter;
@@ -57,7 +66,7 @@ std::vector<std::string>* list_for(const fs::directory_entry& entry, bool follow
     if (!entry.is_regular_file(ignored)) return &listing.other_links;
     if (!follow_file_links) return &listing.file_links;
   }
-  if (entry.is_directory(ignored)) return nullptr;
+  if (entry.is_directory(ignored)) return holds_results(entry.path()) ? &listing.results : nullptr;
   if (!entry.is_regular_file(ignored)) return &listing.clutter;
   return has_image_extension(entry.path()) ? &listing.images : &listing.other_files;
 }
@@ -88,11 +97,20 @@ Listing walk(const Path& root, const std::string& key, bool follow_file_links) {
     }
     if (error) throw InputError(fmt::format("{}: cannot be listed: {}", (root / folder).string(), error.message()));
   }
-  for (auto* list :
-       {&listing.images, &listing.other_files, &listing.file_links, &listing.other_links, &listing.clutter}) {
+  for (auto* list : {&listing.images, &listing.other_files, &listing.file_links, &listing.other_links, &listing.clutter,
+                     &listing.results}) {
     std::ranges::sort(*list);
   }
   return listing;
+}
+
+void Listing::leave_out_labels(const std::optional<Path>& labels) {
+  if (!labels) return;
+  const std::string place = labels->lexically_relative(root);
+  std::erase_if(other_files, [&](const std::string& name) {
+    const std::string ending = lowercase(Path(name).extension().string());
+    return name == place || ((place == "." || name.starts_with(place + "/")) && (ending == ".txt" || ending == ".xml"));
+  });
 }
 
 void Listing::require_images(const std::string& key) const {
@@ -121,6 +139,7 @@ void Listing::require_images(const std::string& key) const {
     log::info("{}: skipped {} ({})", root.string(),
               counted(clutter.size(), "hidden or system entry", "hidden or system entries"), first_few(clutter, 3));
   }
+  if (!results.empty()) log::info("{}: skipped Fovea's own results in {}", root.string(), first_few(results, 3));
   if (images.empty()) {
     throw InputError(fmt::format("{} is {}, which has no images", key, root.string()),
                      other_links.empty() ? "Fovea reads JPEG, PNG, BMP, TIFF, WebP, AVIF, GIF, JPEG 2000 and PNM files"

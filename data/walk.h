@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,10 @@ struct Listing {
   std::vector<std::string> file_links;   ///< links to regular files that were not admitted
   std::vector<std::string> other_links;  ///< to folders, to devices or to nothing
   std::vector<std::string> clutter;      ///< hidden entries, what systems and archivers leave behind, pipes, devices
+  std::vector<std::string> results;      ///< folders of pictures that Fovea has drawn
+
+  /// Takes out of `other_files` what is read as labels: that file, or the KITTI and VOC files below that folder.
+  void leave_out_labels(const std::optional<Path>& labels);
 
   /// Logs what was passed over, and throws InputError, with the likely cause, if there is no image.
   /// `key` is the spec key or flag that named the folder.

@@ -11,6 +11,8 @@ void ModelOptions::declare(Fields& fields) {
   fields.add_choice("backbone", backbone, backbone_names(), "The feature extractor.");
   fields.add("pretrained", pretrained,
              "A backbone, a whole network or a Fovea checkpoint to start from. Unset, training starts from scratch.");
+  fields.add("inherit", inherit,
+             "Whether the keys that the spec leaves unset come from `pretrained`, where that is a Fovea checkpoint.");
   fields.add("input_size", input_size, "Height and width.", between(32, 16384));
   fields.add("grayscale", grayscale,
              "Whether the network sees only each image's luma. Its export then has one input channel.");

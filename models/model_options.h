@@ -29,6 +29,7 @@ struct ModelOptions {
   bool freeze_batch_norm = false;
   std::optional<double> batch_norm_eps;
   std::optional<double> drop_path;
+  bool inherit = false;
 
   void declare(Fields& fields);
   /// A network's first layer.

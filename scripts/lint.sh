@@ -18,7 +18,9 @@ fi
 forbid() {
   local folders
   read -ra folders <<<"$1"
-  ! git grep --untracked -nE "^#include [<\"](fovea/)?($2)/" -- "${folders[@]}"
+  local status=0
+  git grep --untracked -nE "^#include [<\"](fovea/)?($2)/" -- "${folders[@]}" || status=$?
+  ((status == 1)) # nothing was found, and git did not fail
 }
 
 layers() {

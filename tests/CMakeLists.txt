@@ -90,7 +90,8 @@ set_target_properties(fovea-faulty PROPERTIES ENABLE_EXPORTS ON)
 add_library(fake_cuda_driver MODULE support/fake_cuda_driver.cpp)
 set_target_properties(fake_cuda_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
                                                   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fake_driver)
-add_dependencies(tools_tests programs fake_cuda_driver fovea-faulty)
+add_library(kill_at_rename MODULE support/kill_at_rename.cpp)
+add_dependencies(tools_tests programs kill_at_rename fake_cuda_driver fovea-faulty)
 set_source_files_properties(tools/program.cpp PROPERTIES COMPILE_DEFINITIONS
                             "FOVEA_BUILD_DIR=\"${PROJECT_BINARY_DIR}\";FOVEA_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
 

@@ -36,12 +36,18 @@ void append_event(const Path& path, events::Event event) {
 
 }  // namespace
 
-EventWriter::EventWriter(const Path& folder)
+EventWriter::EventWriter(const Path& folder, int64_t first_step)
     : path_(folder / fmt::format("events.out.tfevents.{:.0f}.{}.{}", seconds_since_1970(), host_name(), getpid())) {
   make_folder(folder);
   events::Event event;
   event.set_file_version("brain.Event:2");
   append_event(path_, event);
+
+  constexpr int session_start = 1;
+  events::Event start;
+  start.set_step(first_step);
+  start.mutable_session_log()->set_status(session_start);
+  append_event(path_, start);
 }
 
 void EventWriter::write(const std::string& group, const std::vector<NamedValue>& values, int64_t step) const {

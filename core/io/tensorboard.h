@@ -8,7 +8,8 @@ namespace fovea {
 /// A new TensorBoard event file in `folder`. Each write reaches the file at once.
 class EventWriter {
  public:
-  explicit EventWriter(const Path& folder);
+  /// TensorBoard drops what earlier files hold from `first_step` on, as work that a crash has lost.
+  EventWriter(const Path& folder, int64_t first_step);
 
   /// Tags are "<group>/<name>".
   void write(const std::string& group, const std::vector<NamedValue>& values, int64_t step) const;

@@ -57,7 +57,7 @@ Metrics ClassificationEvaluator::report() const {
                                                              {"recall", counts.recall()},
                                                              {"f1", counts.f1()}}));
   }
-  metrics.details.add("confusion_matrix", confusion_.to_tree());
+  confusion_.add_to(metrics.details);
   return metrics;
 }
 

@@ -1,6 +1,9 @@
+#include <map>
+
 #include <fmt/format.h>
 
 #include <fovea/core/base/error.h>
+#include <fovea/core/distributed/gathered.h>
 #include <fovea/core/metrics/confusion_matrix.h>
 
 namespace fovea {
@@ -24,28 +27,43 @@ void ConfusionMatrix::add(const at::Tensor& truth, const at::Tensor& predicted) 
   const at::Tensor columns = predicted.contiguous();
   const int64_t* row = rows.data_ptr<int64_t>();
   const int64_t* column = columns.data_ptr<int64_t>();
-  int64_t* counts = counts_.data_ptr<int64_t>();
-  for (int64_t index = 0, end = rows.numel(); index < end; ++index) {
-    if (row[index] < 0) continue;
-    if (row[index] >= classes_ || column[index] < 0 || column[index] >= classes_) {
-      throw RunError(fmt::format("class {} was predicted as {}, but there are only {} classes", row[index],
-                                 column[index], classes_));
+  // Neighbouring pixels mostly share a cell, so each run of them is counted at once.
+  for (int64_t first = 0, next = 0, end = rows.numel(); first < end; first = next) {
+    while (next < end && row[next] == row[first] && column[next] == column[first]) ++next;
+    if (row[first] < 0) continue;
+    if (row[first] >= classes_ || column[first] < 0 || column[first] >= classes_) {
+      throw RunError(fmt::format("class {} was predicted as {}, but there are only {} classes", row[first],
+                                 column[first], classes_));
     }
-    ++counts[row[index] * classes_ + column[index]];
+    counts_[row[first] * classes_ + column[first]] += next - first;
   }
 }
 
-double ConfusionMatrix::accuracy() const { return share(counts_.trace().item<int64_t>(), total()); }
+void ConfusionMatrix::merge(Communicator& ranks) {
+  std::vector<std::array<int64_t, 2>> own;
+  for (const auto& [cell, count] : std::exchange(counts_, {})) own.push_back({cell, count});
+  for (const auto& [cell, count] : gathered(own, ranks)) counts_[cell] += count;
+}
+
+int64_t ConfusionMatrix::total() const {
+  int64_t sum = 0;
+  for (const auto& entry : counts_) sum += entry.second;
+  return sum;
+}
+
+double ConfusionMatrix::accuracy() const {
+  int64_t correct = 0;
+  for (const ClassCounts& counts : per_class()) correct += counts.correct;
+  return share(correct, total());
+}
 
 std::vector<ClassCounts> ConfusionMatrix::per_class() const {
-  const auto counts = counts_.accessor<int64_t, 2>();
   std::vector<ClassCounts> classes(classes_);
-  for (int64_t row = 0; row < classes_; ++row) {
-    classes[row].correct = counts[row][row];
-    for (int64_t column = 0; column < classes_; ++column) {
-      classes[row].actual += counts[row][column];
-      classes[column].predicted += counts[row][column];
-    }
+  for (const auto& [cell, count] : counts_) {
+    const auto [row, column] = std::pair(cell / classes_, cell % classes_);
+    classes[row].actual += count;
+    classes[column].predicted += count;
+    if (row == column) classes[row].correct = count;
   }
   return classes;
 }
@@ -61,12 +79,17 @@ double ConfusionMatrix::mean_of(double (ClassCounts::*ratio)() const) const {
   return sum * share(1, present);
 }
 
-Tree ConfusionMatrix::to_tree() const {
-  Tree rows = Tree::list();
-  for (int64_t row = 0; row < classes_; ++row) {
-    rows.items().push_back(Tree::list_of(std::span(counts_.data_ptr<int64_t>() + row * classes_, classes_)));
+void ConfusionMatrix::add_to(Tree& details) const {
+  constexpr int64_t most_classes_in_full = 1500;
+  if (classes_ > most_classes_in_full) {
+    Tree& cells = details.add("confusions", Tree::list());
+    for (const auto& [cell, count] : std::map(counts_.begin(), counts_.end()))
+      cells.items().push_back(Tree::list({cell / classes_, cell % classes_, count}));
+    return;
   }
-  return rows;
+  Tree& rows =
+      details.add("confusion_matrix", Tree::list(std::vector(classes_, Tree::list(std::vector(classes_, Tree(0))))));
+  for (const auto& [cell, count] : counts_) rows.items()[cell / classes_].items()[cell % classes_] = count;
 }
 
 }  // namespace fovea

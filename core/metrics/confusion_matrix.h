@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <unordered_map>
 #include <vector>
 
 #include <fovea/core/base/tree.h>
@@ -21,25 +22,27 @@ struct ClassCounts {
   double iou() const;
 };
 
-/// Rows are the truth, columns the prediction.
+/// Rows are the truth, columns the prediction. Only the cells that occur are kept.
 class ConfusionMatrix {
  public:
-  explicit ConfusionMatrix(int64_t classes) : classes_(classes), counts_(at::zeros({classes, classes}, at::kLong)) {}
+  explicit ConfusionMatrix(int64_t classes) : classes_(classes) {}
 
   /// Both are int64 and of one shape, with values below the class count. Negative truths are passed over.
   void add(const at::Tensor& truth, const at::Tensor& predicted);
-  void merge(Communicator& ranks) { ranks.sum(counts_); }
+  void merge(Communicator& ranks);
 
-  int64_t total() const { return counts_.sum().item<int64_t>(); }
+  int64_t total() const;
   double accuracy() const;
   std::vector<ClassCounts> per_class() const;
   /// Over the classes that occur in the truth.
   double mean_of(double (ClassCounts::*ratio)() const) const;
-  Tree to_tree() const;
+  /// Adds "confusion_matrix" to a map, as a list of rows. Above 1,500 classes it adds "confusions" instead, a list of
+  /// [truth, prediction, count].
+  void add_to(Tree& details) const;
 
  private:
   int64_t classes_;
-  at::Tensor counts_;
+  std::unordered_map<int64_t, int64_t> counts_;  ///< by row * classes + column
 };
 
 }  // namespace fovea

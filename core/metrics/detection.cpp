@@ -5,6 +5,7 @@
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/text.h>
 #include <fovea/core/device/run_kernel.h>
+#include <fovea/core/distributed/gathered.h>
 #include <fovea/core/metrics/detection.h>
 
 namespace fovea {
@@ -63,22 +64,6 @@ std::array<std::vector<int64_t>, 2> confusions(const std::vector<const Detection
   }
   for (const Object* missed : open) note(missed->label, background);
   return pairs;
-}
-
-/// Every rank's items, in the order of the ranks.
-template <class Item>
-std::vector<Item> gathered(const std::vector<Item>& own, Communicator& ranks) {
-  static_assert(std::is_trivially_copyable_v<Item> && sizeof(Item) % sizeof(int64_t) == 0);
-  const at::Tensor counts = at::zeros({ranks.size()}, at::kLong);
-  counts[ranks.rank()] = std::ssize(own);
-  ranks.sum(counts);
-  std::vector<Item> all(counts.sum().item<int64_t>());
-  if (all.empty()) return all;
-  const auto bytes = std::as_writable_bytes(std::span(all));
-  std::ranges::fill(bytes, std::byte{0});
-  std::ranges::copy(own, all.begin() + counts.slice(0, 0, ranks.rank()).sum().item<int64_t>());
-  ranks.sum(at::from_blob(all.data(), {static_cast<int64_t>(bytes.size() / sizeof(int64_t))}, at::kLong));
-  return all;
 }
 
 }  // namespace
@@ -241,7 +226,7 @@ Metrics DetectionEvaluator::report() const {
     row.add("threshold", scores[label].best.threshold);
     if (wanted_[label].voc > 0) metrics.precision_curves[classes_.name(label)] = scores[label].precisions;
   }
-  metrics.details.add("confusion_matrix", confusion_.to_tree());
+  confusion_.add_to(metrics.details);
   metrics.details.add("capped_images", capped_images_);
   if (capped_images_ > 0) {
     metrics.remark = fmt::format("model.nms.max_candidates left out boxes that NMS might have kept, in {} of {}",

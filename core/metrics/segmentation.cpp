@@ -34,7 +34,7 @@ Metrics SegmentationEvaluator::report() const {
                                                              {"precision", counts.precision()},
                                                              {"recall", counts.recall()}}));
   }
-  metrics.details.add("confusion_matrix", confusion_.to_tree());
+  confusion_.add_to(metrics.details);
   return metrics;
 }
 

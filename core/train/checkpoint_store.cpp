@@ -52,7 +52,7 @@ void CheckpointStore::save_last(const Checkpoint& checkpoint, int64_t keep) {
   write_safetensors(checkpoint.to_file(), file, key_);
   file.sync();
   // Set aside, so that they never displace a whole one.
-  for (const Path& path : std::exchange(damaged_, {})) fs::rename(path, Path(path) += ".damaged");
+  for (const Path& path : std::exchange(damaged_, {})) set_aside(path, ".damaged");
 
   auto before = earlier();
   if (fs::exists(last_path())) {

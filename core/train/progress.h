@@ -19,7 +19,8 @@ struct Progress {
   int64_t best_step = 0;
   std::optional<double> score_to_beat;  ///< the last one that early stopping counted as an improvement
   int64_t stale_validations = 0;
-  bool validation_due = false;  ///< a stop cut this step's validation short
+  bool validation_due = false;          ///< a stop cut this step's validation short
+  std::optional<int64_t> label_digest;  ///< of the ground truth that the scores are for
 
   void declare(Fields& fields) {
     fields.add("step", step, "", at_least(0));
@@ -32,6 +33,7 @@ struct Progress {
     fields.add("score_to_beat", score_to_beat, "");
     fields.add("stale_validations", stale_validations, "");
     fields.add("validation_due", validation_due, "");
+    fields.add("label_digest", label_digest, "");
   }
 
   /// The epoch, from 1, that the latest step belongs to.

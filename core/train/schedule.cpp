@@ -30,13 +30,18 @@ void ScheduleOptions::declare(Fields& fields) {
              "The share of the rate that cosine, polynomial and soft_start end at. Unset, 0; for soft_start, 0.01.",
              probability);
   fields.add("milestones", milestones, "For step: the fractions of the run at which the rate drops.", probability);
-  fields.add("gamma", gamma, "For step: what each drop multiplies the rate by.", probability);
+  fields.add("gamma", gamma, "For step and exponential: what each drop or interval multiplies the rate by.",
+             probability);
   fields.add("factors", factors, "For step, instead of `gamma`: the share of the rate from each milestone on.",
              probability);
   fields.add("power", power, "For polynomial: the exponent.", above(0));
   fields.add("soft_start", soft_start, "For soft_start: the fraction of the run over which the rate rises.",
              probability);
   fields.add("annealing", annealing, "For soft_start: the fraction of the run after which it falls.", probability);
+  fields.add("decay_interval", decay_interval,
+             "For exponential: the fraction of the decay over which the rate falls by `gamma`.", above(0));
+  fields.add("decay_spans_run", decay_spans_run,
+             "Whether the decay is as long as the whole run, so that after a warm-up it stops short of its end.");
   fields.require(
       "factors",
       [this] { return factors.empty() || (factors.size() == milestones.size() && std::ranges::is_sorted(milestones)); },
@@ -60,13 +65,15 @@ double rate_factor(const ScheduleOptions& options, int64_t step, int64_t total_s
                               : std::min<int64_t>(total_steps / 20, 1500));
   if (step < warmup) return std::lerp(options.warmup_factor, 1.0, fraction(step, warmup));
 
-  const double progress = fraction(step - warmup, total_steps - warmup);
+  const double progress = fraction(step - warmup, total_steps - (options.decay_spans_run ? 0 : warmup));
   const double floor = options.min_factor.value_or(0);
   switch (options.type) {
     case ScheduleType::cosine:
       return std::lerp(floor, 1.0, (1 + std::cos(std::numbers::pi * progress)) / 2);
     case ScheduleType::polynomial:
       return std::lerp(floor, 1.0, std::pow(1 - progress, options.power));
+    case ScheduleType::exponential:
+      return std::pow(options.gamma, progress / options.decay_interval);
     case ScheduleType::step: {
       const auto drops = std::ranges::count_if(
           options.milestones, [&](double milestone) { return fraction(step, total_steps) >= milestone; });

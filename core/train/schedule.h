@@ -8,9 +8,9 @@
 
 namespace fovea {
 
-enum class ScheduleType { cosine, step, polynomial, soft_start, constant };
+enum class ScheduleType { cosine, step, polynomial, soft_start, constant, exponential };
 inline std::vector<std::string> choice_names(ScheduleType) {
-  return {"cosine", "step", "polynomial", "soft_start", "constant"};
+  return {"cosine", "step", "polynomial", "soft_start", "constant", "exponential"};
 }
 
 struct ScheduleOptions {
@@ -25,6 +25,8 @@ struct ScheduleOptions {
   double power = 1;
   double soft_start = 0.1;
   double annealing = 0.7;
+  double decay_interval = 1;
+  bool decay_spans_run = false;
 
   void declare(Fields& fields);
 };

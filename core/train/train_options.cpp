@@ -22,6 +22,8 @@ void TrainOptions::declare(Fields& fields) {
   fields.add("batch_size", batch_size, "Images per process.", between(1, 65536));
   fields.add("accumulate", accumulate, "Batches whose gradients are averaged into one step.", between(1, 65536));
   fields.add("optimizer", optimizer, "");
+  fields.add("lr_per_process", lr_per_process,
+             "Whether a set `optimizer.lr` is multiplied by the number of processes.");
   fields.add("schedule", schedule, "");
   fields.add("clip_grad_norm", clip_grad_norm, "The largest L2 norm of all gradients together. Unset, no limit.",
              above(0));

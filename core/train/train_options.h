@@ -46,6 +46,7 @@ struct TrainOptions {
   std::vector<int> gpu_ids;
   bool sync_batch_norm = false;
   double rank_timeout = 600;
+  bool lr_per_process = false;
 
   void declare(Fields& fields);
 

@@ -11,15 +11,22 @@
 #include <fovea/core/weights/safetensors.h>
 
 namespace fovea {
+namespace {
+
+constexpr const char* trained_on_key = "fovea.trained_on";
+
+}  // namespace
 
 Metadata ModelCard::to_metadata() const {
-  return {{"fovea.format", std::to_string(format_version)},
-          {"fovea.version", std::string(version())},
-          {"fovea.spec", to_json(spec)},
-          {"fovea.classes", to_json(Tree::list_of(classes.names()))},
-          {"fovea.class_ids", to_json(Tree::list_of(classes.ids()))},
-          {"fovea.pruned", to_json(Codec<PrunedShapes>::write(pruned))},
-          {"fovea.progress", to_json(progress)}};
+  Metadata metadata{{"fovea.format", std::to_string(format_version)},
+                    {"fovea.version", std::string(version())},
+                    {"fovea.spec", to_json(spec)},
+                    {"fovea.classes", to_json(Tree::list_of(classes.names()))},
+                    {"fovea.class_ids", to_json(Tree::list_of(classes.ids()))},
+                    {"fovea.pruned", to_json(Codec<PrunedShapes>::write(pruned))},
+                    {"fovea.progress", to_json(progress)}};
+  if (!trained_on.empty()) metadata[trained_on_key] = trained_on.to_text();
+  return metadata;
 }
 
 bool ModelCard::is_in(const Metadata& metadata) { return metadata.contains("fovea.format"); }
@@ -44,7 +51,8 @@ ModelCard ModelCard::from_metadata(const Metadata& metadata, const Path& path) {
                      Codec<std::vector<int64_t>>::read(entry("fovea.class_ids"), "class_ids", {})),
           entry("fovea.progress"),
           metadata.contains("fovea.pruned") ? Codec<PrunedShapes>::read(entry("fovea.pruned"), "pruned", at_least(1))
-                                            : PrunedShapes()};
+                                            : PrunedShapes(),
+          ImageMemory::from_text(metadata.contains(trained_on_key) ? metadata.at(trained_on_key) : "", path.string())};
 }
 
 TensorMap Checkpoint::inference_weights() const {

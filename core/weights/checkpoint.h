@@ -3,6 +3,7 @@
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/tree.h>
 #include <fovea/core/model/class_table.h>
+#include <fovea/core/weights/image_memory.h>
 #include <fovea/core/weights/weight_file.h>
 
 namespace fovea {
@@ -22,6 +23,7 @@ struct ModelCard {
   ClassTable classes;
   Tree progress;  ///< of the training, where the file has any
   PrunedShapes pruned;
+  ImageMemory trained_on;  ///< with those of the checkpoints that it started from; an export has none
 
   Metadata to_metadata() const;
   static bool is_in(const Metadata& metadata);

@@ -193,6 +193,7 @@ class Transfer {
       const std::string& key = entry.first;
       if (used_.contains(key) || key.ends_with("num_batches_tracked")) continue;
       if (file_.classes && is_under_any(key, layout_.from_spec)) continue;
+      if (head_.contains(key)) continue;  // it has another shape, and is listed as fresh
       (is_under_any(key, backbone_modules_) ? surplus : report_.unused).push_back(key);
     }
     if (!surplus.empty()) {
@@ -221,9 +222,16 @@ Pretrained read_pretrained(const Path& path, const std::string& origin, const Ke
   WeightFile file = read_weight_file(path, key);
   if (!ModelCard::is_in(file.metadata)) return {origin, std::move(file.tensors)};
   const Checkpoint checkpoint = Checkpoint::from_file(std::move(file), path);
-  const Tree* eps = checkpoint.card.spec.find_path("model.batch_norm_eps");
-  return {origin, checkpoint.inference_weights(), checkpoint.card.classes,
-          eps != nullptr ? parse_number(eps->text()) : std::nullopt, checkpoint.card.pruned};
+  const ModelCard& card = checkpoint.card;
+  const Tree* eps = card.spec.find_path("model.batch_norm_eps");
+  const Tree* model = card.spec.find("model");
+  return {.origin = origin,
+          .tensors = checkpoint.inference_weights(),
+          .classes = card.classes,
+          .batch_norm_eps = eps != nullptr ? parse_number(eps->text()) : std::nullopt,
+          .pruned = card.pruned,
+          .model_section = model != nullptr ? *model : Tree(),
+          .trained_on = card.trained_on};
 }
 
 std::string TransferReport::describe() const {

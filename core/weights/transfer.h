@@ -3,8 +3,10 @@
 #include <optional>
 
 #include <fovea/core/base/key.h>
+#include <fovea/core/base/tree.h>
 #include <fovea/core/model/class_table.h>
 #include <fovea/core/model/model.h>
+#include <fovea/core/weights/image_memory.h>
 #include <fovea/core/weights/weight_file.h>
 
 namespace fovea {
@@ -16,6 +18,8 @@ struct Pretrained {
   std::optional<ClassTable> classes;     ///< known only for a Fovea checkpoint
   std::optional<double> batch_norm_eps;  ///< likewise
   PrunedShapes pruned;
+  Tree model_section;  ///< of a Fovea checkpoint's resolved spec
+  ImageMemory trained_on;
 };
 
 Pretrained read_pretrained(const Path& path, const std::string& origin, const Key& key = {});

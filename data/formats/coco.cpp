@@ -24,7 +24,8 @@ std::vector<Path> locate_images(const CocoFile& file, const Source& source, cons
   for (const CocoImage& image : file.images)
     names.push_back(image.file_name.empty() ? std::to_string(image.id) : image.file_name);
   if (needs_images) {
-    const Listing listing = walk(source.images, source.key + ".images", options.follow_file_links);
+    Listing listing = walk(source.images, source.key + ".images", options.follow_file_links);
+    listing.leave_out_labels(source.labels);
     listing.require_images(source.key + ".images");
     const ImageIndex index(listing.images);
     std::vector<std::pair<std::string, InputError>> missing;

@@ -244,7 +244,12 @@ Records ObjectFormat::read_records(const std::vector<Source>& sources, const Dat
   for (const LabelledImage& image : found.images) paths.push_back(image.image);
   const bool names_are_ids = are_named_by_id(paths);
 
-  Annotator annotator(objects, matching);
+  ObjectOptions for_split = objects;
+  if (!objects.score_hard_objects && !sources[0].is_training()) {
+    for_split.difficult = HardObjects::ignore;
+    for_split.max_occlusion = 0;
+  }
+  Annotator annotator(for_split, matching);
   Records records{.classes = matching.table};
   for (LabelledImage& image : found.images) {
     const int64_t order = std::ssize(records.items);

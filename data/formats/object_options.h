@@ -16,6 +16,7 @@ struct ObjectOptions {
   int max_occlusion = 3;
   double max_truncation = 1;
   bool allow_missing_labels = false;
+  bool score_hard_objects = true;
 
   void declare(Fields& fields) {
     fields.add("ignore_classes", ignore_classes, "Their boxes are regions in which nothing is learnt or scored.");
@@ -27,6 +28,8 @@ struct ObjectOptions {
                probability);
     fields.add("allow_missing_labels", allow_missing_labels,
                "Takes a KITTI or VOC image without a label file as background.");
+    fields.add("score_hard_objects", score_hard_objects,
+               "False ignores every occluded or difficult object of `val` and `test`, whatever `train` keeps.");
   }
 };
 

@@ -55,6 +55,8 @@ std::string without_extension(const std::string& name) { return Path(name).repla
 std::vector<std::string> images_of(const Source& source, const DatasetOptions& options, Problems& problems,
                                    std::map<std::string, int>* stems) {
   Listing listing = walk(source.images, source.key + ".images", options.follow_file_links);
+  listing.leave_out_labels(source.labels);
+  listing.leave_out_labels(source.list);
   listing.require_images(source.key + ".images");
   if (stems != nullptr) {
     for (const std::string& image : listing.images) ++(*stems)[Path(image).stem()];

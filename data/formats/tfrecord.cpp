@@ -1,3 +1,4 @@
+#include <regex>
 #include <set>
 
 #include <fnmatch.h>
@@ -28,6 +29,34 @@ std::optional<int64_t> fold_in_name(const Path& shard) {
   const std::string name = shard.filename();
   const size_t start = name.rfind("-fold-");
   return start == std::string::npos ? std::nullopt : parse_integer(split(name.substr(start + 6), '-').at(0));
+}
+
+/// Names such as train-00002-of-00010 tell of their siblings. One that the pattern does not fit was left out on
+/// purpose.
+void warn_of_missing_shards(const std::set<Path>& shards, const Path& pattern) {
+  static const std::regex numbered(R"((.*-)(\d{1,6})(-of-(\d{1,6})\D*))");
+  std::map<std::array<std::string, 3>, std::set<std::string>> sets;  // by the text before and after, and the total
+  for (const Path& shard : shards) {
+    const std::string name = shard.filename();
+    if (std::smatch parts; std::regex_match(name, parts, numbered))
+      sets[{parts[1], parts[3], parts[4]}].insert(parts[2]);
+  }
+  for (const auto& [shared, numbers] : sets) {
+    const int total = std::stoi(shared[2]);
+    const bool counts_from_one =
+        std::ranges::any_of(numbers, [&](const std::string& own) { return std::stoi(own) == total; });
+    const size_t width = std::ranges::min(numbers, {}, &std::string::size).size();
+    std::vector<std::string> missing;
+    for (int index = 0; index < total; ++index) {
+      const std::string number = fmt::format("{:0{}}", index + (counts_from_one ? 1 : 0), width);
+      const std::string name = shared[0] + number + shared[1];
+      if (!numbers.contains(number) && fnmatch(pattern.filename().c_str(), name.c_str(), 0) == 0)
+        missing.push_back(name);
+    }
+    if (!missing.empty())
+      log::warn("{}: {} of {} shards are missing, with their images: {}", pattern.parent_path().string(),
+                missing.size(), total, first_few(missing, 3));
+  }
 }
 
 struct ShardEntry {
@@ -146,6 +175,7 @@ std::vector<Path> TfRecordFormat::shards_of(const Source& source, const DatasetO
   if (shards.empty())
     throw InputError(fmt::format("{}.labels is {}, which fits no shard", source.key, pattern.string()),
                      "a pattern may have * and ? in its last part");
+  warn_of_missing_shards(shards, pattern);
   if (!validation_fold || source.key.starts_with("dataset.test")) return {shards.begin(), shards.end()};
 
   const size_t all = shards.size();

@@ -82,13 +82,14 @@ TEST_P(OnDevice, EvaluatesAsTheCpuDoes) {
   copy_tensors(weights_of(*training.model), weights_of(*on_cpu), "the device");
 
   const Batch batch = training.batch(9);
-  const auto loss_of = [&](Model& model, const Batch& input) {
+  const auto losses_of = [&](Model& model, const Batch& input) {
     const EvaluationScope evaluating(model);
-
-    return model.losses(input).at(0).tensor.item<double>();
+    return model.losses(input);
   };
-  const double expected = loss_of(*on_cpu, batch);
-  EXPECT_NEAR(loss_of(*training.model, Uploader(gpu().device()).upload(batch)), expected, 1e-4 * expected);
+  const NamedTensors actual = losses_of(*training.model, Uploader(gpu().device()).upload(batch));
+  for (const auto& [name, expected] : losses_of(*on_cpu, batch))
+    EXPECT_NEAR(tensor_named(actual, name).item<double>(), expected.item<double>(), 1e-4 * expected.item<double>())
+        << name;
 
   const auto metrics_of = [&](const std::shared_ptr<Model>& model) {
     ModelPredictor predictor(model);
@@ -260,12 +261,12 @@ TEST(Nccl, SumsAndAveragesOnEveryGpuOfTheMachine) {
     torch::nn::Module module;
     const at::Device own(at::kCUDA, static_cast<c10::DeviceIndex>(ranks.rank()));
     const at::Tensor weight = module.register_parameter("weight", at::ones({3}, own));
-    ranks.make_reducer(module)->backward(weight.sum() * ranks.rank());
+    ranks.make_reducer(module)->backward(weight.sum() * (ranks.rank() + 1));
     return std::pair(ranks.total(1), weight.grad()[0].item<double>());
   };
   for (const auto& [total, gradient] : on_ranks(size, work, {gpu().device(), 120})) {
     EXPECT_EQ(total, size);
-    EXPECT_NEAR(gradient, (size - 1) / 2.0, 1e-6);
+    EXPECT_NEAR(gradient, (size + 1) / 2.0, 1e-6);
   }
 }
 

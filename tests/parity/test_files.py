@@ -44,6 +44,15 @@ def test_tensorboard_reads_the_events_and_status_json_agrees(results):
     assert [event.value for event in events.Scalars("val/top1")] == pytest.approx(validations)
 
 
+def test_tensorboard_drops_the_steps_that_a_crash_lost(fovea, shapes_spec, tmp_path):
+    fovea("train", "-e", shapes_spec, "-r", tmp_path)
+    (tmp_path / "checkpoints/last.safetensors").unlink()
+    fovea("train", "-e", shapes_spec, "-r", tmp_path)
+    events = EventAccumulator(str(tmp_path / "tensorboard")).Reload()
+    assert len(list((tmp_path / "tensorboard").iterdir())) == 2
+    assert [event.step for event in events.Scalars("train/loss")] == list(range(1, 9))
+
+
 @pytest.mark.parametrize("zipped", [True, False])
 @pytest.mark.parametrize("protocol", [2, 4])
 def test_state_dicts_of_torch_save(probe, tmp_path, zipped, protocol):

@@ -27,6 +27,10 @@ void commit_fault(const std::string& fault) {
   }
   if (fault == "segfault") write_through_null();
   if (fault == "abort") std::terminate();
+  if (fault == "no_memory_to_throw") {
+    errno = ENOMEM;
+    std::terminate();
+  }
   if (fault == "exit") _exit(3);
   if (fault == "gpu_memory")
     C10_THROW_ERROR(OutOfMemoryError, "CUDA out of memory. Tried to allocate 2.00 GiB. If reserved but unallocated");
@@ -37,6 +41,7 @@ class FaultyFormat : public FolderFormat {
   Records read(const std::vector<Source>& sources, const DatasetOptions& options,
                const std::optional<ClassTable>& classes, Problems& problems) const override {
     Records records = FolderFormat::read(sources, options, classes, problems);
+    if (!sources.at(0).is_training()) return records;
     records.items.front().read_mask = [] {
       commit_fault(environment_variable("FAULT").value_or(""));
       return cv::Mat();

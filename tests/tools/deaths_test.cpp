@@ -56,6 +56,7 @@ TEST_F(Deaths, ASegfaultOnALoaderThreadHasABacktrace) {
 TEST_F(Deaths, AbortsExitsAndFailedAllocationsAreExplained) {
   expect_failure(train_with_fault("abort"), 128 + SIGABRT, "Fovea crashed with signal 6");
   expect_failure(train_with_fault("exit"), 1, "ended by a library that it uses, with status 3");
+  expect_failure(train_with_fault("no_memory_to_throw"), 1, "ran out of memory");
   const Finished on_host = train_with_fault("host_memory");
   expect_failure(on_host, 1, "out of memory");
   EXPECT_MENTIONS(on_host.err, "dataset.cache_gb");

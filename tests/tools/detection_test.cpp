@@ -36,14 +36,18 @@ TEST_P(EveryDetector, LearnsAndItsExportAndItsResultsScoreAsItsCheckpoint) {
   EXPECT_EQ(Image::open(folder_ / "out/overlays/0007.jpg").size(), cv::Size(256, 192));
   if (GetParam() == "detectnet") return;
 
-  succeeded({"export", "-e", "spec.yaml", "model.nms.score_threshold=0.5"});
-  OnnxPredictor exported(folder_ / "run/export/model.onnx");
   const cv::Mat picture = Image::open(folder_ / "images/0000.jpg").resample({96, 64});
   const at::Tensor busy = at::from_blob(picture.data, {1, 64, 96, 3}, at::kByte).permute({0, 3, 1, 2});
   const at::Tensor blank = at::full_like(busy, 60);
+  const at::Tensor scores =
+      tensor_named(OnnxPredictor(folder_ / "run/export/model.onnx").predict(at::cat({blank, busy})), "scores");
+  const auto between_their_best = scores.amax(1).mean().item<double>();
+  succeeded({"export", "-e", "spec.yaml", fmt::format("model.nms.score_threshold={}", between_their_best)});
+  OnnxPredictor exported(folder_ / "run/export/model.onnx");
   EXPECT_EQ(tensor_named(exported.predict(blank), "count").item<int>(), 0);
   const at::Tensor counts = tensor_named(exported.predict(at::cat({blank, busy})), "count");
   EXPECT_EQ(counts[0].item<int>(), 0);
+  EXPECT_GT(counts[1].item<int>(), 0);
   EXPECT_EQ(counts[1].item<int>(), tensor_named(exported.predict(busy), "count").item<int>());
 }
 
@@ -92,6 +96,7 @@ TEST_F(DetectionRun, InferTakesVideosAndWritesKittiFilesThatAreLabels) {
     VideoWriter video(folder_ / "clips/shapes.mp4", 10);
     for (int frame = 0; frame < 11; ++frame)
       video.write(Image::open(folder_ / fmt::format("images/000{}.jpg", frame % 8)).pixels());
+    video.finish();
   }
   folder_.write("clips/broken.mp4", "no video");
   const Finished mixed = fovea({"infer", "-e", "spec.yaml", "-i", "clips", "-o", "frames"});
@@ -109,10 +114,19 @@ TEST_F(DetectionRun, InferTakesVideosAndWritesKittiFilesThatAreLabels) {
   EXPECT_MENTIONS(fovea({"infer", "-e", "spec.yaml", "-i", "images", "-o", "."}).err,
                   "labels exists, and 'fovea infer' did not write it");
   succeeded({"infer", "-e", "spec.yaml", "-i", "images", "-o", "out"});
-  std::filesystem::last_write_time(
-      folder_ / "out/labels/0003.txt",
-      std::filesystem::last_write_time(folder_ / "out/predictions.json") + std::chrono::seconds(9));
-  EXPECT_MENTIONS(fovea({"infer", "-e", "spec.yaml", "-i", "images", "-o", "out"}).err, "0003.txt has changed since");
+  const std::string label = read_file(folder_ / "out/labels/0003.txt");
+  folder_.write("out/labels/0003.txt", "corrected");
+  EXPECT_MENTIONS(fovea({"infer", "-e", "spec.yaml", "-i", "images", "-o", "out"}).err, "0003.txt: has changed since");
+
+  // As the first release left it, with a file of the user's among the labels.
+  const auto earlier = last_write_time(folder_ / "out/predictions.json");
+  last_write_time(folder_.write("out/labels/0003.txt", label), earlier);
+  last_write_time(folder_.write("out/labels/mine.txt", "mine"), earlier);
+  folder_.write("out/.fovea-infer", "");
+  expect_refusal({"infer", "-e", "spec.yaml", "-i", "clips/broken.mp4", "-o", "out"}, "the earlier results stay");
+  EXPECT_MENTIONS(succeeded({"infer", "-e", "spec.yaml", "-i", "images/0000.jpg", "-o", "out"}).err,
+                  "removed 14 files");
+  EXPECT_EQ(read_file(folder_ / "out/labels/mine.txt"), "mine");
 }
 
 TEST_F(DetectionRun, CocoResultsCarryTheOriginalIds) {

@@ -106,7 +106,7 @@ TEST_F(Resume, AFinishedRunSaysSoExtendsAndRefusesAnotherSpec) {
                   R"(dataset.class_map.cross: null -> "square")");
 
   const Finished extended = train({"train.epochs=3", "dataset.val.images=train"});
-  EXPECT_MENTIONS(extended.err, "the validation images have changed");
+  EXPECT_MENTIONS(extended.err, "the validation images or labels have changed");
   EXPECT_MENTIONS(extended.err, "train.epochs: 2 -> 3");
   EXPECT_MENTIONS(extended.out, "finished 12 steps");
 }
@@ -118,6 +118,8 @@ TEST_F(Resume, ALoneBestCheckpointIsReplacedOnlyByTheRunThatDiedBeforeItsFirstSa
   const Finished refused = train({"seed=1"});
   EXPECT_EQ(refused.status, 2);
   EXPECT_MENTIONS(refused.err, "best.safetensors would be replaced");
+  EXPECT_EQ(train(recipe).status, 2) << "it had finished";
+  std::filesystem::remove(folder_ / "run/status.json");
   EXPECT_EQ(train(recipe).status, 0);
 }
 

@@ -1,5 +1,6 @@
 #include <fovea/core/base/json.h>
 #include <fovea/tests/support/support.h>
+#include <fovea/tools/report/watched_figures.h>
 #include <fovea/tools/spec/spec.h>
 #include <fovea/tools/tao/import.h>
 #include <fovea/tools/tao/mounts.h>
@@ -41,6 +42,7 @@ TEST_F(TaoSamples, DetectNets) {
                       {"model.loss.classes.cyclist.class_weight", "8"},
                       {"model.loss.classes.car.foreground_weight", "0.05"},
                       {"model.clustering.classes.pedestrian.eps", "0.23"},
+                      {"model.clustering.classes.pedestrian.min_samples", "1"},
                       {"model.clustering.classes.pedestrian.coverage_threshold", "0.0075"},
                       {"model.coverage.classes.car.radius", "[0.4, 0.4]"},
                       {"model.evaluation.classes.car.iou", "0.7"},
@@ -158,6 +160,78 @@ TEST_F(OwnTaoSpec, OlderFieldsAndOtherSpellingsImport) {
                       {"model.loss.box", "0.8"},
                       {"model.loss.type", "\"focal\""},
                       {"model.pretrained", "\"timm/mobilenetv2_100.ra_in1k\""}});
+}
+
+/// Against TAO's formula for the rate, as a function of the share of the run that is done.
+void expect_rates(const ImportedSpec& imported, const std::function<double(double)>& taos, double tolerance = 1e-9) {
+  constexpr int64_t steps = 3000;
+  const TrainOptions train = imported.checked_spec().train;
+  for (const int64_t step : {0, 10, 29, 150, 299, 310, 999, 1010, 1700, 2010, 2999}) {
+    const double expected = taos(static_cast<double>(step) / steps);
+    EXPECT_NEAR(train.optimizer.lr.value() * rate_factor(train.schedule, step, steps), expected, tolerance * taos(0.1))
+        << "step " << step;
+  }
+}
+
+TEST_F(OwnTaoSpec, SchedulesFollowTaosFormulas) {
+  const auto classifier = [&](const std::string& rates) {
+    return imported("train_config { train_dataset_path: 'a' lr_config { " + rates + " } }");
+  };
+  expect_rates(classifier("step { learning_rate: 0.006 step_size: 10 gamma: 0.1 }"),
+               [](double done) { return 0.006 * std::pow(0.1, done / 0.1); });
+  expect_rates(classifier("cosine { learning_rate: 0.05 min_lr_ratio: 0.2 soft_start: 0.1 }"), [](double done) {
+    return 0.01 + 0.04 * (done < 0.1 ? done / 0.1 : (1 + std::cos(std::numbers::pi * (done - 0.1))) / 2);
+  });
+  expect_rates(
+      classifier("soft_anneal { learning_rate: 0.05 soft_start: 0.1 annealing_points: [0.5] annealing_divider: 4 }"),
+      [](double done) { return done < 0.1   ? std::lerp(3e-4, 0.05, done / 0.1)
+                               : done > 0.5 ? 0.0125
+                                            : 0.05; });
+  expect_rates(imported("ssd_config {} training_config { learning_rate { soft_start_annealing_schedule { "
+                        "min_learning_rate: 1e-4 max_learning_rate: 1e-2 soft_start: 0.1 annealing: 0.5 } } }"),
+               [](double done) { return 1e-4 * std::pow(100, std::min({done / 0.1, 1.0, (1 - done) / 0.5})); });
+
+  const auto segformer = [&](const std::string& policy) {
+    return imported(
+        "dataset: {segment: {root_dir: /data}}\ntrain: {num_epochs: 300, optim: {lr: 0.001, policy: " + policy + "}}");
+  };
+  expect_rates(segformer("step"), [](double done) { return 0.001 * std::pow(0.1, std::floor(3 * done)); });
+  // TAO's decay is one step longer than the run, which is a 3,000th of the rate here.
+  expect_rates(
+      segformer("linear"),
+      [](double done) {
+        return 0.001 * (done < 0.01 ? std::lerp(1e-6, 1.0, done / 0.01) : 1 - (3000 * done - 30) / 2971);
+      },
+      4e-4);
+  expect_values(segformer("linear"), {{"train.sync_batch_norm", "true"}});
+  EXPECT_EQ(segformer("linear").checked_spec().train.optimizer.groups.at(0).lr_scale, 10);
+}
+
+TEST_F(OwnTaoSpec, FieldsMeanWhatTheyMeanInTao) {
+  expect_values(imported("ssd_config {}"), {{"train.lr_per_process", "true"}, {"dataset.score_hard_objects", "false"}});
+  const auto with_ratios = [&](const std::string& ratios) {
+    return imported("model_config { anchor_box_config { scale: 64 " + ratios + " } }");
+  };
+  expect_values(with_ratios("ratio: 1 ratio: 0.25"),
+                {{"model.rpn.anchor_ratios", "[1, 4]"}, {"train.lr_per_process", "true"}});
+  expect_values(with_ratios("ratio: 1 ratio: 0.5 ratio: 2"), {{"model.rpn.anchor_ratios", "[1, 0.5, 2]"}});
+  expect_values(
+      imported("maskrcnn_config {} total_steps: 500 num_epochs: 3 num_examples_per_epoch: 100 l1_weight_decay: 0.5"),
+      {{"train.epochs", "3"},
+       {"train.steps", "null"},
+       {"train.optimizer.l1", "0.25"},
+       {"train.lr_per_process", "false"}});
+}
+
+TEST(TaoStatus, HasTaosKeysAndScales) {
+  const auto kpi_of = [](const char* network) {
+    const Spec spec = spec_from_tree(Tree::map({{"results_dir", "."}, {"model", Tree::map({{"type", network}})}}));
+    return watched_scores({1, {{"voc_ap", 0.5}, {"box_ap50", 0.25}, {"mask_ap", 0.125}}}, spec).at("kpi");
+  };
+  EXPECT_EQ(kpi_of("ssd").at("mean average precision").number(), 0.5);
+  EXPECT_EQ(kpi_of("detectnet").at("mean average precision").number(), 50);
+  EXPECT_EQ(kpi_of("mask_rcnn").at("AP50").number(), 0.25);
+  EXPECT_EQ(kpi_of("mask_rcnn").at("mask_AP").number(), 0.125);
 }
 
 TEST_F(OwnTaoSpec, MistakesNameTheirLine) {

@@ -5,9 +5,26 @@
 #include <fovea/tools/cli/arguments.h>
 #include <fovea/tools/cli/reply.h>
 #include <fovea/tools/tao/own_files.h>
+#include <fovea/tools/workflows/model_checks.h>
 #include <fovea/tools/workflows/read_spec.h>
 
 namespace fovea::cli {
+namespace {
+
+bool is_override_among_inputs(const std::vector<std::string>& inputs, size_t index) {
+  std::error_code ignored;
+  return index > 0 && inputs[index].find('=') != std::string::npos && !std::filesystem::exists(inputs[index], ignored);
+}
+
+}  // namespace
+
+std::vector<Path> Arguments::input_paths() const {
+  std::vector<Path> paths;
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    if (!is_override_among_inputs(inputs, index)) paths.push_back(path(inputs[index], "-i"));
+  }
+  return paths;
+}
 
 Path Arguments::path(const std::string& written, const char* flag) const {
   if (trim(written).empty()) throw InputError(fmt::format("{} is empty, but must be a path", flag));
@@ -21,6 +38,9 @@ Overrides Arguments::all_overrides() const {
   std::vector<std::string> ids;
   // --gpu_index takes every word up to the next flag, overrides included.
   for (const std::string& word : gpu_index) (word.find('=') == std::string::npos ? ids : written).push_back(word);
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    if (is_override_among_inputs(inputs, index)) written.push_back(inputs[index]);
+  }
   if (results_dir) words.push_back(text_override("results_dir", mounts.mapped(*results_dir)));
   if (!ids.empty()) words.push_back(fmt::format("train.gpu_ids=[{}]", fmt::join(ids, ",")));
   if (gpus || !ids.empty())
@@ -69,8 +89,11 @@ Path Arguments::model_path(const std::optional<Spec>& given) const {
 
 LoadedModel Arguments::load_model(const std::optional<Spec>& given, at::Device device) const {
   const std::optional<ImportedSpec> imported = tao_spec();
-  return fovea::load_model(model_path(given), device, imported ? imported->model_overrides() : all_overrides(),
-                           given ? given->key : key);
+  LoadedModel loaded = fovea::load_model(
+      model_path(given), device, imported ? imported->model_overrides() : all_overrides(), given ? given->key : key);
+  require_honoured_overrides(imported ? imported->own_overrides : all_overrides(), given ? *given : spec_for(loaded),
+                             loaded);
+  return loaded;
 }
 
 Spec Arguments::spec_for(const LoadedModel& loaded) const {

@@ -27,10 +27,11 @@ struct Arguments {
   std::optional<std::string> results_dir;
   std::vector<std::string> overrides;
   std::optional<std::string> model;
-  std::optional<std::string> input;
+  std::vector<std::string> inputs;
   std::optional<std::string> output;
   std::optional<std::string> predictions;
   std::optional<double> threshold;
+  std::vector<std::string> score_thresholds;
   std::optional<std::string> split;
   std::string network = "classification";
   std::vector<std::string> names;
@@ -95,6 +96,8 @@ struct Arguments {
   /// -m, or else the model that a spec of TAO's names, or the run's best checkpoint.
   Path model_path(const std::optional<Spec>& given) const;
   LoadedModel load_model(const std::optional<Spec>& given, at::Device device = at::kCPU) const;
+  /// -i takes every word up to the next flag. These are the ones that are no overrides.
+  std::vector<Path> input_paths() const;
   /// Without -e, the overrides go over the defaults for the model's network, so that a misspelt one is still an error.
   Spec spec_for(const LoadedModel& loaded) const;
 };

@@ -42,9 +42,11 @@ void add_model_option(CLI::App& app, Arguments& arguments, const std::string& he
 void no_options(CLI::App&, Arguments&) {}
 
 void init_options(CLI::App& app, Arguments& arguments) {
-  app.add_option("network", arguments.network, "classification, segformer, ssd, detectnet, faster_rcnn or mask_rcnn")
+  app.add_option(
+         "network", arguments.network,
+         "classification, segformer, ssd, detectnet, faster_rcnn or mask_rcnn; left out, the first that suits the data")
       ->required();
-  app.add_option("data", arguments.input, "The dataset's folder")->type_name("DIR")->required();
+  app.add_option("data", arguments.inputs, "The dataset's folder")->type_name("DIR")->expected(0, 1);
   app.add_option("-o,--output", arguments.output, "Write the spec here instead of printing it")->type_name("SPEC");
 }
 
@@ -58,7 +60,9 @@ void train_options(CLI::App& app, Arguments& arguments) {
 void check_options(CLI::App& app, Arguments& arguments) { add_spec_options(app, arguments, /*required=*/true); }
 
 void evaluate_options(CLI::App& app, Arguments& arguments) {
-  add_spec_options(app, arguments, /*required=*/true);
+  add_spec_options(app, arguments, /*required=*/false);
+  app.add_option("-o,--output", arguments.output, "A folder or a .json file; by default evaluate/ in the run's folder")
+      ->type_name("PATH");
   add_model_option(app, arguments, "A checkpoint or an ONNX file; by default the run's best checkpoint");
   app.add_option("--predictions", arguments.predictions, "Score a COCO results file instead of a model")
       ->type_name("FILE")
@@ -70,12 +74,13 @@ void evaluate_options(CLI::App& app, Arguments& arguments) {
 void infer_options(CLI::App& app, Arguments& arguments) {
   add_spec_options(app, arguments, /*required=*/false);
   add_model_option(app, arguments, "A checkpoint or an ONNX file; with -e, by default the run's best");
-  app.add_option("-i,--input", arguments.input, "An image, a video or a folder")->type_name("PATH");
+  app.add_option("-i,--input", arguments.inputs, "Images, videos or folders")->type_name("PATH");
   app.add_option("-o,--output", arguments.output, "The folder for the results; with -e, by default infer/ in the run's")
       ->type_name("DIR");
-  app.add_option("-t,--threshold", arguments.threshold, "The least score of a detection; 0.3 by default")
+  app.add_option("-t,--threshold", arguments.score_thresholds,
+                 "The least score of a detection, 0.3 by default; NAME=SCORE sets one class's")
       ->type_name("SCORE")
-      ->check(CLI::NonNegativeNumber);
+      ->allow_extra_args(false);
   app.add_flag("--no-overlays", arguments.no_overlays, "Do not draw the results");
 }
 
@@ -199,7 +204,7 @@ std::span<const Command> commands() {
       Command{"evaluate", "Score a checkpoint or an ONNX file", evaluate, evaluate_options},
       Command{"infer", "Predict on images and videos, and draw overlays", infer, infer_options},
       Command{"prune", "Remove channels from a checkpoint", prune, prune_options},
-      Command{"export", "Write ONNX, and prove it against the checkpoint", export_model, export_options},
+      Command{"export", "Write ONNX, and verify it against the checkpoint", export_model, export_options},
       Command{"convert", "Build a TensorRT engine with trtexec", convert, convert_options},
       Command{"import-spec", "Print a spec of TAO's as Fovea's", import_spec, import_options},
       Command{"dataset-convert", "Convert labels between KITTI, VOC, COCO and TFRecords", dataset_convert,

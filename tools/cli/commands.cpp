@@ -1,5 +1,7 @@
 #include <iostream>
+#include <set>
 
+#include <c10/util/ScopeExit.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -18,6 +20,7 @@
 #include <fovea/tools/cli/ranks.h>
 #include <fovea/tools/cli/reply.h>
 #include <fovea/tools/cli/supervisor.h>
+#include <fovea/tools/init/dataset_layout.h>
 #include <fovea/tools/report/console.h>
 #include <fovea/tools/report/status_file.h>
 #include <fovea/tools/report/watched_figures.h>
@@ -28,13 +31,14 @@
 #include <fovea/tools/workflows/demo.h>
 #include <fovea/tools/workflows/dry_run.h>
 #include <fovea/tools/workflows/evaluate.h>
+#include <fovea/tools/workflows/evaluation_files.h>
 #include <fovea/tools/workflows/infer.h>
 #include <fovea/tools/workflows/info.h>
 #include <fovea/tools/workflows/init.h>
 #include <fovea/tools/workflows/model_checks.h>
 #include <fovea/tools/workflows/predictions.h>
 #include <fovea/tools/workflows/read_spec.h>
-#include <fovea/tools/workflows/scoring.h>
+#include <fovea/tools/workflows/run_folder.h>
 #include <fovea/tools/workflows/train.h>
 
 namespace fovea::cli {
@@ -50,12 +54,42 @@ Split split_of(const Arguments& arguments, const Spec& spec) {
 }
 
 /// A spec of TAO's may name the images.
-Path input_of(const Arguments& arguments, const std::optional<Spec>& spec) {
-  if (arguments.input) return arguments.path(*arguments.input, "-i");
+Path first_input_of(const Arguments& arguments, const std::optional<Spec>& spec) {
+  if (!arguments.inputs.empty()) return arguments.input_paths().at(0);
   const auto imported = arguments.tao_spec();
   if (imported && imported->inference_images) return *imported->inference_images;
   if (imported && spec && !spec->dataset.test.empty()) return spec->dataset.sources(Split::test)[0].images;
   throw InputError("--input is required", "give -i an image, a video or a folder");
+}
+
+void read_thresholds(const Arguments& arguments, const LoadedModel& model, InferOptions& options) {
+  for (const std::string& word : arguments.score_thresholds) {
+    const size_t equals = word.rfind('=');
+    const std::optional<double> score = parse_number(word.substr(equals + 1));
+    if (!score || *score < 0)
+      throw InputError(fmt::format("--threshold is '{}', but must be a score such as 0.5, or NAME=0.5", word));
+    const std::string task = model.network->task();
+    if (*score > 0 && (task == "classification" || task == "segmentation"))
+      throw InputError(fmt::format("--threshold is for detectors, but {} is a model for {}", model.path.string(), task),
+                       "leave it out; predictions.json has the scores to filter by");
+    (equals == std::string::npos ? options.threshold : options.class_thresholds[word.substr(0, equals)]) = *score;
+  }
+}
+
+/// Without a spec, `infer` reads no dataset and is one process.
+void warn_of_overrides_of_the_data(const Arguments& arguments) {
+  for (const std::string& word : arguments.all_overrides()) {
+    const bool is_read = word.starts_with("dataset.follow_file_links=") || word.starts_with("train.gpu_ids=");
+    if (!is_read && (word.starts_with("dataset.") || word.starts_with("train.")))
+      log::warn("'{}' has no effect on infer", word);
+  }
+}
+
+/// -r alone names a run, whose resolved spec is in its folder.
+Arguments with_spec_of_run(Arguments arguments) {
+  if (!arguments.results_dir) throw InputError("a spec is needed", "give -e SPEC, or -r with a run's folder");
+  arguments.spec = resolved_spec_in(arguments.path(*arguments.results_dir, "-r"));
+  return arguments;
 }
 
 int rehearse(const Spec& spec) {
@@ -87,9 +121,9 @@ Tree summary_of(const TrainResult& result, const Spec& spec) {
                     {"results_dir", spec.results_dir.string()}});
 }
 
-int show_metrics(const Metrics& metrics, const Spec& spec) {
+int show_metrics(const Metrics& metrics, const Path& written) {
   std::cout << metrics_table(metrics);
-  reply_result(Tree::map({{"metrics", metrics_path(spec).string()}}));
+  reply_result(Tree::map({{"metrics", written.string()}}));
   return 0;
 }
 
@@ -111,13 +145,23 @@ void print_or_write(const Arguments& arguments, const std::string& spec) {
   }
   const Path output = arguments.path(*arguments.output, "-o");
   if (exists(output)) throw InputError(output.string() + ": exists, and is not replaced", "choose a new name with -o");
+  AtomicFile::remove_leftovers(std::filesystem::absolute(output).parent_path());
   write_file(output, spec);
   std::cout << output.string() << '\n';
 }
 
 int init(const Arguments& arguments) {
-  const std::string spec =
-      initial_spec(arguments.network, arguments.path(arguments.input.value(), "the data's folder"));
+  // It reads the data several times, and says each thing once.
+  const log::Sink usual = log::set_sink({});
+  const auto restore = c10::make_scope_exit([&] { log::set_sink(usual); });
+  log::set_sink([&usual, said = std::set<std::string>()](log::Level level, std::string_view message) mutable {
+    if (said.emplace(message).second && usual) usual(level, message);
+  });
+  const bool names_network = !arguments.inputs.empty();
+  if (!names_network && !exists(Path(arguments.network)))
+    throw InputError(fmt::format("'{}' is no folder of data", arguments.network), "write: fovea init [NETWORK] DIR");
+  const Path data = arguments.path(names_network ? arguments.inputs[0] : arguments.network, "the data's folder");
+  const std::string spec = initial_spec(names_network ? arguments.network : network_for_layout(data), data);
   print_or_write(arguments, spec);
   reply_result(parse_yaml(spec, {}));
   return 0;
@@ -163,28 +207,32 @@ int check(const Arguments& arguments) {
 }
 
 int evaluate(const Arguments& arguments) {
+  if (!arguments.spec) return evaluate(with_spec_of_run(arguments));
   const Spec spec = arguments.read_spec().value();
   const Split split = split_of(arguments, spec);
-  if (arguments.predictions)
-    return show_metrics(evaluate_predictions(spec, arguments.path(*arguments.predictions, "--predictions"), split),
-                        spec);
+  const auto output = arguments.output ? std::optional(arguments.path(*arguments.output, "-o")) : std::nullopt;
+  if (arguments.predictions) {
+    const Path predictions = arguments.path(*arguments.predictions, "--predictions");
+    return show_metrics(evaluate_predictions(spec, predictions, split, output), metrics_path(spec, output));
+  }
   if (spec.train.num_gpus > 1) arguments.model_path(spec);  // so that its absence is said once, and not by every rank
   return run_on_all_ranks(spec, arguments.command_line, /*keeps_status=*/false, [&](Job& job) {
     log::info("device: {}", job.device.description);
-    const Metrics metrics = fovea::evaluate(spec, arguments.load_model(spec, job.device.device), split, job);
+    const Metrics metrics = fovea::evaluate(spec, arguments.load_model(spec, job.device.device), split, job, output);
     if (!job.ranks->is_first()) return 0;
-    tell_watchers(arguments, watched_scores(metrics, spec.train.best_metric.value_or("")));
-    return show_metrics(metrics, spec);
+    tell_watchers(arguments, watched_scores(metrics, spec));
+    return show_metrics(metrics, metrics_path(spec, output));
   });
 }
 
 int infer(const Arguments& arguments) {
   std::optional<Spec> spec = arguments.read_spec();
-  const Path input = input_of(arguments, spec);
+  const Path input = first_input_of(arguments, spec);
   if (!arguments.output && !spec) throw InputError("--output is required", "give -o a folder for the results");
   const LoadedModel model = arguments.load_model(spec);
   if (spec) warn_of_model_differences(*spec, model);
   if (!spec) spec = arguments.spec_for(model);
+  if (!arguments.spec) warn_of_overrides_of_the_data(arguments);
   LoadedModel placed = model;
   if (model.model) {
     const ChosenDevice device = choose_device(spec->device, spec->train.gpu_ids.empty() ? 0 : spec->train.gpu_ids[0]);
@@ -195,16 +243,17 @@ int infer(const Arguments& arguments) {
     log::info("device: cpu, where ONNX Runtime runs");
   }
   const Path output = arguments.output ? arguments.path(*arguments.output, "-o") : spec->results_dir / "infer";
-  fovea::infer(placed,
-               {.input = input,
-                .output = output,
-                .overlays = !arguments.no_overlays,
-                .follow_file_links = spec->dataset.follow_file_links,
-                .threshold = arguments.threshold.value_or(InferOptions().threshold),
-                .image_ids = coco_image_ids(*spec)},
-               [](const std::string& image, const std::string& summary) {
-                 std::cout << printable_line(image) << '\t' << summary << '\n';
-               });
+  InferOptions options{.input = input,
+                       .output = output,
+                       .overlays = !arguments.no_overlays,
+                       .follow_file_links = spec->dataset.follow_file_links,
+                       .image_ids = coco_image_ids(*spec)};
+  if (const std::vector<Path> all = arguments.input_paths(); all.size() > 1)
+    options.more_inputs.assign(all.begin() + 1, all.end());
+  read_thresholds(arguments, model, options);
+  fovea::infer(placed, options, [](const std::string& image, const std::string& summary) {
+    std::cout << printable_line(image) << '\t' << summary << '\n';
+  });
   reply_result(Tree::map({{"output", output.string()}}));
   return 0;
 }
@@ -251,7 +300,7 @@ int demo(const Arguments& arguments) {
   step(evaluate, "evaluate" + spec_flag, with_spec);
   step(export_model, "export" + spec_flag, with_spec);
   const Arguments to_infer{
-      .key = arguments.key, .model = onnx, .input = files.unseen_images, .output = folder / "infer"};
+      .key = arguments.key, .model = onnx, .inputs = {files.unseen_images}, .output = folder / "infer"};
   step(infer,
        fmt::format("infer -m {} -i {} -o {}", onnx.string(), files.unseen_images.string(), (folder / "infer").string()),
        to_infer);

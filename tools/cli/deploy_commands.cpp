@@ -89,7 +89,6 @@ int export_model(const Arguments& arguments) {
   const ExportOptions options = export_options_of(arguments);
   std::optional<Spec> spec = arguments.read_spec();
   const LoadedModel model = arguments.load_model(spec);
-  if (!spec) arguments.spec_for(model);
   Path output = spec ? spec->results_dir / "export" / "model.onnx" : default_export_path(model.path);
   if (arguments.output) output = arguments.path(*arguments.output, "-o");
   if (!spec && options.precision == ExportPrecision::int8 && model.model) {
@@ -122,7 +121,6 @@ int prune(const Arguments& arguments) {
   options.min_filters = given.min_filters.value_or(options.min_filters);
   const std::optional<Spec> spec = arguments.read_spec();
   LoadedModel model = arguments.load_model(spec);
-  if (!spec) arguments.spec_for(model);
   const Path output = arguments.path(arguments.output.value(), "-o");
   const PruneReport report =
       prune_checkpoint(model, output, options, spec ? &*spec : nullptr, spec ? spec->key : arguments.key);

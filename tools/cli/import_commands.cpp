@@ -14,6 +14,11 @@ Spec spec_of_flags(const Arguments& arguments) {
   const Arguments::Labels& given = arguments.labels;
   if (!given.from || !given.labels)
     throw InputError("there is nothing to convert", "give -e SPEC, or --from FORMAT with --images and --labels");
+  std::vector<std::string> of_objects = formats().names();
+  std::erase_if(of_objects, [](const std::string& name) {
+    return std::ranges::count(formats().make(name)->tasks(), "detection") == 0;
+  });
+  detail::read_name(Tree(*given.from), "--from", of_objects);
   Tree source = Tree::map({{"labels", arguments.path(*given.labels, "--labels").string()}});
   if (given.images) source.add("images", arguments.path(*given.images, "--images").string());
   if (given.list) source.add("list", arguments.path(*given.list, "--list").string());

@@ -97,6 +97,7 @@ int main(int argc, char** argv, const std::string& command) {
   const pid_t first_process = getpid();
   bool is_in_taos_form = false;
   const int status = reporting_errors([&] {
+    cli::open_closed_streams();
     cli::stop_with_caller();
     std::vector<std::string> words = cli::take_key(argc, argv);
     if (const auto translated = command.empty() ? cli::translate_tao_command(words) : std::nullopt) {

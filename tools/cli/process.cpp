@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include <ATen/Parallel.h>
+#include <fcntl.h>
 #include <malloc.h>
 #include <opencv2/core/utility.hpp>
 #include <opencv2/core/utils/logger.hpp>
@@ -68,6 +69,12 @@ bool is_ignored(int signal_number) {
 
 void use_threads(int count) {
   if (!environment_variable("OMP_NUM_THREADS")) at::set_num_threads(count);
+}
+
+void open_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR);  // which takes the lowest free number
+  }
 }
 
 void prepare_process() {

@@ -36,4 +36,7 @@ int exit_status_of(const std::exception& error);
 /// Prints the error, and returns its exit status.
 int report(const std::exception& error);
 
+/// Puts /dev/null in the place of each closed standard stream, where the next file would get what is printed.
+void open_closed_streams();
+
 }  // namespace fovea::cli

@@ -1,5 +1,6 @@
 #include <array>
 #include <atomic>
+#include <cerrno>
 #include <climits>
 #include <csignal>
 #include <iostream>
@@ -37,6 +38,7 @@ struct Notes {
   int rank = -1;
   bool explained = false;
   bool rank_crashed = false;
+  bool lacked_memory = false;
   std::atomic_flag tracing;
   int depth = 0;
   std::array<void*, 48> frames{};  ///< the worker is a fork, so its addresses are the supervisor's too
@@ -56,9 +58,16 @@ void keep_backtrace(int number) {
 
 std::terminate_handler usual_terminate = nullptr;
 
+[[noreturn]] void end_for_lack_of_memory() {
+  notes->lacked_memory = true;
+  _exit(1);
+}
+
 // After a fault in a kernel, every call of CUDA repeats that error. Unwinding then frees tensors whose deleters call
-// CUDA and throw, which ends the process here, and the error that they met is the one to report.
-[[noreturn]] void end_with_gpu_error() {
+// CUDA and throw, which ends the process here, and the error that they met is the one to report. An allocation
+// that fails where nothing may throw ends here too.
+[[noreturn]] void end_with_known_error() {
+  if (errno == ENOMEM && !std::current_exception()) end_for_lack_of_memory();  // there was none for the exception
   try {
     if (const std::exception_ptr failure = std::current_exception()) std::rethrow_exception(failure);
   } catch (const std::exception& error) {
@@ -67,6 +76,7 @@ std::terminate_handler usual_terminate = nullptr;
       first_line.copy(notes->gpu_error.data(), notes->gpu_error.size() - 1);
       _exit(1);
     }
+    if (hint_of(error) == host_memory_hint) end_for_lack_of_memory();
   } catch (...) {
     usual_terminate();
   }
@@ -78,7 +88,7 @@ void become_worker(pid_t supervisor) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != supervisor) _exit(1);
   backtrace(notes->frames.data(), 1);  // the first call loads a library, which a handler must not
-  usual_terminate = std::set_terminate(end_with_gpu_error);
+  usual_terminate = std::set_terminate(end_with_known_error);
   static std::array<char, 1 << 17> spare_stack;
   const stack_t stack{.ss_sp = spare_stack.data(), .ss_size = spare_stack.size()};
   sigaltstack(&stack, nullptr);
@@ -132,9 +142,12 @@ std::optional<int> conclude(const Ending& ending, bool killed_for_memory, int re
 
   const std::string who = notes->rank < 0 ? "Fovea" : fmt::format("rank {}", notes->rank);
   const bool can_resume = notes->results_dir[0] != '\0';
-  const Death death = notes->gpu_error[0] != '\0'
-                          ? explain_gpu_error(who, notes->gpu_error.data(), can_resume)
-                          : explain_death(who, ending.wait_status, {ending.peak_bytes, killed_for_memory}, can_resume);
+  const Death death =
+      notes->lacked_memory
+          ? Death{RunError(who + " ran out of memory: the system refused an allocation", host_memory_hint), 1, false}
+      : notes->gpu_error[0] != '\0'
+          ? explain_gpu_error(who, notes->gpu_error.data(), can_resume)
+          : explain_death(who, ending.wait_status, {ending.peak_bytes, killed_for_memory}, can_resume);
   const bool restarts = may_restart && death.is_crash;
   const std::string trace = describe_backtrace(std::span(notes->frames).first(notes->depth));
   record(death, trace);

@@ -1,7 +1,9 @@
 #include <bit>
 
+#include <fovea/core/base/cipher.h>
 #include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/log.h>
+#include <fovea/core/base/text.h>
 #include <fovea/tools/deploy/companions.h>
 
 namespace fovea {
@@ -9,8 +11,9 @@ namespace fovea {
 namespace {
 
 /// Whether the plain names in its folder are free, or this export's from before.
-bool has_plain_names(const Path& onnx, const std::string& labels) {
+bool has_plain_names(const Path& onnx, const std::string& labels, const Outputs& outputs) {
   const Path folder = onnx.parent_path();
+  if (outputs.is_listed(folder / "nvinfer_config.txt") || outputs.is_listed(folder / "build_engine.sh")) return true;
   if (exists(folder / "nvinfer_config.txt"))
     return InputFile(folder / "nvinfer_config.txt")
         .head(4096)
@@ -19,24 +22,23 @@ bool has_plain_names(const Path& onnx, const std::string& labels) {
          (!exists(folder / "labels.txt") || read_file(folder / "labels.txt") == labels);
 }
 
-/// nvinfer takes an engine that is there, whatever it was built from.
-void set_old_engine_aside(const Path& engine) {
-  if (!exists(engine)) return;
-  const Path aside = engine.string() + ".old";
-  rename(engine, aside);
-  log::warn("{} was built from an earlier export, and is now {}; build it again", engine.string(),
-            aside.filename().string());
+bool has_lists_of_exports(const Path& folder) {
+  const auto is_list = [](const auto& entry) { return entry.path().filename().native().starts_with(".fovea-export-"); };
+  return std::ranges::any_of(std::filesystem::directory_iterator(folder), is_list);
 }
 
 }  // namespace
 
 void write_companions(const Path& onnx, ExportedFile file, const Network& network, const ClassTable& classes,
-                      TensorRt target) {
+                      TensorRt target, const Outputs& outputs) {
   file.engine.onnx = onnx.filename();
   file.engine.engine = onnx.filename().replace_extension(".engine");
-  set_old_engine_aside(onnx.parent_path() / file.engine.engine);
+  // nvinfer takes an engine that is there, whatever it was built from.
+  if (const Path engine = onnx.parent_path() / file.engine.engine; exists(engine))
+    log::warn("{} was built from an earlier export, and is now {}; build it again", engine.string(),
+              set_aside(engine, ".old").filename().string());
   const std::string labels = labels_text(file, network);
-  const bool is_plain = has_plain_names(onnx, labels);
+  const bool is_plain = has_plain_names(onnx, labels, outputs);
   if (!is_plain)
     log::info(
         "the names labels.txt, nvinfer_config.txt and build_engine.sh are taken there, so this export's start with "
@@ -44,6 +46,8 @@ void write_companions(const Path& onnx, ExportedFile file, const Network& networ
         onnx.stem().string());
   const auto write_beside = [&](const std::string& name, const std::string& text) {
     Path path = is_plain ? onnx.parent_path() / name : Path(onnx).replace_extension("." + name);
+    if (!is_regular_file(path) || read_file(path) != text) path = outputs.place_for(path);
+    if (!outputs.may_replace(path)) return path;  // the user's own file says the same
     write_file(path, text);
     return path;
   };
@@ -59,6 +63,29 @@ void write_companions(const Path& onnx, ExportedFile file, const Network& networ
   std::error_code ignored;  // `sh build_engine.sh` serves on a file system without modes
   permissions(script, perms::owner_exec | perms::group_exec | perms::others_exec, std::filesystem::perm_options::add,
               ignored);
+}
+
+// The other files were written within moments of the model, so one that is much newer has been edited.
+void adopt_export_of_format_1(const Path& onnx, Outputs& outputs) {
+  if (!outputs.listed().empty() || !is_regular_file(onnx)) return;
+  if (!is_encrypted(InputFile(onnx)) && read_file(onnx).find("fovea.format") == std::string::npos) return;
+  const Path folder = absolute(onnx).parent_path();
+  const std::string stem = onnx.stem().string() + ".";
+  const std::string first_line =
+      fmt::format("# For {}. Exporting that again rewrites this file.\n", onnx.filename().string());
+  std::vector<std::string> names;
+  for (const std::string& prefix : {std::string(), stem}) {
+    if (head_mentions(folder / (prefix + "nvinfer_config.txt"), first_line))
+      names = {prefix + "labels.txt", prefix + "nvinfer_config.txt", prefix + "build_engine.sh"};
+  }
+  if (names.empty() && has_lists_of_exports(folder)) return;  // a copy that somebody has made
+  if (exists(folder / (stem + "fp32.cal.bin"))) names.insert(names.end(), {stem + "fp32.onnx", stem + "fp32.cal.bin"});
+  outputs.adopt(onnx);
+  for (const std::string& name : names) {
+    if (is_regular_file(folder / name) &&
+        last_write_time(folder / name) < last_write_time(onnx) + std::chrono::seconds(10))
+      outputs.adopt(folder / name);
+  }
 }
 
 std::string calibration_cache(const ValueRanges& ranges, const OnnxFile& file, TensorRt target) {

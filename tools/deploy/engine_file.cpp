@@ -12,10 +12,12 @@ bool is_engine_name(const Path& path) {
   return path.extension() == ".engine" || path.extension() == ".plan" || path.extension() == ".trt";
 }
 
-bool is_engine(const Path& path) {
+bool starts_as_engine(const Path& path) {
   const std::string head = InputFile(path).head(4);
-  return head == "ftrt" || head == "ptrt" || is_engine_name(path);
+  return head == "ftrt" || head == "ptrt";
 }
+
+bool is_engine(const Path& path) { return starts_as_engine(path) || is_engine_name(path); }
 
 std::string describe_engine(const Path& path, const CudaFacts& facts) {
   const auto line = [](const char* label, const std::string& value) {

@@ -15,4 +15,6 @@ bool is_engine(const Path& path);
 /// What an engine was built for, and why it will not load on this machine, if that can be seen.
 std::string describe_engine(const Path& path, const CudaFacts& facts);
 
+bool starts_as_engine(const Path& path);
+
 }  // namespace fovea

@@ -74,7 +74,8 @@ std::string nvinfer_config(const ExportedFile& file, const Network& network, con
   const EngineRequest& engine = file.engine;
   const ResizeRule resize = network.options.resize;
   std::string text = fmt::format(
-      "# For {}. Exporting that again rewrites this file.\n[property]\ngpu-id=0\ngie-unique-id=1\nbatch-size=1\n",
+      "# For {}. Exporting that again rewrites this file, unless it has been "
+      "edited.\n[property]\ngpu-id=0\ngie-unique-id=1\nbatch-size=1\n",
       engine.onnx.string());
   text += file.is_encrypted ? "# The ONNX file is encrypted; 'fovea convert -k' builds the engine.\n"
                             : fmt::format("onnx-file={}\n", engine.onnx.string());

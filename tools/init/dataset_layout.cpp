@@ -55,6 +55,19 @@ Tree section_of_parts(const std::string& format, const std::vector<layout::Part>
 
 }  // namespace
 
+std::string network_for_layout(const Path& root) {
+  const Listing listing = walk(root, "the data's folder", /*follow_file_links=*/false);
+  for (const auto& [format, network] :
+       {std::pair("coco", "ssd"), {"voc", "ssd"}, {"kitti", "ssd"}, {"tfrecord", "ssd"}, {"masks", "segformer"}}) {
+    if (parts_in_format(format, listing).empty()) continue;
+    log::info("the labels are in the format '{}', so the network is {}; 'fovea init NETWORK DIR' chooses another",
+              format, network);
+    return network;
+  }
+  log::info("found no boxes or masks, so the network is a classifier; 'fovea init NETWORK DIR' chooses another");
+  return "classification";
+}
+
 Tree recognize_layout(const Path& root, const std::string& task) {
   const std::map<std::string, std::pair<std::vector<std::string>, const char*>> by_task{
       {"classification", {{"folder"}, "a folder of images for each class, perhaps below train/ and val/"}},

@@ -9,4 +9,7 @@ namespace fovea {
 /// that name. Without a validation split it has `val_fraction`. Throws InputError, with the layouts that it knows.
 Tree recognize_layout(const Path& root, const std::string& task);
 
+/// A network for the first kind of labels that is found: boxes, then masks, then class folders. It logs the choice.
+std::string network_for_layout(const Path& root);
+
 }  // namespace fovea

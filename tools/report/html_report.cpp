@@ -1,6 +1,7 @@
 #include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/json.h>
 #include <fovea/core/base/log.h>
+#include <fovea/core/base/outputs.h>
 #include <fovea/core/base/version.h>
 #include <fovea/tools/report/html_report.h>
 #include <fovea/tools/report/markup.h>
@@ -27,11 +28,13 @@ std::vector<Tree> read_history(const Path& path) {
   for (const std::string& line : exists(path) ? lines_of(read_file(path)) : std::vector<std::string>()) {
     try {
       Tree entry = parse_json(line, path.string());
-      const auto order = [](const Tree& own) {
-        return std::pair(own.at("step").integer(), own.find("metrics") != nullptr);
+      const auto order = [](const Tree& own, const char* key) {
+        return std::pair(own.at(key).number(), own.find("metrics") != nullptr);
       };
-      const auto own_order = order(entry);
-      while (!entries.empty() && order(entries.back()) >= own_order) entries.pop_back();
+      // Another batch size moves the step or the epoch back, but never both.
+      const auto [step, epoch] = std::pair(order(entry, "step"), order(entry, "epoch"));
+      while (!entries.empty() && order(entries.back(), "step") >= step && order(entries.back(), "epoch") >= epoch)
+        entries.pop_back();
       entries.push_back(std::move(entry));
     } catch (const InputError&) {
       continue;
@@ -91,21 +94,23 @@ Tree map_of(std::span<const NamedValue> values) {
 
 }  // namespace
 
-void write_report(const Path& results_dir, const std::string& scores) {
-  const Path path = results_dir / "report.html";
-  try {
-    const std::string old = scores.empty() && exists(path) ? read_file(path) : "";
-    const size_t mark = old.find(scores_mark);
-    write_file(path,
-               fmt::format("<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><meta name=\"viewport\" "
-                           "content=\"width=device-width\"><title>{0}</title>\n<style>{1}</style>\n<h1>{0}</"
-                           "h1><p>Written by Fovea {2}.</p>\n{3}{4}{5}",
-                           markup::escaped(weakly_canonical(absolute(results_dir)).filename().string()), report_style,
-                           version(), training_section(read_history(results_dir / "history.jsonl")), scores_mark,
-                           mark == std::string::npos ? scores : old.substr(mark + scores_mark.size())));
-  } catch (const std::exception& error) {
-    log::warn("report.html was not written: {}", error.what());
-  }
+std::string report_page(const std::string& title, const std::string& body) {
+  return fmt::format(
+      "<!doctype html>\n<html lang=\"en\"><meta charset=\"utf-8\"><meta name=\"viewport\" "
+      "content=\"width=device-width\"><title>{0}</title>\n<style>{1}</style>\n<h1>{0}</"
+      "h1><p>Written by Fovea {2}.</p>\n{3}",
+      markup::escaped(title), report_style, version(), body);
+}
+
+void write_report(const Path& results_dir, const std::string& scores, bool is_interim) {
+  Outputs outputs(results_dir, "report", [](const Path& old) { return head_mentions(old, "<p>Written by Fovea "); });
+  const Path usual = results_dir / "report.html";
+  const Path path = is_interim ? outputs.free_place_for(usual) : outputs.place_for(usual);
+  const std::string old = scores.empty() && exists(path) ? read_file(path) : "";
+  const size_t mark = old.find(scores_mark);
+  const std::string body = training_section(read_history(results_dir / "history.jsonl")) + std::string(scores_mark) +
+                           (mark == std::string::npos ? scores : old.substr(mark + scores_mark.size()));
+  write_file(path, report_page(weakly_canonical(absolute(results_dir)).filename(), body));
 }
 
 void ReportObserver::append(const Progress& progress, Tree entry) {
@@ -141,9 +146,13 @@ void ReportObserver::on_validation(const Progress& progress, const Metrics& metr
          Tree::map({{"metrics", map_of(std::span(metrics.values).first(std::min<size_t>(metrics.values.size(), 4)))},
                     {"seconds", Tree::list({0, 0, metrics.seconds})}}));
   const bool is_best = progress.best_step == progress.step;
-  write_report(results_dir_, is_best ? scores_section(fmt::format("The best validation, in epoch {}", progress.epoch()),
-                                                      metrics, worst_.pictures())
-                                     : "");
+  const std::string title = fmt::format("The best validation, in epoch {}", progress.epoch());
+  try {
+    write_report(results_dir_, is_best ? scores_section(title, metrics, worst_.pictures()) : "", /*is_interim=*/true);
+  } catch (const Error& error) {
+    // The checkpoint is saved after this. The report is written again at the end, where a failure fails the run.
+    log::warn("report.html was not written: {}", error.what());
+  }
 }
 
 }  // namespace fovea

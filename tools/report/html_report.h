@@ -10,9 +10,12 @@ namespace fovea {
 std::string scores_section(const std::string& title, const Metrics& metrics,
                            const std::vector<MistakePicture>& mistakes);
 
+/// A whole page around `body`, which is HTML.
+std::string report_page(const std::string& title, const std::string& body);
+
 /// Writes report.html, with the curves of the folder's history.jsonl. Without `scores` it keeps those that it had.
-/// It warns instead of throwing, since no work should end for want of a report.
-void write_report(const Path& results_dir, const std::string& scores = {});
+/// An interim one does not warn of a file of the user's in its place, since the last one will.
+void write_report(const Path& results_dir, const std::string& scores = {}, bool is_interim = false);
 
 /// Keeps history.jsonl, and rewrites the report at each validation.
 class ReportObserver : public Observer {

@@ -15,17 +15,17 @@ void RunFilesObserver::on_steps(const StepReport& report) {
 
   unwritten_ = unwritten_ ? unwritten_->followed_by(report) : report;
   if (!report.ends_epoch() && since_status_.seconds() < 30) return;
-  append_status(results_dir_, Status::running, "training", watched_progress(*unwritten_));
+  append_status(spec_.results_dir, Status::running, "training", watched_progress(*unwritten_));
   unwritten_.reset();
   since_status_ = {};
 }
 
 void RunFilesObserver::on_validation(const Progress& progress, const Metrics& metrics) {
   events_.write("val", metrics.values, progress.step);
-  Tree details = watched_scores(metrics, best_metric_);
+  Tree details = watched_scores(metrics, spec_);
   details.add("epoch", progress.epoch());
   details.add("step", progress.step);
-  append_status(results_dir_, Status::running, "validated", details);
+  append_status(spec_.results_dir, Status::running, "validated", details);
 }
 
 }  // namespace fovea

@@ -3,6 +3,7 @@
 #include <fovea/core/base/host.h>
 #include <fovea/core/io/tensorboard.h>
 #include <fovea/core/train/observer.h>
+#include <fovea/tools/spec/spec.h>
 
 namespace fovea {
 
@@ -10,15 +11,15 @@ namespace fovea {
 /// validation and at least every half minute.
 class RunFilesObserver : public Observer {
  public:
-  RunFilesObserver(const Path& results_dir, std::string best_metric)
-      : results_dir_(results_dir), best_metric_(std::move(best_metric)), events_(results_dir / "tensorboard") {}
+  /// `spec` must outlive it.
+  RunFilesObserver(const Spec& spec, int64_t steps_done)
+      : spec_(spec), events_(spec.results_dir / "tensorboard", steps_done + 1) {}
 
   void on_steps(const StepReport& report) override;
   void on_validation(const Progress& progress, const Metrics& metrics) override;
 
  private:
-  Path results_dir_;
-  std::string best_metric_;
+  const Spec& spec_;
   EventWriter events_;
   std::optional<StepReport> unwritten_;
   Stopwatch since_status_;

@@ -49,31 +49,47 @@ std::string precision_curves(const Metrics& metrics) {
       by_area.size() > most_drawn_classes ? fmt::format(", and {} are shown", most_drawn_classes) : "", figures);
 }
 
-std::string confusions(const Metrics& metrics) {
-  const Tree* matrix = metrics.details.find("confusion_matrix");
-  if (matrix == nullptr) return {};
-  std::vector<std::string> names = metrics.per_class.keys();
-  names.resize(matrix->items().size(), "(nothing)");
-  std::vector<std::vector<int64_t>> counts;
-  std::multimap<int64_t, std::string, std::greater<>> largest;
-  for (const Tree& row : matrix->items()) {
-    const std::string& truth = names[counts.size()];
-    std::vector<int64_t>& own = counts.emplace_back();
-    for (const Tree& cell : row.items()) {
-      const std::string& found = names.at(own.size());
-      if (own.emplace_back(cell.integer()) > 0 && &found != &truth)
-        largest.emplace(own.back(), fmt::format("{} as {} ({})", truth, found, own.back()));
-      if (largest.size() > 8) largest.erase(std::prev(largest.end()));
+/// Each cell that is not zero, as its truth, its prediction and its count.
+std::vector<std::array<int64_t, 3>> confusion_cells(const Tree& details) {
+  std::vector<std::array<int64_t, 3>> cells;
+  if (const Tree* listed = details.find("confusions")) {
+    for (const Tree& cell : listed->items())
+      cells.push_back({cell.items().at(0).integer(), cell.items().at(1).integer(), cell.items().at(2).integer()});
+  } else if (const Tree* matrix = details.find("confusion_matrix")) {
+    for (int64_t row = 0; row < std::ssize(matrix->items()); ++row) {
+      for (int64_t column = 0; const Tree& count : matrix->items()[row].items()) {
+        if (count.integer() > 0) cells.push_back({row, column, count.integer()});
+        ++column;
+      }
     }
   }
+  return cells;
+}
+
+std::string confusions(const Metrics& metrics) {
+  constexpr size_t most_named = 8;
+  std::vector<std::array<int64_t, 3>> cells = confusion_cells(metrics.details);
+  if (cells.empty()) return {};
+  const Tree* matrix = metrics.details.find("confusion_matrix");
+  std::vector<std::string> names = metrics.per_class.keys();
+  names.resize(matrix != nullptr ? matrix->items().size() : names.size() + 1, "(nothing)");
+
+  std::ranges::stable_sort(cells, std::greater{}, [](const auto& cell) { return cell[2]; });
   std::vector<std::string> worst;
-  for (const auto& entry : largest) worst.push_back(markup::escaped(entry.second));
-  const bool is_drawn = names.size() <= most_drawn_classes;
+  for (const auto& [truth, found, count] : cells) {
+    if (truth != found && worst.size() < most_named)
+      worst.push_back(markup::escaped(fmt::format("{} as {} ({})", names.at(truth), names.at(found), count)));
+  }
+  const std::string summary =
+      worst.empty() ? "Nothing is confused." : fmt::format("The most frequent: {}.", fmt::join(worst, ", "));
+  if (names.size() > most_drawn_classes) return fmt::format("<h3>Confusion</h3><p>{}</p>\n", summary);
+
+  std::vector counts(names.size(), std::vector<int64_t>(names.size()));
+  for (const auto& [truth, found, count] : cells) counts[truth][found] = count;
   return fmt::format(
-      "<h3>Confusion</h3><p>{}{}</p>{}\n",
-      is_drawn ? "Rows are the truth and columns the prediction. Shades and percentages are shares of the row. " : "",
-      worst.empty() ? "Nothing is confused." : fmt::format("The most frequent: {}.", fmt::join(worst, ", ")),
-      is_drawn ? markup::heat_map(names, counts) : "");
+      "<h3>Confusion</h3><p>Rows are the truth and columns the prediction. Shades and percentages are shares of the "
+      "row. {}</p>{}\n",
+      summary, markup::heat_map(names, counts));
 }
 
 std::string mistake_pairs(const std::vector<MistakePicture>& mistakes, bool are_detailed) {

@@ -83,6 +83,11 @@ void append_status(const Path& results_dir, Status status, const std::string& me
   append_to_file(path, (ends_in_mid_line(path) ? "\n" : "") + to_json(details) + "\n", /*reserve=*/1 << 16);
 }
 
+bool has_ever_succeeded(const Path& results_dir) {
+  return exists(status_path(results_dir)) &&
+         read_file(status_path(results_dir)).find(R"("status": "SUCCESS")") != std::string::npos;
+}
+
 void defer_failures(bool defers) { defers_failures = defers; }
 
 void confirm_deferred_failure(const Path& results_dir) {

@@ -24,4 +24,6 @@ void close_status_of_dead_run(const Path& results_dir, const std::string& messag
 /// Records a failure from before a run could start, unless another run holds the folder. It never throws.
 void record_failure_to_start(const Path& results_dir, const std::string& message);
 
+bool has_ever_succeeded(const Path& results_dir);
+
 }  // namespace fovea

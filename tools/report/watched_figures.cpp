@@ -14,6 +14,17 @@ std::string as_timedelta(double seconds) {
                      micros % 1'000'000 == 0 ? "" : fmt::format(".{:06}", micros % 1'000'000));
 }
 
+/// What TAO's Mask R-CNN calls one of COCO's numbers: AP50 for box_ap50, and mask_AP50 for mask_ap50.
+std::optional<std::string> coco_alias(const std::string& name) {
+  static const std::map<std::string, std::string> names{
+      {"ap", "AP"},          {"ap50", "AP50"},    {"ap75", "AP75"},     {"ap_small", "APs"},
+      {"ap_medium", "APm"},  {"ap_large", "APl"}, {"ar1", "ARmax1"},    {"ar10", "ARmax10"},
+      {"ar100", "ARmax100"}, {"ar_small", "ARs"}, {"ar_medium", "ARm"}, {"ar_large", "ARl"}};
+  const auto found = names.find(name.substr(name.find('_') + 1));
+  if (found == names.end() || name.starts_with("voc_")) return std::nullopt;
+  return (name.starts_with("mask_") ? "mask_" : "") + found->second;
+}
+
 }  // namespace
 
 Tree watched_progress(const StepReport& report) {
@@ -34,20 +45,23 @@ Tree watched_progress(const StepReport& report) {
         Tree::map({{"loss", report.loss}, {"train_loss", report.loss}, {"learning_rate", report.learning_rate}})}});
 }
 
-Tree watched_scores(const Metrics& metrics, const std::string& best_metric) {
-  const std::string precision = best_metric == "voc_ap11" ? best_metric : "voc_ap";
+Tree watched_scores(const Metrics& metrics, const Spec& spec) {
+  const std::string precision = spec.train.best_metric == "voc_ap11" ? "voc_ap11" : "voc_ap";
   const std::multimap<std::string, const char*> aliases{
       {"top1", "val_acc_1"}, {"top1", "validation_accuracy"}, {"top1", "top_k_accuracy"},    {"top5", "val_acc_5"},
       {"miou", "val_miou"},  {"mean_f1", "val_mf1"},          {"pixel_accuracy", "val_acc"}, {precision, "mAP"}};
+  const double scale_of_mean = spec.network->options.type == "ssd" ? 1 : 100;
+  const bool has_masks = spec.network->task() == "instances";
   Tree scores = Tree::map();
   for (const auto& [name, value] : metrics.values) {
     scores.add(name, value);
     for (auto [alias, end] = aliases.equal_range(name); alias != end; ++alias) scores.add(alias->second, value);
-    if (name == precision) scores.add("mean average precision", 100 * value);
+    if (name == precision) scores.add("mean average precision", scale_of_mean * value);
+    if (const auto alias = coco_alias(name); alias && has_masks) scores.add(*alias, value);
   }
   Tree by_class = Tree::map();
-  for (const std::string& name : metrics.per_class.keys()) {
-    if (const Tree* own = metrics.per_class.at(name).find(precision); own != nullptr && !own->is_null())
+  for (size_t index = 0; const std::string& name : metrics.per_class.keys()) {
+    if (const Tree* own = metrics.per_class.items()[index++].find(precision); own != nullptr && !own->is_null())
       by_class.add(name, 100 * own->number());
   }
   Tree figures = Tree::map({{"kpi", scores}});

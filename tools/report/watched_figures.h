@@ -2,6 +2,7 @@
 
 #include <fovea/core/metrics/evaluator.h>
 #include <fovea/core/train/observer.h>
+#include <fovea/tools/spec/spec.h>
 
 namespace fovea {
 
@@ -10,7 +11,7 @@ namespace fovea {
 /// The position, the durations as Python prints a `timedelta`, and "graphical".
 Tree watched_progress(const StepReport& report);
 
-/// "kpi", and for a detector "categorical". Its mean average precision is the 11-point one if `best_metric` is.
-Tree watched_scores(const Metrics& metrics, const std::string& best_metric);
+/// "kpi", and for a detector "categorical". Its mean average precision is the 11-point one if the best metric is.
+Tree watched_scores(const Metrics& metrics, const Spec& spec);
 
 }  // namespace fovea

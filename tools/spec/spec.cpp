@@ -112,6 +112,7 @@ void Spec::declare(Fields& fields) {
 Spec Spec::clone() const {
   Spec copy = spec_from_tree(to_tree());
   copy.key = key;
+  copy.model_as_written = model_as_written;
   const auto is_kept = [](const auto& own, const auto& copied) { return typeid(own) == typeid(copied); };
   if (!is_kept(*network, *copy.network) || !is_kept(*format, *copy.format) || !is_kept(*task, *copy.task))
     throw InputError("the spec's network, format or task is not the one that its name stands for",
@@ -133,6 +134,7 @@ Spec spec_from_tree(Tree tree, std::vector<InputError>* errors) {
 
   Spec spec;
   spec.network = network_named_in(tree.at("model"));
+  spec.model_as_written = tree.at("model");
   spec.task = tasks().make(spec.network->task());
   spec.train = spec.network->train_defaults();
   choose_format(tree, spec);

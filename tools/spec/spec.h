@@ -22,7 +22,8 @@ struct Spec {
   std::shared_ptr<Format> format;  ///< these two hold the rest of the `dataset` section
   std::shared_ptr<Task> task;
   TrainOptions train;
-  Key key;  ///< encrypts the run's checkpoints; no file of a spec ever holds it
+  Key key;                ///< encrypts the run's checkpoints; no file of a spec ever holds it
+  Tree model_as_written;  ///< the keys that `model.inherit` leaves alone
 
   void declare(Fields& fields);
   Tree to_tree() const { return write_options(*this); }

@@ -117,6 +117,7 @@ void import_classification_tf1(Importer& importer) {
     count.left_out("top-1 and top-5 are reported, and top_k_accuracy is top-1");
   importer.set("model.deepstream_style", training["preprocess_mode"].text("caffe"), training["preprocess_mode"]);
   import_training_config(importer, training);
+  importer.set("train.lr_per_process", true);
   if (training["lr_config"]) {
     for (const char* name : {"optimizer.sgd.lr", "optimizer.adam.lr"})
       training[name].left_out("lr_config sets the rate");

@@ -16,7 +16,7 @@ Tree clustering_of(Node config) {
                         {"min_height", config["minimum_bounding_box_height"].number()}});
   if (algorithm != "nms") {
     own.add("eps", config["dbscan_eps"].number());
-    own.add("min_samples", config["dbscan_min_samples"].number());
+    own.add("min_samples", std::max(std::floor(config["dbscan_min_samples"].number()), 1.0));  // as TAO 5 does
     own.add("score", "sum");
   }
   if (algorithm != "dbscan") own.add("nms_iou", config["nms_iou_threshold"].number(0.2));

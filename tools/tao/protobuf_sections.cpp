@@ -47,7 +47,6 @@ void import_schedule(Importer& importer, Node rates) {
   const auto warm_up = [&](Node fraction, double from) {
     importer.set("train.schedule.warmup_fraction", fraction.number(), fraction);
     importer.set("train.schedule.warmup_factor", std::min(from, 1.0), fraction);
-    if (fraction.number() > 0) fraction.approximated("the warm-up is linear in the rate");
   };
   const auto ratio = [](Node low, Node high) {
     return high.number() > 0 ? parse_number(fmt::format("{:.9g}", low.number() / high.number())).value_or(0) : 0;
@@ -63,25 +62,28 @@ void import_schedule(Importer& importer, Node rates) {
   } else if (const Node cosine = rates["soft_start_cosine_annealing_schedule"].otherwise(section("cosine"))) {
     const Node peak = cosine["max_learning_rate"].otherwise(cosine["learning_rate"]);
     start("cosine", peak);
-    importer.set("train.schedule.min_factor", cosine["min_lr_ratio"].number(ratio(cosine["min_learning_rate"], peak)),
-                 cosine);
-    warm_up(cosine["soft_start"], 0.01);
+    const double least = cosine["min_lr_ratio"].number(ratio(cosine["min_learning_rate"], peak));
+    importer.set("train.schedule.min_factor", least, cosine);
+    importer.set("train.schedule.decay_spans_run", true, cosine);
+    warm_up(cosine["soft_start"], least);
   } else if (const Node drops =
                  section("soft_anneal").otherwise(rates["soft_start"].is_section() ? rates["soft_start"] : Node())) {
-    start("step", drops["base_lr"].otherwise(drops["learning_rate"]));
+    const Node peak = drops["base_lr"].otherwise(drops["learning_rate"]);
+    start("step", peak);
     importer.set("train.schedule.milestones", Tree::list_of(drops.numbers("annealing_points")),
                  drops["annealing_points"]);
     importer.set("train.schedule.gamma", 1 / drops["annealing_divider"].number(10), drops["annealing_divider"]);
-    warm_up(drops["soft_start"], drops["start_lr"] ? ratio(drops["start_lr"], drops["base_lr"]) : 0.01);
+    constexpr double classifiers_first_rate = 3e-4;
+    warm_up(drops["soft_start"], drops["start_lr"]
+                                     ? ratio(drops["start_lr"], peak)
+                                     : classifiers_first_rate / std::max(peak.number(), classifiers_first_rate));
+    if (drops["soft_start"].number() > 0)
+      drops["soft_start"].approximated("on several GPUs, the warm-up's first rate is multiplied by their number too");
   } else if (const Node step = section("step")) {
-    start("step", step["base_lr"].otherwise(step["learning_rate"]));
-    const double percent = std::max(step["step_size"].number(100), 1.0);
-    Tree milestones = Tree::list();
-    for (int drop = 1; drop * percent < 100; ++drop) milestones.items().emplace_back(drop * percent / 100);
-    importer.set("train.schedule.milestones", milestones, step["step_size"]);
+    start("exponential", step["base_lr"].otherwise(step["learning_rate"]));  // despite its name, it has no steps
+    importer.set("train.schedule.decay_interval", step["step_size"].number(100) / 100, step["step_size"]);
     importer.carry(step["gamma"], "train.schedule.gamma");
     importer.set("train.schedule.warmup_steps", 0);
-    step["step_size"].approximated("it is taken as a percentage of the run between drops of the rate");
   } else {
     importer.set("train.schedule", Tree::map({{"type", "constant"}, {"warmup_steps", 0}}));
   }

@@ -31,11 +31,19 @@ void import_frcnn_input(Importer& importer, Node input) {
   }
 }
 
+/// TAO's ratios are width over height. A list that holds each one's inverse keeps its order, so that stored runs
+/// resume.
+std::vector<double> heights_over_widths(const std::vector<double>& ratios) {
+  std::vector<double> inverses;
+  for (const double ratio : ratios) inverses.push_back(1 / ratio);
+  return std::ranges::is_permutation(inverses, ratios) ? ratios : inverses;
+}
+
 void import_frcnn_heads(Importer& importer, Node model, Node training, Node testing) {
   importer.set("model.fpn.single_stride", model["rpn_stride"].number(16), model["rpn_stride"]);
   if (const Node anchors = model["anchor_box_config"]) {
     importer.set("model.rpn.anchor_sizes", Tree::list({Tree::list_of(anchors.numbers("scale"))}), anchors);
-    importer.set("model.rpn.anchor_ratios", Tree::list_of(anchors.numbers("ratio")), anchors);
+    importer.set("model.rpn.anchor_ratios", Tree::list_of(heights_over_widths(anchors.numbers("ratio"))), anchors);
   }
   importer.carry(model["roi_mini_batch"], "model.box_head.samples");
   importer.carry(model["roi_pooling_config.pool_size"], "model.box_head.pooled_size");
@@ -95,10 +103,12 @@ void import_mrcnn_training(Importer& importer) {
   importer.carry(root["train_batch_size"], "train.batch_size");
   if (root["use_amp"].flag()) importer.set("train.precision", "fp16", root["use_amp"]);
   const double per_epoch = root["num_examples_per_epoch"].number() / std::max(root["train_batch_size"].number(2), 1.0);
-  const double steps = root["total_steps"].number() > 0 ? root["total_steps"].number()
-                                                        : std::round(root["num_epochs"].number() * per_epoch);
-  root["total_steps"].number() > 0 ? importer.carry(root["total_steps"], "train.steps")
-                                   : importer.carry(root["num_epochs"], "train.epochs");
+  const bool counts_epochs = root["num_epochs"].number() > 0;
+  const double steps =
+      counts_epochs ? std::round(root["num_epochs"].number() * per_epoch) : root["total_steps"].number();
+  counts_epochs ? importer.carry(root["num_epochs"], "train.epochs")
+                : importer.carry(root["total_steps"], "train.steps");
+  if (counts_epochs) root["total_steps"].left_out("num_epochs sets the length, as in TAO");
   if (const Node interval = root["num_steps_per_eval"]; interval && per_epoch > 0) {
     for (const char* key : {"train.validate_every", "train.checkpoint_every"})
       importer.set(key, std::max(std::round(interval.number() / per_epoch * 1e4), 1.0) / 1e4, interval);
@@ -112,7 +122,7 @@ void import_mrcnn_training(Importer& importer) {
                           {"weight_decay", root["l2_weight_decay"].number(1e-4)},
                           {"groups", Tree::list()}}),
                root["init_learning_rate"]);
-  importer.carry(root["l1_weight_decay"], "train.optimizer.l1");
+  importer.carry(root["l1_weight_decay"], "train.optimizer.l1", 0.5);
   if (root["global_gradient_clip_ratio"].number() > 0)
     importer.carry(root["global_gradient_clip_ratio"], "train.clip_grad_norm");
   std::vector<double> milestones = root.numbers("learning_rate_steps");
@@ -147,6 +157,7 @@ void import_faster_rcnn(Importer& importer) {
       root[name].left_out("enable_augmentation is off");
   }
   import_training_config(importer, training);
+  importer.set("train.lr_per_process", true);
 
   const Node evaluation = root["evaluation_config"];
   const Node inference = root["inference_config"];

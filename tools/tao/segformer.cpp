@@ -139,7 +139,6 @@ void import_segformer_6(Importer& importer) {
   if (augmentation["with_random_crop"].flag())
     augmentation["with_random_crop"].approximated("crops come from dataset.augment.scale alone");
   importer.carry(data["batch_size"], "train.batch_size");
-  importer.set("train.optimizer.groups", Tree::list());
   import_yaml_basics(importer);
 }
 

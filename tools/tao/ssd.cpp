@@ -85,8 +85,10 @@ void import_ssd(Importer& importer) {
   importer.carry(root["nms_config.top_k"], "model.nms.max_detections");
 
   import_dataset_config(importer, root["dataset_config"]);
+  importer.set("dataset.score_hard_objects", false);
   import_ssd_augmentation(importer, root["augmentation_config"]);
   import_training_config(importer, root["training_config"]);
+  importer.set("train.lr_per_process", true);
   const Node evaluation = root["eval_config"];
   if (evaluation["validation_period_during_training"].number() > 0)
     importer.carry(evaluation["validation_period_during_training"], "train.validate_every");

@@ -23,16 +23,24 @@ void import_optim(Importer& importer, Node training) {
                : policy.ends_with("step") ? "step"
                                           : "polynomial",
                optim["policy"]);
-  importer.set("train.schedule.warmup_fraction", std::min(optim["warmup_epochs"].number() / epochs, 1.0),
-               optim["warmup_epochs"]);
+  const bool is_segformer = importer.result.kind.starts_with("segformer");
+  if (policy == "cosine" && !is_segformer) {
+    importer.set("train.schedule.warmup_fraction", std::min(optim["warmup_epochs"].number() / epochs, 1.0),
+                 optim["warmup_epochs"]);
+  } else {
+    importer.set("train.schedule.warmup_fraction", is_segformer && policy == "linear" ? 0.01 : 0);
+    optim["warmup_epochs"].expect("0", "TAO reads it only for a classifier's cosine policy");
+  }
+  if (is_segformer) importer.set("train.schedule.warmup_factor", 1e-6);
   if (!policy.ends_with("step"))
     return policy == "cosine" || policy == "linear" ? void() : optim["policy"].approximated("the rate falls linearly");
   std::vector<double> milestones = optim.numbers("policy_params.milestones");
-  const double interval = std::max(optim["policy_params.step_size"].number(30), epochs / 1000);
+  const double interval = is_segformer ? std::max(std::floor(epochs / 3), 1.0)
+                                       : std::max(optim["policy_params.step_size"].number(30), epochs / 1000);
   for (int drop = 1; policy == "step" && drop * interval < epochs; ++drop) milestones.push_back(drop * interval);
   for (double& milestone : milestones) milestone = std::min(milestone / epochs, 1.0);
   importer.set("train.schedule.milestones", Tree::list_of(milestones), optim["policy"]);
-  importer.carry(optim["policy_params.gamma"], "train.schedule.gamma");
+  if (!is_segformer) importer.carry(optim["policy_params.gamma"], "train.schedule.gamma");
 }
 
 }  // namespace
@@ -55,6 +63,7 @@ void import_yaml_basics(Importer& importer) {
   importer.carry(training["num_epochs"], "train.epochs");
   importer.carry(training["validation_interval"], "train.validate_every");
   importer.carry(training["checkpoint_interval"], "train.checkpoint_every");
+  importer.set("train.sync_batch_norm", true);
   import_optim(importer, training);
 }
 

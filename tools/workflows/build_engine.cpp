@@ -9,6 +9,7 @@
 #include <fovea/core/base/json.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/memory.h>
+#include <fovea/core/base/outputs.h>
 #include <fovea/core/base/text.h>
 #include <fovea/core/io/onnx/runtime.h>
 #include <fovea/core/spec/options.h>
@@ -128,7 +129,7 @@ Path build_engine(const EngineOptions& options) {
         "the least, usual and largest batch ({}, {}, {}) must ascend from 1, and the workspace ({} MiB) be at least 1",
         least, usual, most, options.workspace_mib));
   Path engine = options.engine.value_or(Path(options.onnx).replace_extension(".engine"));
-  if (exists(engine) && !is_engine(engine))
+  if (exists(engine) && !starts_as_engine(engine))
     throw InputError(engine.string() + ": exists and is no engine, so it is not replaced", "choose another name");
   std::optional<InputFile> file = open_with_key(options.onnx, options.key);
   const auto trtexec = find_trtexec(options.trtexec);
@@ -141,6 +142,11 @@ Path build_engine(const EngineOptions& options) {
                      "device that is to use the engine");
   const std::string version = version_of_trtexec(*trtexec);
   EngineRequest request = request_for(options, *file, release_of(version));
+  Outputs outputs(engine.parent_path(), "convert", [](const Path& old) {
+    return head_mentions(old, "TensorRT.trtexec") || head_mentions(old, "\"compute_capability\"");
+  });
+  const Path log_path = outputs.place_for(beside_engine(engine, ".log"));
+  const Path facts_path = outputs.place_for(beside_engine(engine, ".json"));
   AtomicFile unfinished(engine);
   request.engine = unfinished.temporary_path();
   trtexec_flags(request, release_of(version));  // so that a refusal names the user's file
@@ -156,17 +162,21 @@ Path build_engine(const EngineOptions& options) {
   log::info("TensorRT {}: {} {}", version, trtexec->string(), fmt::join(flags, " "));
   const Stopwatch stopwatch;
   const ChildResult build = run_child(*trtexec, flags, "building the engine");
-  write_file(beside_engine(engine, ".log"), build.output);
+  write_file(log_path, build.output);
   if (build.wait_status != 0 || !exists(request.engine) || file_size(request.engine) == 0)
-    explain_failure(build, request, beside_engine(engine, ".log"));
+    explain_failure(build, request, log_path);
+  if (!outputs.may_replace(engine))
+    log::warn("{} was built in another way, and is now {}", engine.string(),
+              set_aside(engine, ".old").filename().string());
   unfinished.commit();
-  write_file(beside_engine(engine, ".json"),
+  write_file(facts_path,
              to_pretty_json(Tree::map({{"tensorrt", version},
                                        {"gpu", logged_value(build.output, "Selected Device:")},
                                        {"compute_capability", logged_value(build.output, "Compute Capability:")},
                                        {"precision", name_of(options.precision.value_or(request.graph_precision))},
                                        {"max_batch", most},
                                        {"bytes", file_size(engine)}})));
+  outputs.report();
   log::info("built in {}, with a peak of {}", format_duration(stopwatch.seconds()),
             format_bytes(static_cast<double>(build.peak_bytes)));
   return engine;

@@ -2,12 +2,14 @@
 
 #include <fovea/core/base/json.h>
 #include <fovea/core/base/log.h>
+#include <fovea/core/base/outputs.h>
 #include <fovea/core/base/text.h>
 #include <fovea/core/base/utf8.h>
 #include <fovea/core/io/hub.h>
 #include <fovea/core/train/train_step.h>
 #include <fovea/tools/workflows/check.h>
 #include <fovea/tools/workflows/evaluate.h>
+#include <fovea/tools/workflows/inherit.h>
 #include <fovea/tools/workflows/job.h>
 #include <fovea/tools/workflows/sample_sheet.h>
 #include <fovea/tools/workflows/scoring.h>
@@ -21,10 +23,11 @@ namespace {
 
 class Checker {
  public:
-  explicit Checker(const Spec& spec) {
+  Checker(const Spec& spec, const Outputs& outputs) : outputs_(outputs) {
     std::vector<InputError> known;
     spec_ = spec_from_tree(spec.to_tree(), &known);
     spec_.key = spec.key;
+    spec_.model_as_written = spec.model_as_written;
   }
 
   CheckReport run() {
@@ -40,7 +43,7 @@ class Checker {
     report_.warnings.insert(report_.warnings.end(), logged_.begin(), logged_.end());
     forget_labels_of_other_splits();
     Problems found;
-    find_duplicates(splits_, found);
+    find_duplicates(splits_, found, spec_.dataset.val_fraction.has_value());
     count_classes(found);
     take_warnings(found);
     if (!splits_.empty() && splits_[0].name == "train") attempt("the sheet of samples", [&] { draw_samples(); });
@@ -104,6 +107,7 @@ class Checker {
       if (spec_.network->options.pretrained)
         pretrained = load_pretrained(*spec_.network->options.pretrained, spec_.key);
     });
+    if (pretrained) fit_spec_to_pretrained(spec_, *pretrained);
     model = make_initial_model(*spec_.network, report_.classes, spec_.seed, pretrained ? &*pretrained : nullptr);
     Problems found;
     if (splits_[0].name == "train")
@@ -133,12 +137,13 @@ class Checker {
   }
 
   void draw_samples() {
-    const Path path = spec_.results_dir / "check" / "samples.jpg";
+    const Path path = outputs_.place_for(spec_.results_dir / "check" / "samples.jpg");
     write_image(path,
                 sample_sheet(spec_, std::make_shared<RecordDataset>(std::move(splits_[0].records)), report_.classes));
     report_.sample_sheet = path;
   }
 
+  const Outputs& outputs_;
   Spec spec_;
   CheckReport report_;
   std::vector<NamedSplit> splits_;
@@ -193,13 +198,20 @@ std::string CheckReport::describe() const {
 }
 
 CheckReport check(const Spec& spec, const std::vector<InputError>& spec_errors) {
-  CheckReport report = Checker(spec).run();
+  const Path folder = spec.results_dir / "check";
+  Outputs outputs(folder, "check", [&](const Path& old) {
+    const bool is_listed = exists(folder / ".fovea-check");
+    return (old.filename() == "report.json" || !is_listed) &&
+           head_mentions(folder / "report.json", "{\n  \"splits\": {");
+  });
+  CheckReport report = Checker(spec, outputs).run();
   for (const InputError& error : spec_errors) report.errors.push_back({"the spec", error.what(), error.hint()});
   if (!spec_errors.empty())
     report.warnings.push_back({"the spec", "the rest was checked with defaults in place of the wrong keys"});
-  const Path path = spec.results_dir / "check" / "report.json";
   try {
+    const Path path = outputs.place_for(folder / "report.json");
     write_file(path, to_pretty_json(report.to_tree()));
+    outputs.remove_stale();
     log::info("wrote every finding to {}", path.string());
   } catch (const Error& error) {
     report.errors.push_back({"the results folder", error.what(), error.hint()});

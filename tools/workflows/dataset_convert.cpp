@@ -2,6 +2,7 @@
 
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/parallel.h>
+#include <fovea/core/base/staged_files.h>
 #include <fovea/core/base/text.h>
 #include <fovea/core/io/yaml.h>
 #include <fovea/data/formats/label_writers.h>
@@ -23,6 +24,23 @@ const ObjectFormat& object_format_of(const Spec& spec) {
   return *format;
 }
 
+/// As KITTI files spell a name.
+std::string with_underscores(std::string name) {
+  std::ranges::replace(name, ' ', '_');
+  return name;
+}
+
+void require_distinct_in_kitti(const std::vector<std::string>& names) {
+  std::map<std::string, std::string> by_spelling;
+  for (const std::string& name : names) {
+    const auto [other, is_new] = by_spelling.emplace(lowercase(with_underscores(name)), name);
+    if (!is_new)
+      throw InputError(fmt::format("the classes '{}' and '{}' would both be '{}' in KITTI files", other->second, name,
+                                   with_underscores(name)),
+                       "rename one with dataset.class_map");
+  }
+}
+
 /// Brings the labels of any split to one table of classes, and counts what the target cannot hold.
 class Relabeller {
  public:
@@ -34,6 +52,7 @@ class Relabeller {
         by_number_(in_frames_ && schema == RecordSchema::ssd),
         names_(classes.names()),
         ids_(classes.ids()) {
+    if (target == LabelFormat::kitti) require_distinct_in_kitti(names_);
     if (!by_number_) return;
     std::ranges::sort(names_, {}, lowercase);
     std::iota(ids_.begin(), ids_.end(), 1);
@@ -71,13 +90,14 @@ class Relabeller {
  private:
   bool relabel(LabelledObject& object, const std::string& written) {
     const std::string name = spec_.dataset.mapped_class(written);
-    const auto is_it = [&](std::string other) {
-      return lowercase(other) == lowercase(name) ||
-             (std::ranges::replace(other, ' ', '_'), lowercase(other) == lowercase(name));
-    };
-    const auto index = std::ranges::find_if(names_, is_it) - names_.begin();
+    const auto is_it = [&](const std::string& other) { return lowercase(other) == lowercase(name); };
+    auto found = std::ranges::find_if(names_, is_it);
+    if (found == names_.end()) found = std::ranges::find_if(names_, is_it, with_underscores);
+    const auto index = found - names_.begin();
     if (index == std::ssize(names_)) {
-      if (by_number_ || std::ranges::none_of(format_.objects.ignore_classes, is_it)) {
+      if (by_number_ || std::ranges::none_of(format_.objects.ignore_classes, [&](const std::string& other) {
+            return is_it(other) || is_it(with_underscores(other));
+          })) {
         ++losses_[fmt::format("of '{}', which is no class, will be missing", name)];
         return false;
       }
@@ -126,7 +146,8 @@ std::vector<Path> shard_names(const std::string& prefix, int64_t wanted, size_t 
   if (wanted < 1) throw InputError(fmt::format("the number of shards is {}, but must be at least 1", wanted));
   const size_t count = std::min<size_t>(wanted, images);
   if (std::cmp_less(count, wanted))
-    log::info("{}: {} instead of {}, so that none is empty", prefix, counted(count, "shard"), wanted);
+    log::info("{}: {} instead of {}, so that none is empty", Path(prefix).filename().string(), counted(count, "shard"),
+              wanted);
   std::vector<Path> names;
   while (names.size() < count)
     names.emplace_back(fmt::format("{}-{:05}-of-{:05}{}", prefix, names.size(), count, ending));
@@ -162,6 +183,7 @@ Tree write_split(const LabelSet& set, const Path& output, const std::string& nam
 }  // namespace
 
 ConvertedCounts convert_dataset(const Spec& spec, const Path& output, const DatasetConvertOptions& options) {
+  StagedFiles::remove_leftover(output);
   if (exists(output) && !(is_directory(output) && is_empty(output)))
     throw InputError(output.string() + ": exists, and is no empty folder", "choose a new one with -o");
   if (options.shards && *options.shards < 1)
@@ -182,10 +204,13 @@ ConvertedCounts convert_dataset(const Spec& spec, const Path& output, const Data
   Tree dataset = Tree::map({{"format", name_of(options.format)},
                             {"classes", Tree::list_of(train.classes.names())},
                             {"ignore_classes", Tree::list_of(object_format_of(spec).objects.ignore_classes)}});
-  for (const auto& [split, set] : sets) dataset.add(name_of(split), write_split(set, output, name_of(split), options));
-  write_file(output / "dataset.yaml",
+  StagedFiles staged(output);
+  for (const auto& [split, set] : sets)
+    dataset.add(name_of(split), write_split(set, staged.path(), name_of(split), options));
+  write_file(staged.path() / "dataset.yaml",
              "# A spec's dataset section. Its paths start at this folder, which dataset.root can name.\n" +
                  to_yaml(Tree::map({{"dataset", dataset}})));
+  staged.commit();
   return relabeller.finish();
 }
 
@@ -216,15 +241,17 @@ ConvertedCounts convert_dataset(const Spec& spec, const TaoShards& shards) {
     const auto first = static_cast<size_t>(*shards.first_share * static_cast<double>(folds[0].images.size()) + 1e-9);
     folds.insert(folds.begin(), take_from(folds[0], [&](size_t index) { return index < first; }));
   }
+  StagedFiles staged(std::filesystem::absolute(shards.prefix).parent_path());
   const bool is_flat = shards.schema == RecordSchema::objects && folds.size() == 1;
   for (size_t fold = 0; fold < folds.size(); ++fold) {
     if (folds[fold].images.empty()) continue;
-    const std::string prefix =
-        shards.prefix.string() + (is_flat ? "" : fmt::format("-fold-{:03}-of-{:03}-shard", fold, folds.size()));
+    const std::string prefix = (staged.path() / stem).string() +
+                               (is_flat ? "" : fmt::format("-fold-{:03}-of-{:03}-shard", fold, folds.size()));
     write_shards(folds[fold], shards.schema,
                  shard_names(prefix, shards.counts.at(std::min(fold, shards.counts.size() - 1)),
                              folds[fold].images.size(), is_flat ? ".tfrecord" : ""));
   }
+  staged.commit();
   return relabeller.finish();
 }
 

@@ -8,8 +8,9 @@ namespace fovea {
 struct TrainingData {
   ClassTable classes;
   std::shared_ptr<const Dataset> train;
-  std::shared_ptr<const Dataset> val;  ///< null where the spec has neither `val` nor `val_fraction`
-  int64_t val_digest = 0;              ///< of its images' names
+  std::shared_ptr<const Dataset> val;       ///< null where the spec has neither `val` nor `val_fraction`
+  int64_t val_digest = 0;                   ///< of its images' names
+  std::optional<int64_t> val_label_digest;  ///< of its images' content and ground truth
 };
 
 /// Reads all labels and every image's header. Throws InputError with the problems of both splits, unless

@@ -4,6 +4,7 @@
 
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/log.h>
+#include <fovea/core/base/staged_files.h>
 #include <fovea/core/base/text.h>
 #include <fovea/tools/workflows/demo.h>
 #include <fovea/tools/workflows/synthetic.h>
@@ -138,11 +139,14 @@ Demo prepare_demo(const std::string& network, const Path& folder) {
 
   log::info("drawing a synthetic dataset of shapes in {}", data.string());
   Random random(Stream::synthetic, {});
-  recipe->write_split(data / "train", recipe->training_images, random);
-  recipe->write_split(data / "val", recipe->training_images / 4, random);
-  recipe->write_split(data / "unseen", 8, random);
-  write_file(demo.spec,
+  StagedFiles staged(folder);
+  const Path drawn = staged.path() / "synthetic";
+  recipe->write_split(drawn / "train", recipe->training_images, random);
+  recipe->write_split(drawn / "val", recipe->training_images / 4, random);
+  recipe->write_split(drawn / "unseen", 8, random);
+  write_file(drawn / demo.spec.filename(),
              fmt::format("# Trains on the synthetic shapes beside this file.\nresults_dir: ..\n{}", recipe->spec));
+  staged.commit();
   return demo;
 }
 

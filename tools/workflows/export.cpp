@@ -6,6 +6,7 @@
 #include <fovea/core/base/host.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/memory.h>
+#include <fovea/core/base/utf8.h>
 #include <fovea/core/graph/calibration.h>
 #include <fovea/core/graph/capture.h>
 #include <fovea/core/graph/fake_quantization.h>
@@ -37,7 +38,7 @@ std::vector<Sample> real_samples(const Spec& spec, const ClassTable& classes) {
     while (samples.size() < proof_images)
       samples.push_back(dataset->get(samples.size() * dataset->size() / proof_images));
   } catch (const InputError& error) {
-    log::warn("the export is proved on synthetic images, since the spec's cannot be read: {}", error.what());
+    log::warn("the export is verified on synthetic images, since the spec's cannot be read: {}", error.what());
   }
   return samples;
 }
@@ -71,10 +72,13 @@ class Exporter {
         options_(options),
         target_(options.tensorrt.value_or(TensorRt::v10)),
         description_{options.layout, interface_of(options.layout, *model_.network, model.card.classes)},
-        file_model_(as_file(description_.interface, model_.model)) {}
+        file_model_(as_file(description_.interface, model_.model)),
+        outputs_(output.parent_path(), "export-" + output.stem().string().substr(0, 200)) {}
 
   ExportReport run() {
     labels_text(description_, *model_.network);  // refuses a name before any work
+    adopt_export_of_format_1(output_, outputs_);
+    outputs_.require(output_);
     const InputConvention& input = description_.interface.input;
     const auto [height, width] = model_.network->options.input_size;
     const at::Tensor images = images_to_prove_on(model_, spec_);
@@ -83,8 +87,8 @@ class Exporter {
     ValueRanges ranges;
     if (options_.precision == ExportPrecision::int8) ranges = calibrated_ranges(graph);
 
-    const Path fp32_path =
-        options_.precision == ExportPrecision::fp32 ? output_ : Path(output_).replace_extension(".fp32.onnx");
+    const bool keeps_fp32 = !ranges.empty() && target_ != TensorRt::v11;
+    const Path fp32_path = keeps_fp32 ? outputs_.place_for(Path(output_).replace_extension(".fp32.onnx")) : output_;
     AtomicFile fp32_file(fp32_path);
     const OnnxFile names = write_graph(graph, ExportPrecision::fp32, fp32_file);
     std::shared_ptr<Predictor> exported = open(fp32_file);
@@ -103,16 +107,19 @@ class Exporter {
     }
     const ExportReport report{compared_scores(*exported)};
     (reduced_file ? *reduced_file : fp32_file).commit();
-    if (!ranges.empty() && target_ != TensorRt::v11) {
+    if (keeps_fp32) {
       fp32_file.commit();
-      write_file(Path(fp32_path).replace_extension(".cal.bin"), calibration_cache(ranges, names, target_));
+      write_file(outputs_.place_for(Path(fp32_path).replace_extension(".cal.bin")),
+                 calibration_cache(ranges, names, target_));
     }
     for (const GraphOutput& output : graph.outputs) description_.outputs.push_back(output.name);
     description_.engine = {.input_name = input.name,
                            .input_sizes = {input.channels(), height, width},
                            .graph_precision = options_.precision};
     description_.is_encrypted = options_.key != nullptr;
-    write_companions(output_, description_, *model_.network, model_.card.classes, target_);
+    write_companions(output_, description_, *model_.network, model_.card.classes, target_, outputs_);
+    outputs_.remove_stale();
+    outputs_.report();
     return report;
   }
 
@@ -204,6 +211,7 @@ class Exporter {
   TensorRt target_;
   ExportedFile description_;
   std::shared_ptr<Model> file_model_;
+  Outputs outputs_;
 };
 
 }  // namespace
@@ -214,6 +222,10 @@ ExportReport export_model(const LoadedModel& model, const Path& output, const Sp
   if (lowercase(output.extension().string()) != ".onnx") {
     throw InputError(fmt::format("the output is {}, but must end in .onnx", output.string()), "give -o a file's name");
   }
+  if (const std::string name = output.filename(); printable_line(name) != name)
+    throw InputError(
+        fmt::format("the output's name is '{}', which DeepStream's config cannot hold", printable_line(name)),
+        "choose a name of plain text on one line");
   if (options.precision == ExportPrecision::int8 && spec == nullptr)
     throw InputError("INT8 is calibrated on training images, and there is no spec to name them",
                      "give the run's spec.yaml with -e");

@@ -1,3 +1,5 @@
+#include <set>
+
 #include <fmt/format.h>
 
 #include <fovea/core/base/host.h>
@@ -28,7 +30,7 @@ struct InferInputs {
   std::vector<std::string> videos;
 };
 
-InferInputs list_inputs(const InferOptions& options) {
+InferInputs list_one_input(const InferOptions& options) {
   if (options.input.empty() || options.output.empty()) throw InputError("-i and -o must not be empty");
   const Path input = fs::weakly_canonical(fs::absolute(options.input));
   const Path output = fs::weakly_canonical(fs::absolute(options.output));
@@ -54,6 +56,26 @@ InferInputs list_inputs(const InferOptions& options) {
   listing.require_images("-i");
   InferInputs all{listing.root};
   for (const std::string& name : listing.images) (has_video_extension(name) ? all.videos : all.images).push_back(name);
+  return all;
+}
+
+InferInputs list_inputs(const InferOptions& options) {
+  if (options.more_inputs.empty()) return list_one_input(options);
+  std::set<Path> files;
+  std::vector<Path> inputs = options.more_inputs;
+  inputs.push_back(options.input);
+  for (const Path& input : inputs) {
+    const InferInputs own =
+        list_one_input({.input = input, .output = options.output, .follow_file_links = options.follow_file_links});
+    for (const auto* names : {&own.images, &own.videos}) {
+      for (const std::string& name : *names) files.insert(fs::absolute(own.root / name).lexically_normal());
+    }
+  }
+  InferInputs all{files.begin()->parent_path()};
+  while (!std::ranges::all_of(files, [&](const Path& file) { return lies_in(file, all.root); }))
+    all.root = all.root.parent_path();
+  for (const Path& file : files)
+    (has_video_extension(file) ? all.videos : all.images).push_back(file.lexically_relative(all.root));
   return all;
 }
 
@@ -191,6 +213,7 @@ class Inference {
         if (options_.overlays) overlays.write(frames[index]);
       }
     }
+    overlays.finish();
     video.require_complete();
   }
 

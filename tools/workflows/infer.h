@@ -13,8 +13,10 @@ struct InferOptions {
   int64_t batch_size = 8;
   bool overlays = true;
   bool follow_file_links = false;
-  double threshold = least_shown_score;  ///< the least score of a detection
-  std::map<Path, int64_t> image_ids;     ///< for COCO results, by canonical path
+  double threshold = least_shown_score;            ///< the least score of a detection
+  std::map<Path, int64_t> image_ids;               ///< for COCO results, by canonical path
+  std::vector<Path> more_inputs;                   ///< with these, names start at the folder that holds all inputs
+  std::map<std::string, double> class_thresholds;  ///< by class name, instead of `threshold`
 };
 
 /// Called in the images' order, with the image's name below the input and a few words on its result.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fovea/core/base/outputs.h>
 #include <fovea/tools/workflows/infer.h>
 
 namespace fovea {
@@ -10,7 +11,7 @@ class InferResults {
   /// The folders that it writes into.
   static constexpr std::array subfolders{"overlays", "masks", "labels"};
 
-  /// Throws InputError where the folder has results that `infer` did not write.
+  /// Throws InputError where the folder has results that `infer` did not write, or edited labels.
   InferResults(const LoadedModel& model, const InferOptions& options, InferCallback on_result);
 
   struct Origin {
@@ -29,13 +30,19 @@ class InferResults {
   const Task& task() const { return *task_; }
 
  private:
+  void adopt_results_of_format_1();
+  Result thresholded(const Result& unfiltered) const;
+
   const InferOptions& options_;
+  Outputs outputs_;
   ClassTable classes_;
   std::shared_ptr<Task> task_;
   InferCallback on_result_;
   Tree entries_ = Tree::list();
   std::optional<std::string> coco_rows_;
+  std::map<int64_t, double> thresholds_;  ///< by label
   size_t failures_ = 0;
+  size_t frames_ = 0;
 };
 
 }  // namespace fovea

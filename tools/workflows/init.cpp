@@ -7,7 +7,6 @@
 #include <fovea/data/formats/mask_census.h>
 #include <fovea/data/formats/mask_coding.h>
 #include <fovea/data/formats/masks.h>
-#include <fovea/data/image/header.h>
 #include <fovea/models/networks.h>
 #include <fovea/tools/init/dataset_layout.h>
 #include <fovea/tools/workflows/init.h>
@@ -70,6 +69,18 @@ std::vector<std::string> classes_to_learn(const Records& train) {
   return names;
 }
 
+/// Any .txt files beside images are taken for KITTI's, so YOLO's get here, and would fill a screen with their lines.
+Records read_training_split(const Spec& spec) {
+  try {
+    return spec.format->read_or_throw(spec.dataset.sources(Split::train), spec.dataset, std::nullopt);
+  } catch (const InputError& error) {
+    if (describe(error).find("YOLO's format") == std::string::npos) throw;
+    throw InputError(
+        spec.dataset.root.value_or("").string() + ": has labels in YOLO's format, which Fovea does not read",
+        "export them as COCO, Pascal VOC or KITTI");
+  }
+}
+
 class SpecWriter {
  public:
   SpecWriter(const std::string& network, const Path& data)
@@ -83,9 +94,11 @@ class SpecWriter {
     for (const std::string& key : layout_.keys())
       add("dataset", key, layout_.at(key),
           key == "val_fraction" ? "there is no validation split, so this share is held out" : "");
+    if (layout_.find("val_fraction") != nullptr)
+      add("dataset", "val_by", "content", "the split survives renaming, and copies stay together");
     if (task_ == "segmentation") describe_masks();
     const Spec spec = read_so_far();
-    const Records train = spec.format->read_or_throw(spec.dataset.sources(Split::train), spec.dataset, std::nullopt);
+    const Records train = read_training_split(spec);
     spec.task->check_truth(train.items, "dataset.train");
     const std::vector<std::string> classes = classes_to_learn(train);
     if (task_ != "segmentation")
@@ -93,6 +106,7 @@ class SpecWriter {
 
     add("model", "backbone", "resnet18", "resnet50, with its own weights, is stronger and slower");
     add("model", "pretrained", "timm/resnet18.a1_in1k", "ImageNet; downloaded at the first run");
+    add("model", "inherit", true, "where pretrained is a Fovea checkpoint, unset keys come from it");
     const auto images = std::ssize(train.items);
     add("train", "epochs", std::clamp<int64_t>((task_ == "segmentation" ? 3600 : 2400) / images, 12, 30),
         fmt::format("for {}", counted(images, "image")));
@@ -179,8 +193,7 @@ class SpecWriter {
     std::vector<double> widths;
     std::vector<double> heights;
     for (const Record& record : some_of(train.items)) {
-      const cv::Size size =
-          record.truth ? cv::Size(record.truth->width, record.truth->height) : upright_size(record.image);
+      const cv::Size size = record.truth ? cv::Size(record.truth->width, record.truth->height) : upright_size(record);
       widths.push_back(size.width);
       heights.push_back(size.height);
     }

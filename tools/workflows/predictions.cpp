@@ -10,9 +10,10 @@
 #include <fovea/data/walk.h>
 #include <fovea/models/detection/detector_network.h>
 #include <fovea/tools/workflows/evaluate.h>
+#include <fovea/tools/workflows/evaluation_files.h>
 #include <fovea/tools/workflows/predictions.h>
-#include <fovea/tools/workflows/scoring.h>
 #include <fovea/tools/workflows/splits.h>
+#include <fovea/tools/workflows/surveys.h>
 
 namespace fovea {
 
@@ -25,7 +26,7 @@ Records truth_of(const Spec& spec, const ObjectFormat& format, Split split) {
   };
   if (split != Split::test && spec.dataset.val_fraction) {
     Records all = read(Split::train, listed);
-    std::vector<Record> held = hold_out(all.items, *spec.dataset.val_fraction, spec.seed);
+    std::vector<Record> held = hold_out_by_rule(spec, all.items);
     return split == Split::val ? Records{held, all.classes} : all;
   }
   // Only COCO declares its classes in every split. The others' numbers follow from the training split.
@@ -111,7 +112,7 @@ void report_strays(const std::set<std::string>& strays, bool all, const Path& pa
 
 }  // namespace
 
-Metrics evaluate_predictions(const Spec& spec, const Path& results, Split split) {
+Metrics evaluate_predictions(const Spec& spec, const Path& results, Split split, const std::optional<Path>& output) {
   const auto* format = dynamic_cast<const ObjectFormat*>(spec.format.get());
   const auto* network = dynamic_cast<const DetectorNetwork*>(spec.network.get());
   if (format == nullptr || network == nullptr) {
@@ -119,8 +120,10 @@ Metrics evaluate_predictions(const Spec& spec, const Path& results, Split split)
         fmt::format("--predictions scores boxes and instance masks, but model.type is {}", spec.network->options.type),
         "name any detector, such as ssd");
   }
+  const EvaluationFiles files(spec, split, "predictions", results, output);
   std::future<std::vector<CocoResult>> parsed = std::async(std::launch::async, read_coco_results, results);
   const Records truth = truth_of(spec, *format, split);
+  warn_of_capped_images(truth, *spec.network);
   const ResultMatcher matcher(spec, truth, split);
   std::vector<Detections> found(truth.items.size());
   std::set<std::string> stray_images;
@@ -154,7 +157,7 @@ Metrics evaluate_predictions(const Spec& spec, const Path& results, Split split)
   for (const Record& record : truth.items) all.info.push_back({.path = record.image, .truth = record.truth});
   evaluator.add(std::vector<Result>(std::make_move_iterator(found.begin()), std::make_move_iterator(found.end())), all);
   Metrics metrics = evaluator.report();
-  write_metrics(metrics, spec, split, "predictions", results);
+  files.write(metrics);
   return metrics;
 }
 

@@ -1,6 +1,7 @@
 #include <fovea/core/base/cipher.h>
 #include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/log.h>
+#include <fovea/core/base/outputs.h>
 #include <fovea/core/graph/fake_quantization.h>
 #include <fovea/core/weights/file_kind.h>
 #include <fovea/core/weights/pruned_shapes.h>
@@ -27,6 +28,8 @@ PruneReport prune_checkpoint(LoadedModel& model, const Path& output, const Prune
   if (exists(output) && (equivalent(output, model.path) || !is_only_pruned()))
     throw InputError(output.string() + ": is the input, or a file which pruning does not replace",
                      "give -o a new name");
+  Outputs outputs(output.parent_path(), "prune", [](const Path&) { return true; });  // as found above
+  outputs.require(output);
   AtomicFile file(output);
   if (spec != nullptr) warn_of_model_differences(*spec, model);
   const auto [height, width] = model.network->options.input_size;
@@ -44,11 +47,13 @@ PruneReport prune_checkpoint(LoadedModel& model, const Path& output, const Prune
     log::warn("no channel was removed; raise --threshold, or give --keep");
 
   Checkpoint pruned{{model.card.spec, model.card.classes}, weights_of(*model.model)};
+  pruned.card.trained_on = model.card.trained_on;
   pruned.card.spec.set("model", write_network(*model.network));
   pruned.weights.erase(qat_ranges_name);
   pruned.card.pruned = pruned_shapes(weights_of(*model.network->make_model(model.card.classes)), pruned.weights);
   write_safetensors(pruned.to_file(), file, used_key);
   file.commit();
+  outputs.report();
   return report;
 }
 

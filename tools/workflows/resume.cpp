@@ -3,9 +3,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/spec/difference.h>
 #include <fovea/core/train/trainer.h>
+#include <fovea/tools/report/status_file.h>
+#include <fovea/tools/workflows/inherit.h>
 #include <fovea/tools/workflows/resume.h>
 
 namespace fovea {
@@ -20,10 +23,12 @@ bool makes_another_run(const Difference& change) {
                              "dataset.ignore_index",
                              "dataset.palette",
                              "dataset.val_fraction",
+                             "dataset.val_by",
                              "train.optimizer.type",
                              "train.best_metric",
                              "train.qat"};
   constexpr std::array free_in_model{"model.loss.",
+                                     "model.inherit",
                                      "model.dropout",
                                      "model.deepstream_style",
                                      "model.drop_path",
@@ -55,16 +60,20 @@ void check_nothing_is_lost(const CheckpointStore& store, const Spec& spec) {
   if (!std::filesystem::exists(store.best_path())) return;
   const ModelCard card = read_checkpoint(store.best_path(), spec.key).card;
   const auto progress = read_options<Progress>(card.progress, "progress");
-  const auto is_derived = [](const Difference& change) { return change.key == "model.batch_norm_eps"; };
+  const auto is_derived = [&](const Difference& change) {
+    return change.key == "model.batch_norm_eps" || (change.key.starts_with("model.") && is_inherited(spec, change.key));
+  };
   const double first_save = std::ceil(spec.train.checkpoint_every * static_cast<double>(progress.steps_per_epoch));
-  if (static_cast<double>(progress.step) <= first_save && std::ranges::all_of(changes_from(card, spec), is_derived))
-    return;
+  const bool was_killed_at_once =
+      static_cast<double>(progress.step) <= first_save && !has_ever_succeeded(spec.results_dir);
+  if (was_killed_at_once && std::ranges::all_of(changes_from(card, spec), is_derived)) return;
   throw InputError(fmt::format("{} would be replaced, since there is no last.safetensors beside it to resume from",
                                store.best_path().string()),
                    "choose a new folder with -r; to go on from those weights there, name them as model.pretrained");
 }
 
 void adopt_derived_options(const CheckpointStore::Found& stored, Spec& spec) {
+  inherit_unset_keys(spec, stored.checkpoint.card.spec.at("model"));
   const Tree* eps = stored.checkpoint.card.spec.find_path("model.batch_norm_eps");
   auto& chosen = spec.network->options.batch_norm_eps;
   if (!chosen && eps != nullptr) chosen = parse_number(eps->text());
@@ -107,12 +116,51 @@ Progress continued_progress(const CheckpointStore::Found& stored, const Progress
               counted(before.steps_per_epoch, "step"), fresh.steps_per_epoch, progress.step);
   }
   progress.validation_digest = fresh.validation_digest;
-  if (before.validation_digest != fresh.validation_digest && before.best_score && !outcome_at(progress, options)) {
-    log::warn("the validation images have changed, so the next validation sets a new best score and checkpoint");
+  progress.label_digest = fresh.label_digest;
+  // Format 1 knows only the names.
+  const bool has_changed = before.label_digest && fresh.label_digest
+                               ? before.label_digest != fresh.label_digest
+                               : before.validation_digest != fresh.validation_digest;
+  if (has_changed && before.best_score && outcome_at(progress, options)) {
+    log::warn(
+        "the validation images or labels have changed since this run's best score; 'fovea evaluate' gives the present "
+        "one");
+  } else if (has_changed && before.best_score) {
+    log::warn(
+        "the validation images or labels have changed, so the next validation sets a new best score and checkpoint");
     progress.best_score = progress.score_to_beat = std::nullopt;
     progress.stale_validations = 0;
   }
   return progress;
+}
+
+void restore_lost_best(const CheckpointStore& store, const CheckpointStore::Found& stored, const Key& key,
+                       Communicator& ranks, Progress& progress) {
+  const auto before = read_options<Progress>(stored.checkpoint.card.progress, "progress");
+  // Where the validation has changed or has not been yet, the next one writes the file anyway.
+  if (!progress.best_score && !outcome_at(progress, spec_from_tree(stored.checkpoint.card.spec).train)) return;
+  bool keeps_score = true;
+  if (ranks.is_first()) {
+    const Path path = store.best_path();
+    try {
+      keeps_score = read_options<Progress>(read_checkpoint(path, key).card.progress, "progress").best_score.has_value();
+    } catch (const KeyError&) {
+      throw;
+    } catch (const NewerFormatError&) {
+      throw;
+    } catch (const InputError& error) {
+      keeps_score = !before.best_score || before.best_step == before.step;
+      log::warn("{}; the best checkpoint is written again from step {}{}", error.what(), before.step,
+                keeps_score ? "" : fmt::format(", since the weights of the best step, {}, are lost", before.best_step));
+      Progress marked = before;
+      if (!keeps_score) marked.best_score.reset();
+      Checkpoint replacement{stored.checkpoint.card, stored.checkpoint.inference_weights()};
+      replacement.card.progress = write_options(marked);
+      if (exists(path)) set_aside(path, ".damaged");
+      store.save_best(replacement);
+    }
+  }
+  if (ranks.total(keeps_score ? 0 : 1) > 0) progress.best_score.reset();
 }
 
 }  // namespace fovea

@@ -19,4 +19,9 @@ void check_nothing_is_lost(const CheckpointStore& store, const Spec& spec);
 /// The stored progress in the steps of `fresh`, whose batch, rank count or dataset may differ; it says how.
 Progress continued_progress(const CheckpointStore::Found& stored, const Progress& fresh, const TrainOptions& options);
 
+/// Where the best checkpoint is gone or damaged, writes it again from `stored`. If that is of another step, `progress`
+/// loses its best score. All ranks call it.
+void restore_lost_best(const CheckpointStore& store, const CheckpointStore::Found& stored, const Key& key,
+                       Communicator& ranks, Progress& progress);
+
 }  // namespace fovea

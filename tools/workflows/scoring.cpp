@@ -1,6 +1,4 @@
 #include <fovea/core/base/host.h>
-#include <fovea/core/base/json.h>
-#include <fovea/core/base/log.h>
 #include <fovea/tools/workflows/scoring.h>
 
 namespace fovea {
@@ -35,18 +33,6 @@ std::optional<Metrics> score(Predictor& predictor, const Network& network, const
   Metrics metrics = evaluator->report();
   metrics.seconds = stopwatch.seconds();
   return metrics;
-}
-
-Path metrics_path(const Spec& spec) { return spec.results_dir / "evaluate" / "metrics.json"; }
-
-void write_metrics(const Metrics& metrics, const Spec& spec, Split split, const std::string& key, const Path& scored) {
-  if (!metrics.remark.empty()) log::warn("{}", metrics.remark);
-  Tree report = metrics.to_tree();
-  report.add("split", name_of(split));
-  report.add(key, std::filesystem::absolute(scored).string());
-  const Path path = metrics_path(spec);
-  write_file(path, to_pretty_json(report));
-  log::info("wrote {}", path.string());
 }
 
 }  // namespace fovea

@@ -16,10 +16,4 @@ std::optional<Metrics> score(Predictor& predictor, const Network& network, const
 /// The metric that chooses the best checkpoint. Throws InputError where the task has none of that name.
 MetricName best_metric_of(const Spec& spec, const ClassTable& classes);
 
-/// evaluate/metrics.json in the spec's results folder.
-Path metrics_path(const Spec& spec);
-
-/// Writes that file. `key` is what it calls the scored file.
-void write_metrics(const Metrics& metrics, const Spec& spec, Split split, const std::string& key, const Path& scored);
-
 }  // namespace fovea

@@ -1,13 +1,13 @@
 #include <algorithm>
-#include <unordered_set>
 
 #include <fmt/format.h>
 
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/parallel.h>
+#include <fovea/data/formats/object_format.h>
 #include <fovea/data/image/cache.h>
-#include <fovea/data/image/header.h>
 #include <fovea/tools/workflows/splits.h>
+#include <fovea/tools/workflows/surveys.h>
 
 namespace fovea {
 namespace {
@@ -70,15 +70,6 @@ void warn_of_empty_classes(const Records& train) {
   if (!absent.empty()) log::warn("dataset.train has no image of: {}", first_few(absent, 10));
 }
 
-void warn_of_shared_images(const std::vector<Record>& train, const std::vector<Record>& val) {
-  std::unordered_set<std::string_view> in_val;
-  for (const Record& record : val) in_val.insert(record.image.native());
-  const auto shared =
-      std::ranges::count_if(train, [&](const Record& record) { return in_val.contains(record.image.native()); });
-  if (shared > 0)
-    log::warn("dataset.train and dataset.val share {}, which flatters the scores", counted(shared, "image"));
-}
-
 }  // namespace
 
 std::vector<Source> required_sources(const Spec& spec, Split split) {
@@ -93,19 +84,22 @@ Records read_sound_records(const Spec& spec, Split split, const std::optional<Cl
                            Problems& problems) {
   Records records = spec.format->read(required_sources(spec, split), spec.dataset, classes, problems);
   const auto inspect = [&](size_t index) {
-    const Record& record = records.items[index];
+    Record& record = records.items[index];
     const bool is_measured = record.truth || record.read_mask;
     problems.attempt(kinds::unreadable_image, record.image, [&] {
       if (decodes) {
         Image::open(record.image, nullptr, record.read_image).pixels();
       } else if (!is_measured) {
-        upright_size(record.image);
+        upright_size(record);
       }
+      record.fingerprint = image_fingerprint(record);
     });
   };
   for_each_on_threads(records.items.size(), inspect, decodes ? "decoding images" : "reading image headers");
   std::erase_if(records.items, [&](const Record& record) { return problems.is_spoilt(record.image); });
   if (!records.items.empty()) spec.task->check_truth(records.items, "dataset." + name_of(split));
+  warn_of_copies_in_two_classes(records);
+  warn_of_capped_images(records, *spec.network);
   return records;
 }
 
@@ -115,8 +109,13 @@ bool may_skip(const Spec& spec, const Records& sound, const Problems& problems) 
          spoilt / (spoilt + static_cast<double>(sound.items.size())) <= spec.dataset.skip_unreadable;
 }
 
+std::vector<Record> hold_out_by_rule(const Spec& spec, std::vector<Record>& train) {
+  const auto rule = spec.dataset.val_by == HoldOutRule::content ? hold_out_by_content : hold_out;
+  return rule(train, spec.dataset.val_fraction.value(), spec.seed);
+}
+
 std::vector<Record> hold_out_validation(const Spec& spec, std::vector<Record>& train) {
-  std::vector<Record> held = hold_out(train, spec.dataset.val_fraction.value(), spec.seed);
+  std::vector<Record> held = hold_out_by_rule(spec, train);
   if (held.empty()) throw InputError("dataset.val_fraction holds out nothing: no class has two images", "add images");
   spec.task->check_truth(held, "dataset.val_fraction");
   return held;
@@ -141,7 +140,6 @@ TrainingData open_training_data(const Spec& spec) {
   reader.finish();
   warn_of_empty_classes(train);
   if (options.val_fraction) val = hold_out_validation(spec, train.items);
-  warn_of_shared_images(train.items, val);
   log::info("data: {} to train on, {} to validate on; {}: {}", counted(train.items.size(), "image"), val.size(),
             counted(train.classes.size(), "class", "classes"), first_few(train.classes.names(), 12));
 
@@ -149,8 +147,13 @@ TrainingData open_training_data(const Spec& spec) {
       options.cache_gb > 0 ? std::make_shared<ImageCache>(static_cast<size_t>(options.cache_gb * 1e9)) : nullptr;
   int64_t digest = 0;
   for (const Record& record : val) digest ^= detail::name_hash(record);
+  // A run of format 1 is compared by this digest alone, and scored the hard objects.
+  if (const auto* objects = dynamic_cast<const ObjectFormat*>(spec.format.get());
+      objects && !objects->objects.score_hard_objects)
+    digest = ~digest;
+  const int64_t label_digest = digest_of_labels(val);
   return {train.classes, std::make_shared<RecordDataset>(std::move(train.items), cache),
-          val.empty() ? nullptr : std::make_shared<RecordDataset>(std::move(val), cache), digest};
+          val.empty() ? nullptr : std::make_shared<RecordDataset>(std::move(val), cache), digest, label_digest};
 }
 
 std::shared_ptr<const Dataset> open_split(const Spec& spec, Split split, const ClassTable& classes) {

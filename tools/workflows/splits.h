@@ -18,7 +18,9 @@ Records read_sound_records(const Spec& spec, Split split, const std::optional<Cl
 /// Whether `dataset.skip_unreadable` covers a split's problems.
 bool may_skip(const Spec& spec, const Records& sound, const Problems& problems);
 
-/// Moves `dataset.val_fraction` of `train` out of it.
+/// Moves `dataset.val_fraction` of `train` out of it, by `dataset.val_by`.
+std::vector<Record> hold_out_by_rule(const Spec& spec, std::vector<Record>& train);
+/// The same, but it throws InputError where that cannot serve for validation.
 std::vector<Record> hold_out_validation(const Spec& spec, std::vector<Record>& train);
 
 /// `dataset.classes`, where it is set.

@@ -14,10 +14,12 @@
 #include <fovea/tools/report/run_files.h>
 #include <fovea/tools/report/status_file.h>
 #include <fovea/tools/workflows/evaluate.h>
+#include <fovea/tools/workflows/inherit.h>
 #include <fovea/tools/workflows/resume.h>
 #include <fovea/tools/workflows/run_folder.h>
 #include <fovea/tools/workflows/scoring.h>
 #include <fovea/tools/workflows/splits.h>
+#include <fovea/tools/workflows/surveys.h>
 #include <fovea/tools/workflows/train.h>
 
 namespace fovea {
@@ -43,12 +45,16 @@ class TrainingRun {
     Progress progress{.steps_per_epoch = steps_per_epoch(data_.train->size(), images_per_step),
                       .images_per_step = images_per_step,
                       .ranks = ranks_.size(),
-                      .validation_digest = data_.val_digest};
+                      .validation_digest = data_.val_digest,
+                      .label_digest = data_.val_label_digest};
     std::optional<CheckpointStore::Found> stored = store_.find_newest();
     if (stored) {
       adopt_derived_options(*stored, spec_);
       check_same_run(*stored, spec_);
       progress = continued_progress(*stored, progress, spec_.train);
+      restore_lost_best(store_, *stored, spec_.key, ranks_, progress);
+      trained_on_ = stored->checkpoint.card.trained_on;
+      if (trained_on_.empty()) trained_on_.mark_as_partial();  // it is of format 1
     } else {
       check_nothing_is_lost(store_, spec_);
     }
@@ -59,6 +65,7 @@ class TrainingRun {
     if (const auto outcome = outcome_at(progress, spec_.train)) return result_of(*outcome, progress, /*before=*/true);
 
     const std::shared_ptr<Model> model = stored ? model_to_resume(*stored) : initial_model();
+    remember_training_images();
     TrainOptions options = spec_.train;
     options.precision = choose_precision(options.precision, job_.device);
     const GpuSettingsScope gpu_settings(options.tf32, options.cudnn_autotune);
@@ -77,6 +84,7 @@ class TrainingRun {
   void resolve_spec() {
     TrainOptions& train = spec_.train;
     spec_.dataset.classes = data_.classes.names();
+    if (std::exchange(train.lr_per_process, false) && train.optimizer.lr) *train.optimizer.lr *= ranks_.size();
     train.optimizer = train.optimizer.resolved(train.images_per_step(ranks_.size()));
     if (!train.steps) train.epochs = train.epochs.value_or(TrainOptions::default_epochs);
 
@@ -101,11 +109,28 @@ class TrainingRun {
       if (spec_.network->options.freeze > 0) log::warn("model.freeze keeps those stages at their random weights");
       return make_initial_model(*spec_.network, data_.classes, spec_.seed);
     }
-    if (const auto* name = std::get_if<HubName>(&*source); name != nullptr && ranks_.is_first()) fetch_from_hub(*name);
+    if (const auto* name = std::get_if<HubName>(&*source)) {
+      spec_.network->make_model(data_.classes);  // so that a backbone which does not suit fails before the download
+      if (ranks_.is_first()) fetch_from_hub(*name);
+    }
     ranks_.barrier();
     const Pretrained pretrained = load_pretrained(*source, spec_.key);
+    fit_spec_to_pretrained(spec_, pretrained);
     pruned_ = pretrained.pruned;
+    trained_on_ = pretrained.trained_on;
+    if (pretrained.classes && trained_on_.empty()) trained_on_.mark_as_partial();
     return make_initial_model(*spec_.network, data_.classes, spec_.seed, &pretrained);
+  }
+
+  void remember_training_images() {
+    std::vector<uint64_t> fingerprints;
+    for (size_t index = 0; index < data_.train->size(); ++index) {
+      if (const auto own = data_.train->fingerprint(index)) fingerprints.push_back(*own);
+    }
+    trained_on_.add(fingerprints);
+    if (const size_t count = data_.val ? count_trained_on(*data_.val, trained_on_) : 0; count > 0)
+      log::warn("{} of the {} to validate on are also trained on, now or in an earlier run, which flatters the scores",
+                count, counted(data_.val->size(), "image"));
   }
 
   void announce(const TrainStep& step, const Progress& progress) const {
@@ -153,7 +178,7 @@ class TrainingRun {
     };
     TrainingJob work{.next_batch = next_batch,
                      .best_metric = best_metric_,
-                     .card = {spec_.to_tree(), data_.classes, {}, pruned_},
+                     .card = {spec_.to_tree(), data_.classes, {}, pruned_, trained_on_},
                      .stop_requested = job_.stop_requested};
     WorstResults worst(spec_.task, data_.val, data_.classes);
     if (data_.val)
@@ -163,9 +188,8 @@ class TrainingRun {
     ConsoleObserver console;
     std::optional<RunFilesObserver> files;
     if (ranks_.is_first()) {
-      write_file(spec_.results_dir / "spec.yaml", spec_to_yaml(spec_));
-      work.observers = {&console, &files.emplace(spec_.results_dir, best_metric_.name),
-                        &report.emplace(spec_.results_dir, worst)};
+      write_resolved_spec(spec_);
+      work.observers = {&console, &files.emplace(spec_, progress.step), &report.emplace(spec_.results_dir, worst)};
     }
     work.observers.insert(work.observers.end(), observers_.begin(), observers_.end());
     Trainer trainer(step, store_, work, progress);
@@ -204,6 +228,7 @@ class TrainingRun {
   CheckpointStore store_;
   MetricName best_metric_;
   PrunedShapes pruned_;
+  ImageMemory trained_on_;
 };
 
 TrainResult train_on(Batches batches, const Spec& spec, const Job& job, const TrainExtras& extras) {

@@ -4,6 +4,7 @@
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/left_out.h>
+#include <fovea/core/base/log.h>
 #include <fovea/core/base/text.h>
 #include <fovea/tools/workflows/video.h>
 
@@ -38,6 +39,7 @@ VideoWriter::VideoWriter(Path path, double frames_per_second)
     : path_(std::move(path)), frames_per_second_(frames_per_second) {}
 VideoWriter::~VideoWriter() = default;
 void VideoWriter::write(const cv::Mat&) { static_cast<void>(frames_per_second_); }
+void VideoWriter::finish() {}
 
 #else
 
@@ -69,13 +71,19 @@ double VideoReader::frames_per_second() const {
 // Many containers give only an estimate, from the duration.
 void VideoReader::require_complete() const {
   const double announced = capture_->get(cv::CAP_PROP_FRAME_COUNT);
-  if (frames_ > 0 && static_cast<double>(frames_ + 2) >= 0.9 * announced) return;
+  const auto with_rounding = static_cast<double>(frames_ + 2);
+  if (frames_ > 0 && with_rounding >= announced) return;
+  if (frames_ > 0 && with_rounding >= 0.9 * announced)
+    return log::warn("{}: has {}, but announces {:.0f}; it may be cut short or damaged", path_.string(),
+                     counted(frames_, "frame"), announced);
   throw InputError(fmt::format("{}: ends after {}, but announces {:.0f}; it is probably cut short or damaged",
                                path_.string(), counted(frames_, "frame"), announced));
 }
 
 struct VideoWriter::Encoder : cv::VideoWriter {
+  std::optional<AtomicFile> file;
   cv::Size size;
+  int64_t frames = 0;
 };
 
 VideoWriter::VideoWriter(Path path, double frames_per_second)
@@ -85,10 +93,10 @@ VideoWriter::~VideoWriter() = default;
 
 void VideoWriter::write(const cv::Mat& rgb) {
   if (!encoder_->isOpened()) {
-    make_folder(path_.parent_path());
+    const Path hidden = std::filesystem::absolute(encoder_->file.emplace(path_, ".mp4").temporary_path());
     encoder_->size = {rgb.cols + rgb.cols % 2, rgb.rows + rgb.rows % 2};  // the codec wants even sides
-    if (!encoder_->open(std::filesystem::absolute(path_).string(), cv::CAP_FFMPEG,
-                        cv::VideoWriter::fourcc('m', 'p', '4', 'v'), frames_per_second_, encoder_->size)) {
+    if (!encoder_->open(hidden.string(), cv::CAP_FFMPEG, cv::VideoWriter::fourcc('m', 'p', '4', 'v'),
+                        frames_per_second_, encoder_->size)) {
       throw RunError(path_.string() + ": cannot be written as a video", "--no-overlays does without it");
     }
   }
@@ -96,6 +104,17 @@ void VideoWriter::write(const cv::Mat& rgb) {
   cv::resize(rgb, frame, encoder_->size);
   cv::cvtColor(frame, frame, cv::COLOR_RGB2BGR);
   encoder_->write(frame);
+  ++encoder_->frames;
+}
+
+// OpenCV reports no failed write, so the file is read back.
+void VideoWriter::finish() {
+  if (!encoder_->file) return;
+  encoder_->release();
+  const cv::VideoCapture written(std::filesystem::absolute(encoder_->file->temporary_path()).string(), cv::CAP_FFMPEG);
+  if (std::llround(written.get(cv::CAP_PROP_FRAME_COUNT)) != encoder_->frames)
+    throw RunError(path_.string() + ": cannot be written in full", "free some space; --no-overlays does without it");
+  encoder_->file->commit();
 }
 
 #endif

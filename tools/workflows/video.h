@@ -23,7 +23,7 @@ class VideoReader {
   /// Nothing at the end.
   std::optional<cv::Mat> next();
   double frames_per_second() const;
-  /// Throws InputError where the frames so far are clearly fewer than the file announced.
+  /// Throws InputError where the frames so far are clearly fewer than the file announced, and warns of a few.
   void require_complete() const;
 
  private:
@@ -43,6 +43,8 @@ class VideoWriter {
   VideoWriter& operator=(const VideoWriter&) = delete;
 
   void write(const cv::Mat& rgb);
+  /// Gives the file its name, if there was a frame. Throws RunError where it is not whole.
+  void finish();
 
  private:
   struct Encoder;

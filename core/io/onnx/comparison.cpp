@@ -37,6 +37,7 @@ void keep_twins(NamedTensors& expected, NamedTensors& actual, int64_t batch) {
   constexpr double max_lone_share = 0.05;
   const int64_t rows = tensor_named(expected, "scores").size(1);
   std::array<std::vector<int64_t>, 2> twins;
+  int64_t in_batch = 0;
   for (int64_t image = 0; image < batch; ++image) {
     const auto keys = [&](const NamedTensors& outputs) {
       const at::Tensor all =
@@ -54,12 +55,16 @@ void keep_twins(NamedTensors& expected, NamedTensors& actual, int64_t batch) {
       ++found;
     }
     const int64_t most = std::max(wanted.size(0), given.size(0));
+    in_batch += most;
     if (static_cast<double>(most - found) > 1 + max_lone_share * static_cast<double>(most)) {
       fail_output(batch, "boxes",
                   fmt::format("has {} detections for the model's {}, and only {} are the same", given.size(0),
                               wanted.size(0), found));
     }
   }
+  // A score at the threshold may tip one detection of an image either way, but that excuse must not cover most.
+  if (const int64_t same = std::ssize(twins[0]); 2 * same < in_batch)
+    fail_output(batch, "boxes", fmt::format("has the same detection as the model in only {} of {}", same, in_batch));
   for (NamedTensors* outputs : {&expected, &actual}) {
     std::erase_if(*outputs,
                   [&](const NamedTensor& output) { return output.tensor.dim() < 2 || output.tensor.size(1) != rows; });

@@ -211,6 +211,21 @@ TEST(Export, DetectionsAreComparedAsSets) {
   EXPECT_FAILS(RunError, compare_with(4, expected[4].tensor.flip(2)), "'masks' differs");
 }
 
+TEST(Export, OneWrongDetectionAnImageIsRefused) {
+  for (const int64_t batch : {1, 3}) {
+    const NamedTensors expected{{"boxes", at::rand({batch, 10, 4}) * 100},
+                                {"scores", at::rand({batch, 10})},
+                                {"classes", at::zeros({batch, 10}, at::kInt)},
+                                {"count", at::ones({batch}, at::kInt)}};
+    EXPECT_EQ(onnx::compare_outputs(expected, expected, batch), 0);
+    for (const size_t output : {0, 2, 3}) {
+      NamedTensors wrong = expected;
+      wrong[output].tensor = wrong[output].tensor - 1;
+      EXPECT_FAILS(RunError, onnx::compare_outputs(expected, wrong, batch), "in only 0 of");
+    }
+  }
+}
+
 TEST(Export, EveryLoweringMatchesItsOperator) {
   at::manual_seed(0);
   const TempFolder folder;
