@@ -66,7 +66,10 @@ def check_detections(pipeline, image, entry, results):
     assert found[0][0] == image.parent.name
     for (_, score, box, logits), expected in zip(found, entry["objects"], strict=True):
         assert score == pytest.approx(expected["score"], abs=0.02)
-        assert box.clip(0, 128) == pytest.approx(expected["box"], abs=0.5)
+        # DeepStream clips DetectNet's cells to the image before it averages them, and Fovea clips their average.
+        margin = 4 if pipeline.keys["cluster-mode"] == "1" else 0
+        inside = np.clip([box, expected["box"]], margin, 128 - margin)
+        assert inside[0] == pytest.approx(inside[1], abs=0.5)
         row = next(results)
         if logits is not None:
             mask, wanted = pasted(logits, box), coco_masks.decode(row["segmentation"]) > 0
