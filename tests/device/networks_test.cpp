@@ -204,6 +204,7 @@ INSTANTIATE_TEST_SUITE_P(Networks, OnDevice, testing::ValuesIn(networks().names(
                          [](const auto& entry) { return entry.param; });
 
 TEST(Resizing, RoundsHalfPrecisionGradientsOnce) {
+  const at::Device tested = gpu().device();  // before any backward pass, at which autograd counts the devices for good
   const at::Tensor maps = at::rand({2, 8, 3, 4}).to(at::kBFloat16);
   const at::Tensor of_result = at::rand({2, 8, 48, 64}).add(1).to(at::kBFloat16);
   const auto gradient_as = [&](at::Device device, at::ScalarType type) {
@@ -213,7 +214,7 @@ TEST(Resizing, RoundsHalfPrecisionGradientsOnce) {
     result.backward(of_result.to(device, type));
     return leaf.grad().to(at::kCPU, at::kDouble);
   };
-  const at::Tensor relative_error = gradient_as(gpu().device(), at::kBFloat16) / gradient_as(at::kCPU, at::kDouble) - 1;
+  const at::Tensor relative_error = gradient_as(tested, at::kBFloat16) / gradient_as(at::kCPU, at::kDouble) - 1;
   EXPECT_LE(relative_error.abs().max().item<double>(), 1.0 / 256);
 }
 
