@@ -63,11 +63,17 @@ def evaluate(
     model: StrPath | None = None,
     split: Literal["val", "test", "train"] | None = None,
     predictions: StrPath | None = None,
+    output: StrPath | None = None,
     gpus: int | None = None,
     key: str | None = None,
 ) -> Result:
-    """What evaluate/metrics.json holds, for `model`, a file of COCO `predictions`, or the run's best checkpoint."""
-    ending = run_on_spec("evaluate", spec, overrides, key, model=model, split=split, predictions=predictions, gpus=gpus)
+    """What evaluate/metrics.json holds, for `model`, a file of COCO `predictions`, or the run's best checkpoint.
+
+    With `output`, the files go into that folder instead.
+    """
+    ending = run_on_spec(
+        "evaluate", spec, overrides, key, model=model, split=split, predictions=predictions, output=output, gpus=gpus
+    )
     written = ending.checked()
     return dict(read_json(written["metrics"])) if written else {}
 

@@ -36,6 +36,7 @@ def test_trains_evaluates_exports_and_infers_from_a_dict(fovea, spec):
     metrics = fovea.evaluate(spec, split="train")
     assert metrics == json.loads(Path("runs/classification/evaluate/metrics.json").read_text())
     assert metrics["images"] == 16
+    assert fovea.evaluate(spec, split="train", output="scores") == json.loads(Path("scores/metrics.json").read_text())
 
     exported = fovea.export(spec, precision="int8", calibration_images=8, output="small model.onnx")
     assert exported["scores"] == {"metric": "top1", "checkpoint": 1, "exported": 1}
