@@ -26,7 +26,8 @@ endif()
 
 add_custom_target(programs DEPENDS ${FOVEA_PROGRAMS})
 install(TARGETS ${FOVEA_PROGRAMS})
-install(FILES ${FOVEA_INCLUDE_DIR}/fovea/fovea.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/fovea)
+install(FILES ${FOVEA_INCLUDE_DIR}/fovea/fovea.h ${FOVEA_INCLUDE_DIR}/fovea/parts.h
+        DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/fovea)
 foreach(header ${FOVEA_PUBLIC_HEADERS})
   cmake_path(GET header PARENT_PATH folder)
   install(FILES ${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/fovea/${folder})

@@ -1,6 +1,12 @@
-# Sets FOVEA_PUBLIC_HEADERS, and writes <fovea/fovea.h>, which includes them all.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cmake/public_headers.txt)
-file(STRINGS cmake/public_headers.txt FOVEA_PUBLIC_HEADERS REGEX "^[^#]")
-list(TRANSFORM FOVEA_PUBLIC_HEADERS REPLACE ".+" "#include <fovea/\\0>" OUTPUT_VARIABLE includes)
-list(JOIN includes "\n" includes)
-file(CONFIGURE OUTPUT ${FOVEA_INCLUDE_DIR}/fovea/fovea.h CONTENT "#pragma once\n\n${includes}\n")
+# Sets FOVEA_PUBLIC_HEADERS, and writes <fovea/fovea.h> and <fovea/parts.h>, which include them.
+set(FOVEA_PUBLIC_HEADERS "")
+set(umbrellas fovea parts)
+set(lists public part)
+foreach(umbrella list IN ZIP_LISTS umbrellas lists)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cmake/${list}_headers.txt)
+  file(STRINGS cmake/${list}_headers.txt headers REGEX "^[^#]")
+  list(APPEND FOVEA_PUBLIC_HEADERS ${headers})
+  list(TRANSFORM FOVEA_PUBLIC_HEADERS REPLACE ".+" "#include <fovea/\\0>" OUTPUT_VARIABLE includes)
+  list(JOIN includes "\n" includes)
+  file(CONFIGURE OUTPUT ${FOVEA_INCLUDE_DIR}/fovea/${umbrella}.h CONTENT "#pragma once\n\n${includes}\n")
+endforeach()

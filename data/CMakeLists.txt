@@ -1,4 +1,7 @@
-find_package(OpenCV REQUIRED COMPONENTS core imgproc imgcodecs)
+if(NOT FOVEA_WHEEL)
+  set(video opencv_videoio)
+endif()
+find_package(OpenCV REQUIRED COMPONENTS core imgproc imgcodecs ${video})
 # Distributions ship libjpeg-turbo as plain libjpeg, without its own CMake package.
 find_package(JPEG REQUIRED)
 file(STRINGS ${JPEG_INCLUDE_DIR}/jpeglib.h can_crop REGEX jpeg_crop_scanline)
@@ -14,9 +17,9 @@ find_library(PNG_LIBRARY png REQUIRED)
 find_package(Crc32c REQUIRED)
 
 fovea_messages(fovea_example formats/fovea_example.proto)
-fovea_layer(data . image formats transforms)
+fovea_layer(data . image layouts formats transforms synthetic)
 target_link_libraries(fovea_data PUBLIC fovea::core opencv_core opencv_imgproc opencv_imgcodecs
                                         $<TARGET_NAME_IF_EXISTS:opencv_geometry>
                       PRIVATE JPEG::JPEG ${PNG_LIBRARY} pugixml::pugixml simdjson::simdjson fovea_example
-                              Crc32c::crc32c)
+                              Crc32c::crc32c ${video})
 target_include_directories(fovea_data SYSTEM PRIVATE ${PNG_HEADERS})

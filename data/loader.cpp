@@ -30,7 +30,9 @@ void Loader::fill_queue() {
     if (!request) break;
     const size_t size = request->indices.size();
     if (size > 0)
-      queue_.push_back({std::move(*request), std::vector<Sample>(size), std::vector<std::exception_ptr>(size)});
+      queue_.push_back({.request = std::move(*request),
+                        .samples = std::vector<Sample>(size),
+                        .failures = std::vector<std::exception_ptr>(size)});
   }
 }
 

@@ -9,7 +9,7 @@ namespace fovea {
 
 void Problems::add(std::string kind, const Path& image, const InputError& error) {
   const std::scoped_lock lock(mutex_);
-  errors_.push_back({std::move(kind), error.what(), error.hint(), image});
+  errors_.push_back({.kind = std::move(kind), .message = error.what(), .hint = error.hint(), .image = image});
   spoilt_.insert(image.native());
 }
 
@@ -25,7 +25,8 @@ bool Problems::attempt(const std::string& kind, const Path& image, const std::fu
 
 void Problems::warn(std::string kind, std::string message, std::string hint, Path file) {
   const std::scoped_lock lock(mutex_);
-  warnings_.push_back({std::move(kind), std::move(message), std::move(hint), std::move(file)});
+  warnings_.push_back(
+      {.kind = std::move(kind), .message = std::move(message), .hint = std::move(hint), .image = std::move(file)});
 }
 
 bool Problems::is_spoilt(const Path& image) const {

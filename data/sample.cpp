@@ -7,7 +7,7 @@ namespace fovea {
 
 Sample open_sample(const Path& path, const std::shared_ptr<ImageCache>& cache, const ByteSource& source) {
   Sample sample{Image::open(path, cache, source)};
-  sample.info = {path, sample.image.size().height, sample.image.size().width};
+  sample.info = {.path = path, .height = sample.image.size().height, .width = sample.image.size().width};
   return sample;
 }
 

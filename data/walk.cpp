@@ -59,7 +59,7 @@ bool holds_results(const Path& folder) {
 }
 
 /// The list that `entry` belongs in; null for a folder to descend into.
-std::vector<std::string>* list_for(const fs::directory_entry& entry, bool follow_file_links, Listing& listing) {
+std::vector<std::string>* list_for(const fs::directory_entry& entry, bool follow_file_links, FileListing& listing) {
   if (is_clutter(entry.path().filename())) return &listing.clutter;
   std::error_code ignored;
   if (entry.is_symlink(ignored)) {
@@ -79,9 +79,9 @@ bool has_image_extension(const Path& path) {
   return std::ranges::count(known, lowercase(path.extension().string())) > 0;
 }
 
-Listing walk(const Path& root, const std::string& key, bool follow_file_links) {
+FileListing walk(const Path& root, const std::string& key, bool follow_file_links) {
   require_folder(root, key);
-  Listing listing{root};
+  FileListing listing{root};
   for (std::vector<std::string> pending{""}; !pending.empty();) {
     const std::string folder = std::move(pending.back());
     pending.pop_back();
@@ -104,7 +104,7 @@ Listing walk(const Path& root, const std::string& key, bool follow_file_links) {
   return listing;
 }
 
-void Listing::leave_out_labels(const std::optional<Path>& labels) {
+void FileListing::leave_out_labels(const std::optional<Path>& labels) {
   if (!labels) return;
   const std::string place = labels->lexically_relative(root);
   std::erase_if(other_files, [&](const std::string& name) {
@@ -113,7 +113,7 @@ void Listing::leave_out_labels(const std::optional<Path>& labels) {
   });
 }
 
-void Listing::require_images(const std::string& key) const {
+void FileListing::require_images(const std::string& key) const {
   const std::string follow_hint = "set dataset.follow_file_links: true to admit links to regular files";
   if (images.empty() && !file_links.empty()) {
     throw InputError(fmt::format("{} is {}, which has no images but {}, such as {}", key, root.string(),

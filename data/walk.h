@@ -9,7 +9,7 @@
 namespace fovea {
 
 /// Everything below a folder. Names are relative to it, with "/" between their parts, and sorted by their bytes.
-struct Listing {
+struct FileListing {
   Path root;
   std::vector<std::string> images;  ///< by their extension
   std::vector<std::string> other_files;
@@ -30,6 +30,6 @@ bool has_image_extension(const Path& path);
 
 /// Lists `root`, which may itself be a link. Links below it are never followed, except that `follow_file_links` admits
 /// those that lead to regular files. The stack depth does not grow with the tree's.
-Listing walk(const Path& root, const std::string& key, bool follow_file_links);
+FileListing walk(const Path& root, const std::string& key, bool follow_file_links);
 
 }  // namespace fovea

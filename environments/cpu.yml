@@ -10,6 +10,7 @@ dependencies:
   - fmt=12.1
   - pugixml=1.15
   - simdjson=4.6
+  - nlohmann_json=3.12
   - libjpeg-turbo=3.2
   - libpng=1.6
   - libcrc32c=1.1

@@ -20,6 +20,7 @@ dependencies:
   - yaml-cpp=0.8
   - pugixml=1.15
   - simdjson=4.6
+  - nlohmann_json=3.12
   - libjpeg-turbo=3.2
   - libpng=1.6
   - zlib=1

@@ -12,7 +12,7 @@ else()
   find_package(fovea 0.1 REQUIRED)
 endif()
 
-foreach(example train_from_spec own_loop keypoints draw_arrows csv_format predict_in_threads)
+foreach(example train_from_spec own_loop own_detector keypoints draw_arrows csv_format predict_in_threads)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE fovea::fovea)
 endforeach()

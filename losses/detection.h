@@ -15,7 +15,7 @@ at::Tensor row_cross_entropy(const at::Tensor& logits, const at::Tensor& labels,
 /// Which of each image's `negatives`, [batch, anchors], are among the `how_many`, [batch], with the highest `losses`.
 at::Tensor hardest_negatives(const at::Tensor& losses, const at::Tensor& negatives, const at::Tensor& how_many);
 
-/// DetectNet's binary cross-entropy for each cell. Those that are over half covered weigh `foreground_weight`, and the
+/// Binary cross-entropy for each cell of a grid. Those that are over half covered weigh `foreground_weight`, and the
 /// others 1 minus that.
 at::Tensor coverage_loss(const at::Tensor& logits, const at::Tensor& coverage, const at::Tensor& foreground_weight);
 

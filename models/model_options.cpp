@@ -1,14 +1,12 @@
-#include <algorithm>
-
-#include <fovea/core/base/text.h>
-#include <fovea/models/backbones/table.h>
+#include <fovea/models/backbone_kind.h>
 #include <fovea/models/model_options.h>
 
 namespace fovea {
 
 void ModelOptions::declare(Fields& fields) {
   fields.add("type", type, "The network.");
-  fields.add_choice("backbone", backbone, backbone_names(), "The feature extractor.");
+  fields.add_choice("backbone", backbone, backbones().names(), "The feature extractor.");
+  fields.add("backbone_options", backbone_options, "The backbone's own keys. The built-in ones have none.");
   fields.add("pretrained", pretrained,
              "A backbone, a whole network or a Fovea checkpoint to start from. Unset, training starts from scratch.");
   fields.add("inherit", inherit,
@@ -29,11 +27,14 @@ void ModelOptions::declare(Fields& fields) {
   fields.add("drop_path", drop_path, "Stochastic depth at the last block. Unset, 0.2 for EfficientNet and 0.1 for MiT.",
              fraction_below_one);
   fields.require(
-      "drop_path",
-      [this] {
-        return drop_path.value_or(0) == 0 || backbone.starts_with("mit_") || backbone.starts_with("efficientnet");
-      },
-      "is set, but only EfficientNet and MiT have it", "leave it out");
+      "drop_path", [this] { return drop_path.value_or(0) == 0 || backbones().make(backbone)->has_drop_path(); },
+      "is set, but this backbone has no stochastic depth", "leave it out");
+  // Which keys there are is known only once the backbone has been read. Their defaults go into the resolved spec.
+  const auto resolve_backbone_options = [this] {
+    backbone_options = fields_of(*read_backbone_kind(*this)).write();
+    return true;
+  };
+  fields.require("backbone_options", resolve_backbone_options, "");
 }
 
 }  // namespace fovea

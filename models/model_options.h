@@ -30,12 +30,18 @@ struct ModelOptions {
   std::optional<double> batch_norm_eps;
   std::optional<double> drop_path;
   bool inherit = false;
+  Tree backbone_options = Tree::map();  ///< the keys that the BackboneKind declares
 
   void declare(Fields& fields);
   /// A network's first layer.
   std::shared_ptr<Normalize> make_normalize() const { return std::make_shared<Normalize>(mean, deviation, grayscale); }
   InputFormat input_format() const {
-    return {input_size[0], input_size[1], resize, crop_fraction, max_short_side, trims_padding};
+    return {.height = input_size[0],
+            .width = input_size[1],
+            .resize = resize,
+            .crop_fraction = crop_fraction,
+            .max_short_side = max_short_side,
+            .trims_padding = trims_padding};
   }
 };
 

@@ -6,9 +6,14 @@
 
 namespace fovea {
 
+void Network::suggest_spec(const DataSummary&, SpecDraft& draft) const {
+  draft.set("model.backbone", "resnet18", "resnet50, with its own weights, is stronger and slower");
+  draft.set("model.pretrained", "timm/resnet18.a1_in1k", "ImageNet; downloaded at the first run");
+}
+
 Batch Network::example_images(int64_t size, Random& random) const {
   const auto [height, width] = options.input_size;
-  const at::Generator generator = at::detail::createCPUGenerator(random.bits());
+  const at::Generator generator = at::make_generator<at::CPUGeneratorImpl>(random.bits());
   return {.images = at::randint(256, {size, height, width, 3}, generator, at::kByte).permute({0, 3, 1, 2}),
           .info = std::vector<ImageInfo>(size, {.height = height, .width = width})};
 }

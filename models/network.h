@@ -7,7 +7,9 @@
 #include <fovea/core/base/random.h>
 #include <fovea/core/metrics/evaluator.h>
 #include <fovea/core/model/class_table.h>
+#include <fovea/core/model/data_summary.h>
 #include <fovea/core/model/decoder.h>
+#include <fovea/core/spec/spec_draft.h>
 #include <fovea/core/train/train_options.h>
 #include <fovea/core/weights/transfer.h>
 #include <fovea/models/model_options.h>
@@ -35,6 +37,14 @@ class Network {
 
   /// The keys and sections under `model` that steer only what is outside the graph, and so can change after an export.
   virtual std::vector<std::string> keys_outside_graph() const { return {"model.resize", "model.crop_fraction"}; }
+
+  /// Its own keys and sections under `model` that belong to one run, and that `model.inherit` therefore leaves alone.
+  /// Those of the loss, of dropout and of decoding need not be named.
+  virtual std::vector<std::string> keys_of_each_run() const { return {}; }
+
+  /// Fits the spec that `init` writes to the data. `draft` already has what the task suggests, such as
+  /// `model.input_size`. This one chooses a pretrained backbone.
+  virtual void suggest_spec(const DataSummary& data, SpecDraft& draft) const;
 
   /// With fresh weights from the CPU's default generator.
   virtual std::shared_ptr<Model> make_model(const ClassTable& classes) const = 0;

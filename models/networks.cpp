@@ -1,25 +1,6 @@
-#include <fovea/models/classification/classifier.h>
-#include <fovea/models/detectnet/detectnet.h>
 #include <fovea/models/networks.h>
-#include <fovea/models/rcnn/rcnn.h>
-#include <fovea/models/segformer/segformer.h>
-#include <fovea/models/ssd/ssd.h>
 
 namespace fovea {
-
-Registry<Network>& networks() {
-  static Registry<Network> table = [] {
-    Registry<Network> own("network");
-    own.add_built_in<ClassificationNetwork>("classification");
-    own.add_built_in<SegFormerNetwork>("segformer");
-    own.add_built_in<SsdNetwork>("ssd");
-    own.add_built_in<DetectNetNetwork>("detectnet");
-    own.add_built_in<FasterRcnnNetwork>("faster_rcnn");
-    own.add_built_in<MaskRcnnNetwork>("mask_rcnn");
-    return own;
-  }();
-  return table;
-}
 
 std::shared_ptr<Network> network_named_in(const Tree& model_section) {
   if (!model_section.is_map() && !model_section.is_null()) reject_value(model_section, "model", "a map of keys");

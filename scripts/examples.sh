@@ -80,6 +80,38 @@ run_examples() {
   quietly ./keypoints infer -m half/export/model.onnx -i arrows/0.jpg -o found >/dev/null
 }
 
+# What the first release's examples lack.
+# shellcheck disable=SC2016 # the conditions are awk's
+run_newer_examples() {
+  local loop=(./own_loop demo/synthetic/detectnet.yaml train.precision=bf16 train.schedule.type=constant train.schedule.warmup_steps=0 train.epochs=null)
+  quietly "${loop[@]}" results_dir=loop train.steps=6 >/dev/null
+  mv loop straight
+  quietly "${loop[@]}" results_dir=loop train.steps=3 >/dev/null
+  quietly "${loop[@]}" results_dir=loop train.steps=6 >/dev/null
+  test -s loop/own_loop/earlier-000001.safetensors
+  cmp straight/own_loop/last.safetensors loop/own_loop/last.safetensors
+
+  local own=(-e own.yaml -r own) said
+  quietly ./own_detector init one_stage demo/synthetic -o own.yaml >/dev/null
+  quietly ./own_detector check "${own[@]}" >/dev/null
+  quietly ./own_detector train "${own[@]}" --gpus 2 device=cpu 'model.input_size=[96, 128]' train.batch_size=4 train.epochs=12 >/dev/null
+  test -s own/report.html
+  quietly ./own_detector export -e own/spec.yaml --precision int8 --layout deepstream >/dev/null
+  for model in checkpoints/best.safetensors export/model.onnx; do
+    quietly ./own_detector evaluate -r own -m "own/$model" >/dev/null
+    said=$(grep -m 1 -o '"box_ap50": [0-9.]*' own/evaluate/metrics.json)
+    echo "own_detector, $model: $said"
+    holds "$said" '$2 > 0.7'
+  done
+  quietly ./own_detector prune -e own/spec.yaml --keep 0.5 -o own_half.safetensors >/dev/null
+  quietly ./own_detector train -e own/spec.yaml -r own_half model.pretrained=own_half.safetensors train.num_gpus=1 train.epochs=1 >/dev/null
+
+  quietly "$1" demo classification -r classes >/dev/null
+  said=$(quietly ./own_detector train -e classes/synthetic/classification.yaml -r own_classifier model.backbone=plain_net)
+  holds "$(grep -o 'top1 [0-9.]*' <<<"$said")" '$2 > 0.6'
+  quietly ./own_detector train -e own.yaml -r own_ssd model='{type: ssd, backbone: plain_net, backbone_options: {width: 8}, input_size: [96, 128]}' train.epochs=1 >/dev/null
+}
+
 # Two sibling folders each find the package, and a project that can do without it goes on where LibTorch is missing.
 find_in_other_ways() {
   local compilers=(-G Ninja "${clang[@]}" "$installed")
@@ -100,6 +132,7 @@ for how; do
       find_in_other_ways
       build_examples "$examples" "${clang[@]}" "$installed"
       run_examples "$work/package/bin/fovea"
+      run_newer_examples "$work/package/bin/fovea"
       ;;
     gcc)
       cp -r "$examples" source

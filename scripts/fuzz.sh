@@ -5,9 +5,10 @@ set -euo pipefail
 seconds=${1:-600}
 shift || true
 program=${FOVEA_FUZZ_PROGRAM:-$PWD/build/fuzz/tests/fovea-fuzz}
-# The parsers take files, so each input is written to one, in memory. Recording where each block was allocated is a sixth
-# of the time; to see that for a finding, give the program the finding's file without these options.
-export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:malloc_context_size=0 OMP_NUM_THREADS=1 TMPDIR=/dev/shm
+# The parsers take files, so each input is written to one, in memory. ASan does not record where each block was allocated,
+# and holds few freed ones back. To see that for a finding, give the program the finding's file without these options.
+export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:malloc_context_size=0:quarantine_size_mb=8
+export OMP_NUM_THREADS=1 TMPDIR=/dev/shm
 if (($# == 0)); then
   mapfile -t names < <(FOVEA_FUZZ_TARGET='' "$program")
   set -- "${names[@]}"

@@ -17,13 +17,13 @@ from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-PUBLIC_HEADERS = ROOT / "cmake/public_headers.txt"
+UMBRELLAS = {"fovea.h": ROOT / "cmake/public_headers.txt", "parts.h": ROOT / "cmake/part_headers.txt"}
 GROUP_SIZE = 24
 OWN_INCLUDE = re.compile(r"^#include <(?:fovea/(.+)|(fovea_\w+)\.pb\.h)>", re.MULTILINE)
 
 
 def header_named(name: str) -> Path:
-    return PUBLIC_HEADERS if name == "fovea.h" else ROOT / name
+    return UMBRELLAS.get(name, ROOT / name)
 
 
 def proto_named(name: str) -> Path:
@@ -33,8 +33,9 @@ def proto_named(name: str) -> Path:
 @cache
 def included_by(path: Path) -> tuple[Path, ...]:
     """The project's own files that `path` includes. The environment's are pinned by its name."""
-    if path == PUBLIC_HEADERS:
-        return tuple(ROOT / line for line in path.read_text().splitlines() if not line.startswith("#"))
+    if path in UMBRELLAS.values():
+        listed = (ROOT / line for line in path.read_text().splitlines() if not line.startswith("#"))
+        return (UMBRELLAS["fovea.h"], *listed)
     found = OWN_INCLUDE.findall(path.read_text())
     return tuple(header_named(header) if header else proto_named(proto) for header, proto in found)
 

@@ -39,7 +39,8 @@ endif()
 
 fovea_tests(io FOLDERS core/io LIBRARIES fovea::io)
 fovea_tests(data FOLDERS data LIBRARIES fovea::data)
-fovea_tests(tools FOLDERS tools LIBRARIES fovea::tools)
+find_package(OpenCV REQUIRED COMPONENTS videoio)
+fovea_tests(tools FOLDERS tools LIBRARIES fovea::tools opencv_videoio)
 
 # Most laptops have no AVX-512, and oneDNN has other kernels and other faults there.
 add_test(NAME Avx2.Kernels COMMAND core_tests --gtest_filter=NarrowConvolutions.*)

@@ -1,11 +1,9 @@
 find_package(CLI11 REQUIRED)
-if(NOT FOVEA_WHEEL)
-  set(video opencv_videoio)
-endif()
-find_package(OpenCV REQUIRED COMPONENTS core imgproc imgcodecs ${video})
+find_package(OpenCV REQUIRED COMPONENTS core imgproc imgcodecs)
+include(${PROJECT_SOURCE_DIR}/cmake/DemoSpecs.cmake)
 
-fovea_layer(tools spec tasks report deploy tao init workflows cli)
-target_link_libraries(fovea_tools PUBLIC fovea::data fovea::models fovea::io PRIVATE CLI11::CLI11 ${video})
+fovea_layer(tools tasks spec tao report deepstream deepstream/profiles deploy init run launch workflows cli)
+target_link_libraries(fovea_tools PUBLIC fovea::data fovea::models fovea::io PRIVATE CLI11::CLI11)
 
 # One shared library of all layers, so that its users need none of its private dependencies.
 list(TRANSFORM FOVEA_LAYERS REPLACE ".+" "$<TARGET_OBJECTS:fovea_\\0>" OUTPUT_VARIABLE objects)

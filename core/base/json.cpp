@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <charconv>
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/json.h>
@@ -12,114 +12,63 @@
 namespace fovea {
 namespace {
 
-class JsonParser {
+/// Builds a Tree from the parser's events, which keeps the keys in their order.
+class TreeBuilder : public nlohmann::json_sax<nlohmann::json> {
  public:
-  JsonParser(std::string_view text, std::string source) : text_(text), source_(std::move(source)) {}
+  explicit TreeBuilder(std::string source) : source_(std::move(source)), open_{Tree::list()} {}
 
-  Tree document() {
-    Tree tree = value(0);
-    skip_blanks();
-    if (position_ != text_.size()) fail("the end of the text");
-    return tree;
+  Tree take_document() { return std::move(open_.at(0).items().at(0)); }
+
+  bool null() override { return add({}); }
+  bool boolean(bool value) override { return add(value); }
+  bool number_integer(int64_t value) override { return add(value); }
+  bool number_unsigned(uint64_t value) override { return add(value); }
+  bool number_float(double value, const std::string&) override { return add(value); }
+  bool string(std::string& value) override { return add(std::move(value)); }
+  bool binary(binary_t&) override { return false; }
+  bool start_object(size_t) override { return open(Tree::map()); }
+  bool start_array(size_t) override { return open(Tree::list()); }
+  bool end_object() override { return close(); }
+  bool end_array() override { return close(); }
+  bool key(std::string& name) override {
+    keys_.push_back(std::move(name));
+    return true;
+  }
+  bool parse_error(size_t, const std::string&, const nlohmann::json::exception& error) override {
+    const std::string message = error.what();  // it starts with a code in brackets, and can end with a long token
+    const std::string reason = printable_line(message.substr(message.find("] ") + 2, 200));
+    throw InputError(fmt::format("{}: its JSON is damaged: {}", source_, reason));
   }
 
  private:
-  [[noreturn]] void fail(std::string_view expected) const {
-    throw InputError(fmt::format("{}: its JSON is damaged: expected {} at byte {}", source_, expected, position_));
-  }
-
-  void skip_blanks() { position_ = std::min(text_.find_first_not_of(" \t\r\n", position_), text_.size()); }
-
-  bool take(char letter) {
-    skip_blanks();
-    if (!text_.substr(position_).starts_with(letter)) return false;
-    ++position_;
+  bool add(Tree value) {
+    value.place.source = source_;
+    if (open_.back().is_list()) {
+      open_.back().items().push_back(std::move(value));
+    } else {
+      open_.back().add(std::move(keys_.back()), std::move(value));
+      keys_.pop_back();
+    }
     return true;
   }
 
-  void expect(char letter) {
-    if (!take(letter)) fail(fmt::format("'{}'", letter));
+  bool open(Tree container) {
+    if (std::ssize(open_) > limits::json_depth + 1)
+      throw InputError(
+          fmt::format("{}: its JSON is damaged: it has over {} levels of nesting", source_, limits::json_depth));
+    open_.push_back(std::move(container));
+    return true;
   }
 
-  char next() {
-    if (position_ == text_.size()) fail("more text");
-    return text_[position_++];
+  bool close() {
+    Tree container = std::move(open_.back());
+    open_.pop_back();
+    return add(std::move(container));
   }
 
-  Tree value(int depth) {
-    if (depth > limits::json_depth) fail(fmt::format("at most {} levels of nesting", limits::json_depth));
-    Tree tree = take('{') ? object(depth) : take('[') ? array(depth) : take('"') ? Tree(string()) : literal();
-    tree.place.source = source_;
-    return tree;
-  }
-
-  Tree object(int depth) {
-    Tree tree = Tree::map();
-    if (take('}')) return tree;
-    do {
-      expect('"');
-      std::string key = string();
-      expect(':');
-      tree.add(std::move(key), value(depth + 1));
-    } while (take(','));
-    expect('}');
-    return tree;
-  }
-
-  Tree array(int depth) {
-    Tree tree = Tree::list();
-    if (take(']')) return tree;
-    do {
-      tree.items().push_back(value(depth + 1));
-    } while (take(','));
-    expect(']');
-    return tree;
-  }
-
-  Tree literal() {
-    const std::string word(text_.substr(position_, text_.find_first_of(",]} \t\r\n", position_) - position_));
-    if (word != "null" && word != "true" && word != "false" && !parse_number(word)) fail("a value");
-    position_ += word.size();
-    return word == "null" ? Tree() : Tree::plain(word);
-  }
-
-  std::string string() {
-    constexpr std::string_view escapes = "\"\\/bfnrt";
-    constexpr std::string_view meanings = "\"\\/\b\f\n\r\t";
-    std::string result;
-    for (char letter = next(); letter != '"'; letter = next()) {
-      if (letter != '\\') {
-        result += letter;
-      } else if (const char escape = next(); escape == 'u') {
-        append_code_point(result);
-      } else if (const size_t index = escapes.find(escape); index != std::string_view::npos) {
-        result += meanings[index];
-      } else {
-        fail("an escape sequence");
-      }
-    }
-    return result;
-  }
-
-  uint32_t code_unit() {
-    const std::string digits{next(), next(), next(), next()};
-    uint32_t unit = 0;
-    if (std::from_chars(digits.data(), digits.data() + 4, unit, 16).ptr != digits.data() + 4) fail("four hex digits");
-    return unit;
-  }
-
-  void append_code_point(std::string& result) {
-    uint32_t code = code_unit();
-    if (code >= 0xD800 && code < 0xDC00) {
-      if (next() != '\\' || next() != 'u') fail("the second half of a surrogate pair");
-      code = joined_surrogates(code, code_unit());
-    }
-    append_utf8(code, result);
-  }
-
-  std::string_view text_;
   std::string source_;
-  size_t position_ = 0;
+  std::vector<Tree> open_;         ///< outermost first, after a list that receives the document
+  std::vector<std::string> keys_;  ///< that still wait for their values
 };
 
 std::string json_string(std::string_view text) {
@@ -167,7 +116,11 @@ void write_json(const Tree& tree, int indent, std::string& out) {
 
 }  // namespace
 
-Tree parse_json(std::string_view text, const std::string& source) { return JsonParser(text, source).document(); }
+Tree parse_json(std::string_view text, const std::string& source) {
+  TreeBuilder builder(source);
+  nlohmann::json::sax_parse(text, &builder);
+  return builder.take_document();
+}
 
 std::string to_json(const Tree& tree) {
   std::string out;

@@ -5,8 +5,8 @@
 
 #include <fovea/core/base/tree.h>
 
-// JSON for the headers of Fovea's own files. It is not a library's because `core` must build on a host that has
-// nothing but LibTorch.
+// JSON for the headers of Fovea's own files. Its parser is nlohmann's, which is header-only, as all of `core`'s
+// libraries but LibTorch are.
 namespace fovea {
 
 /// `source` names the text in errors and in the values' places.

@@ -88,11 +88,17 @@ std::optional<int64_t> parse_integer(std::string_view text) {
 
 std::string suggest(std::string_view word, const std::vector<std::string>& candidates, std::string_view noun) {
   const std::string lower = lowercase(word.substr(0, 200));
-  const auto distance = [&](const std::string& candidate) { return edit_distance(lower, lowercase(candidate)); };
-  const auto nearest = std::ranges::min_element(candidates, {}, distance);
-  if (nearest != candidates.end() && distance(*nearest) <= std::min(word.size() - 1, (word.size() + 4) / 3)) {
-    return fmt::format("did you mean '{}'?", *nearest);
+  size_t to_beat = std::min(word.size() - 1, (word.size() + 4) / 3) + 1;
+  const std::string* nearest = nullptr;
+  for (const std::string& candidate : candidates) {
+    const size_t length_gap = std::max(lower.size(), candidate.size()) - std::min(lower.size(), candidate.size());
+    if (length_gap >= to_beat) continue;  // the distance is at least that
+    const size_t distance = edit_distance(lower, lowercase(candidate));
+    if (distance >= to_beat) continue;
+    to_beat = distance;
+    nearest = &candidate;
   }
+  if (nearest != nullptr) return fmt::format("did you mean '{}'?", *nearest);
   return fmt::format("{} are: {}", noun, first_few(candidates, 40));
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
-#include <fovea/core/ops/activation.h>
+#include <ATen/ATen.h>
+
+#include <fovea/core/base/activation_kind.h>
 
 namespace fovea::cpu {
 

@@ -1,9 +1,9 @@
 #include <c10/core/CPUAllocator.h>
-#include <c10/core/impl/alloc_cpu.h>
 #include <sys/mman.h>
 
 #include <fovea/core/base/memory.h>
 #include <fovea/core/cpu/host_allocator.h>
+#include <fovea/core/torch/devices.h>
 
 namespace fovea::cpu {
 
@@ -24,7 +24,7 @@ class CachingAllocator : public c10::Allocator {
   c10::DataPtr allocate(size_t bytes) override {
     constexpr size_t least_bytes = 32768;
     void* block = bytes >= least_bytes ? shared_arena().take(bytes) : nullptr;
-    if (block == nullptr) block = c10::alloc_cpu(bytes);
+    if (block == nullptr) block = libtorch::allocate_on_host(bytes);
     return {block, block, release, c10::kCPU};
   }
   // oneDNN takes its scratch memory as bare pointers.
@@ -36,7 +36,7 @@ class CachingAllocator : public c10::Allocator {
     if (shared_arena().holds(block)) {
       shared_arena().give_back(block);
     } else {
-      c10::free_cpu(block);
+      libtorch::free_on_host(block);
     }
   }
 };

@@ -1,32 +1,25 @@
 #include <set>
 
-#include <ATen/record_function.h>
-#include <c10/util/ScopeExit.h>
-
 #include <fovea/core/base/log.h>
 #include <fovea/core/cpu/narrow_convolution.h>
+#include <fovea/core/torch/operator_calls.h>
 
 namespace fovea::cpu {
 namespace {
 
 constexpr int64_t widest_vector = 16;
 
-// LibTorch's callbacks are plain functions, so what they find has to be kept outside them.
-thread_local std::vector<at::Tensor> narrow_weights;
-
 bool is_channels_last(const at::Tensor& tensor) {
   return tensor.suggest_memory_format() == at::MemoryFormat::ChannelsLast;
 }
 
-std::unique_ptr<at::ObserverContext> note_narrow_convolution(const at::RecordFunction& call) {
-  if (std::string_view(call.name()) != "aten::convolution") return nullptr;
-  const at::Tensor& input = call.inputs()[0].toTensor();
-  const at::Tensor& weight = call.inputs()[1].toTensor();
+bool meets_the_fault(const libtorch::OperatorCall& call) {
+  if (call.schema.name() != "aten::convolution") return false;
+  const at::Tensor& input = call.arguments[0].toTensor();
+  const at::Tensor& weight = call.arguments[1].toTensor();
   const bool learns = at::GradMode::is_enabled() && weight.requires_grad();
-  if (learns && (is_channels_last(input) || is_channels_last(weight)) &&
-      is_narrow_and_strided(weight, call.inputs()[3].toIntVector()))
-    narrow_weights.push_back(weight);
-  return nullptr;
+  return learns && (is_channels_last(input) || is_channels_last(weight)) &&
+         is_narrow_and_strided(weight, call.arguments[3].toIntVector());
 }
 
 std::string layer_with(const at::Tensor& weight, const torch::nn::Module& model) {
@@ -44,13 +37,12 @@ bool is_narrow_and_strided(const at::Tensor& weight, at::IntArrayRef strides) {
 }
 
 void warn_of_narrow_convolutions(const torch::nn::Module& model, const std::function<void()>& forward) {
-  const at::RecordFunctionGuard recording;
-  const auto handle = at::addThreadLocalCallback(at::RecordFunctionCallback(note_narrow_convolution).needsInputs(true));
-  const auto stop = c10::make_scope_exit([handle] {
-    at::removeCallback(handle);
-    narrow_weights.clear();
-  });
-  forward();
+  std::vector<at::Tensor> narrow_weights;
+  const auto note = [&](const libtorch::OperatorCall& call) {
+    if (meets_the_fault(call)) narrow_weights.push_back(call.arguments[1].toTensor());
+  };
+  libtorch::watch_operators({.before = note, .sees_nested = true}, forward);
+
   std::set<std::string> layers;
   for (const at::Tensor& weight : narrow_weights)
     layers.insert(fmt::format("{} is 1x1 with a stride and {} channels", layer_with(weight, model), weight.size(1)));

@@ -86,9 +86,10 @@ ChosenDevice choose_device(DeviceChoice choice, int index, const CudaFacts& fact
   const auto obstacle = gpu_obstacle(facts, index);
   if (!obstacle) {
     const Gpu& gpu = facts.driver.gpus[index];
-    return {c10::Device(c10::kCUDA, static_cast<c10::DeviceIndex>(index)), gpu.capability,
-            fmt::format("cuda:{} ({}, {} GiB), {}", index, gpu.name, gpu.memory_bytes >> 30,
-                        choice == DeviceChoice::cuda ? "as asked" : "since it is usable")};
+    return {.device = c10::Device(c10::kCUDA, static_cast<c10::DeviceIndex>(index)),
+            .capability = gpu.capability,
+            .description = fmt::format("cuda:{} ({}, {} GiB), {}", index, gpu.name, gpu.memory_bytes >> 30,
+                                       choice == DeviceChoice::cuda ? "as asked" : "since it is usable")};
   }
   if (choice == DeviceChoice::cuda) throw InputError("device is cuda, but " + obstacle->cause, obstacle->mend);
   const std::string mend = obstacle->mend + "; or set device=cpu";

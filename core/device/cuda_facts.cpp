@@ -32,7 +32,7 @@ Gpu query_gpu(void* library, int index) {
   call_driver(library, "cuDeviceGetAttribute", &major, capability_major, device);
   call_driver(library, "cuDeviceGetAttribute", &minor, capability_minor, device);
   call_driver(library, "cuDeviceTotalMem_v2", &memory, device);
-  return {name.data(), major * 10 + minor, memory};
+  return {.name = name.data(), .capability = major * 10 + minor, .memory_bytes = memory};
 }
 
 CudaDriver query_driver() {

@@ -1,9 +1,7 @@
-#include <ATen/ScalarOps.h>
 #include <c10/util/ScopeExit.h>
-#include <torch/csrc/autograd/function.h>
-#include <torch/csrc/autograd/utils/lambda_post_hook.h>
 
 #include <fovea/core/distributed/bucket_reducer.h>
+#include <fovea/core/torch/scalars.h>
 
 namespace fovea {
 namespace {
@@ -30,28 +28,23 @@ BucketReducer::BucketReducer(const std::vector<at::Tensor>& parameters, int rank
     }
     const at::Tensor values = at::zeros({elements}, first->options());
     for (int64_t offset = 0; first != last; offset += aligned_size(*first++)) {
-      members_.push_back({*first, buckets_.size(), values.as_strided(first->sizes(), first->strides(), offset)});
+      members_.push_back({.parameter = *first,
+                          .bucket = buckets_.size(),
+                          .view = values.as_strided(first->sizes(), first->strides(), offset)});
     }
     buckets_.push_back({values});
   }
   for (Member& member : members_) {
-    member.accumulator = torch::autograd::impl::grad_accumulator(member.parameter);
-    member.hook = member.accumulator->add_post_hook(std::make_unique<torch::autograd::utils::LambdaPostHook>(
-        [this, &member](const torch::autograd::variable_list& outputs, const torch::autograd::variable_list&) {
-          if (reducing_) fill(member);
-          return outputs;
-        }));
+    member.hook = std::make_unique<libtorch::GradientHook>(member.parameter, [this, &member] {
+      if (reducing_) fill(member);
+    });
   }
-}
-
-BucketReducer::~BucketReducer() {
-  for (const Member& member : members_) member.accumulator->del_post_hook(member.hook);
 }
 
 void BucketReducer::fill(Member& member) {
   const at::NoGradGuard no_grad;
   if (member.parameter.grad().defined()) {
-    at::div_out(member.view, member.parameter.grad(), at::native::wrapped_scalar_tensor(ranks_));
+    at::div_out(member.view, member.parameter.grad(), libtorch::as_operand(ranks_));
   } else {
     member.view.zero_();
   }

@@ -4,9 +4,8 @@
 #include <memory>
 #include <vector>
 
-#include <torch/csrc/autograd/edge.h>
-
 #include <fovea/core/distributed/communicator.h>
+#include <fovea/core/torch/autograd_hooks.h>
 
 namespace fovea {
 
@@ -24,7 +23,6 @@ class BucketReducer : public GradientReducer {
   /// `parameters` are in the order of the forward pass.
   BucketReducer(const std::vector<at::Tensor>& parameters, int ranks, StartSum start_sum,
                 size_t bucket_bytes = 25 << 20);
-  ~BucketReducer() override;
   BucketReducer(const BucketReducer&) = delete;
   BucketReducer& operator=(const BucketReducer&) = delete;
 
@@ -36,8 +34,7 @@ class BucketReducer : public GradientReducer {
     size_t bucket = 0;
     at::Tensor view;  ///< its part of the bucket, with its strides
     bool filled = false;
-    decltype(torch::autograd::Edge::function) accumulator;  ///< the kind of pointer differs between releases
-    uintptr_t hook = 0;
+    std::unique_ptr<libtorch::GradientHook> hook;
   };
   struct Bucket {
     at::Tensor values;

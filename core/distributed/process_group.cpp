@@ -10,10 +10,10 @@
 #include <fovea/core/base/text.h>
 #include <fovea/core/device/cuda.h>
 #include <fovea/core/distributed/bucket_reducer.h>
-#include <fovea/core/distributed/gloo_backend.h>
 #include <fovea/core/distributed/process_group.h>
 #include <fovea/core/distributed/sockets.h>
 #include <fovea/core/distributed/watchdog.h>
+#include <fovea/core/torch/gloo_backend.h>
 
 namespace fovea {
 namespace {
@@ -75,8 +75,8 @@ class ProcessGroup : public Communicator {
     watchdog_.emplace(connect_store(member, /*hosts=*/false, patience), rank_, size_, options.timeout_seconds,
                       options.on_stuck);
     // Host tensors go through Gloo beside NCCL too, so that agreeing on a flag never waits for the GPU.
-    host_backend_ = make_gloo_backend(c10::make_intrusive<c10d::PrefixStore>("host", store_), rank_, size_,
-                                      own_address(member, *store_), as_duration(patience));
+    host_backend_ = libtorch::make_gloo_backend(c10::make_intrusive<c10d::PrefixStore>("host", store_), rank_, size_,
+                                                own_address(member, *store_), as_duration(patience));
     const c10::DeviceGuard on_device(device_);
     backend_ = make_device_backend ? make_device_backend(store_, rank_, size_, as_duration(patience)) : host_backend_;
     if (make_device_backend) connect_devices(patience);
@@ -114,8 +114,10 @@ class ProcessGroup : public Communicator {
       if (!watchdog_) return failure;
       const auto* own = dynamic_cast<const Error*>(&error);
       const bool bad_input = dynamic_cast<const InputError*>(&error) != nullptr;
-      const Verdict verdict{rank_, bad_input ? Verdict::Cause::bad_input : Verdict::Cause::failed,
-                            fmt::format("rank {}: {}", rank_, message_of(error)), hint_of(error)};
+      const Verdict verdict{.rank = rank_,
+                            .cause = bad_input ? Verdict::Cause::bad_input : Verdict::Cause::failed,
+                            .message = fmt::format("rank {}: {}", rank_, message_of(error)),
+                            .hint = hint_of(error)};
       return std::make_exception_ptr(
           RankFailure(watchdog_->settle(verdict, /*may_be_echo=*/own == nullptr && verdict.hint.empty())));
     }

@@ -77,7 +77,9 @@ void Watchdog::Shared::exchange(int64_t beats) {
     const Tree news = parse_json(store->get_to_str(beat_key(other)), beat_key(other));
     const std::scoped_lock updating(mutex);
     Peer& peer = peers[other];
-    Peer heard{news.items().at(0).integer(), news.items().at(1).integer(), news.items().at(2).integer()};
+    Peer heard{.beats = news.items().at(0).integer(),
+               .collectives = news.items().at(1).integer(),
+               .wait_edges = news.items().at(2).integer()};
     if (heard.beats == peer.beats) heard.silent_seconds = peer.silent_seconds;
     if (heard.collectives == peer.collectives) heard.behind_seconds = peer.behind_seconds;
     if (heard.wait_edges == peer.wait_edges) heard.waiting_seconds = peer.waiting_seconds;
@@ -115,15 +117,19 @@ std::optional<Verdict> Watchdog::judge(double elapsed_seconds) {
     if (rank != shared_->rank &&
         peer.silent_seconds > (shared_->alarmed ? alarmed_silence_seconds : timeout_seconds_)) {
       const char* state = peer.beats < 0 ? "never joined the job" : shared_->alarmed ? "is gone" : "is dead or stopped";
-      return Verdict{rank, Verdict::Cause::silent,
-                     fmt::format("rank {} {}: it has not answered for {:.0f} s", rank, state, peer.silent_seconds),
-                     "look at its machine's logs, such as dmesg; the same command resumes the run"};
+      return Verdict{
+          .rank = rank,
+          .cause = Verdict::Cause::silent,
+          .message = fmt::format("rank {} {}: it has not answered for {:.0f} s", rank, state, peer.silent_seconds),
+          .hint = "look at its machine's logs, such as dmesg; the same command resumes the run"};
     }
     // A rank that is silent is also behind, and its silence says more.
     if (!stuck && peer.behind_seconds > timeout_seconds_ && peer.silent_seconds < timeout_seconds_ / 2) {
-      stuck = {rank, Verdict::Cause::silent,
-               fmt::format("rank {} is stuck: it has kept the others waiting for {:.0f} s", rank, peer.behind_seconds),
-               "if it is only slow, raise train.rank_timeout; the same command resumes the run"};
+      stuck = {.rank = rank,
+               .cause = Verdict::Cause::silent,
+               .message = fmt::format("rank {} is stuck: it has kept the others waiting for {:.0f} s", rank,
+                                      peer.behind_seconds),
+               .hint = "if it is only slow, raise train.rank_timeout; the same command resumes the run"};
     }
   }
   return stuck ? stuck : judge_common_wait();
@@ -135,9 +141,11 @@ std::optional<Verdict> Watchdog::judge_common_wait() const {
     return peer.waiting_seconds > timeout_seconds_ && peer.silent_seconds < timeout_seconds_ / 2;
   };
   if (shared_->rank != 0 || !std::ranges::all_of(shared_->peers, waits_in_vain)) return std::nullopt;
-  return Verdict{0, Verdict::Cause::failed,
-                 fmt::format("all ranks have waited in {} for {:.0f} s", shared_->waiting_in.load(), timeout_seconds_),
-                 unreachable_ranks_hint};
+  return Verdict{
+      .rank = 0,
+      .cause = Verdict::Cause::failed,
+      .message = fmt::format("all ranks have waited in {} for {:.0f} s", shared_->waiting_in.load(), timeout_seconds_),
+      .hint = unreachable_ranks_hint};
 }
 
 void Watchdog::run_judge() {

@@ -3,14 +3,18 @@
 namespace fovea {
 
 ValueId Graph::add_constant(const at::Tensor& tensor, std::string name) {
-  Value& value = values.emplace_back(Value{{}, tensor.scalar_type(), std::move(name), tensor});
+  Value& value = values.emplace_back(
+      Value{.shape = {}, .type = tensor.scalar_type(), .name = std::move(name), .constant = tensor});
   for (const int64_t size : tensor.sizes()) value.shape.push_back({size});
   return ValueId{values.size() - 1};
 }
 
 ValueId Graph::add_node(std::string op, std::map<std::string, Argument> arguments, Value output) {
   values.push_back(std::move(output));
-  return nodes.emplace_back(Node{std::move(op), std::move(arguments), {ValueId{values.size() - 1}}}).outputs[0];
+  return nodes
+      .emplace_back(
+          Node{.op = std::move(op), .arguments = std::move(arguments), .outputs = {ValueId{values.size() - 1}}})
+      .outputs[0];
 }
 
 std::vector<ValueId> Node::inputs() const {

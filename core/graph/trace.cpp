@@ -1,15 +1,14 @@
 #include <set>
 #include <unordered_map>
 
-#include <ATen/record_function.h>
 #include <fmt/format.h>
 
 #include <fovea/core/base/error.h>
-#include <fovea/core/base/tracing.h>
+#include <fovea/core/base/execution_mode.h>
 #include <fovea/core/graph/trace.h>
+#include <fovea/core/torch/operator_calls.h>
+#include <fovea/core/torch/tensor_identity.h>
 
-// The profiler's callbacks see each operator with its schema, arguments and results. Unlike the TorchScript tracer
-// they are not deprecated, and they belong to one thread, so tracing disturbs nothing else in the process.
 namespace fovea {
 namespace {
 
@@ -33,52 +32,37 @@ bool changes_nothing(const std::string& op, const at::Tensor& input, const at::T
   return copies.contains(op) || (op == "aten::to" && input.scalar_type() == output.scalar_type());
 }
 
-class Recorder {
+class GraphTracer {
  public:
-  Recorder(const TensorMap& weights, const at::Tensor& images, ValueObserver observer)
+  GraphTracer(const TensorMap& weights, const at::Tensor& images, ValueObserver observer)
       : observer_(std::move(observer)) {
-    for (const auto& [name, tensor] : weights) weight_names_[tensor.unsafeGetTensorImpl()] = name;
+    for (const auto& [name, tensor] : weights) weight_names_[libtorch::identity_of(tensor)] = name;
     graph_.input = define(images, /*varies=*/true);
   }
 
-  void enter(const at::RecordFunction& call) {
-    if (depth_++ == 0) guarded([&] { begin_node(call); });
-  }
-
-  void leave(const at::RecordFunction& call) {
-    if (depth_ == 1) guarded([&] { end_node(call); });
-    --depth_;
+  libtorch::OperatorWatcher watcher() {
+    return {.before = [this](const libtorch::OperatorCall& call) { begin_node(call); },
+            .after = [this](const std::vector<c10::IValue>& results) { end_node(results); }};
   }
 
   Graph finish(const NamedTensors& outputs) {
-    if (failure_) std::rethrow_exception(failure_);
     for (const auto& [name, tensor] : outputs) graph_.outputs.push_back({name, read(tensor)});
     return std::move(graph_);
   }
 
  private:
   struct Known {
-    /// Keeps the address from being reused, without keeping the memory.
-    c10::weak_intrusive_ptr<at::TensorImpl, at::UndefinedTensorImpl> identity;
+    libtorch::IdentityPin identity;
     ValueId id;
     int64_t version;
   };
 
-  /// The profiler swallows exceptions from its callbacks, so the first is kept for `finish`.
-  void guarded(const std::function<void()>& action) {
-    if (failure_) return;
-    try {
-      action();
-    } catch (...) {
-      failure_ = std::current_exception();
-    }
-  }
-
   bool varies(ValueId id) const { return varying_[static_cast<size_t>(id)]; }
 
   void bind(const at::Tensor& tensor, ValueId id) {
-    known_.insert_or_assign(tensor.unsafeGetTensorImpl(),
-                            Known{decltype(Known::identity)(tensor.getIntrusivePtr()), id, tensor._version()});
+    known_.insert_or_assign(
+        libtorch::identity_of(tensor),
+        Known{.identity = libtorch::IdentityPin(tensor), .id = id, .version = libtorch::version_of(tensor)});
   }
 
   ValueId define(const at::Tensor& tensor, bool varies) {
@@ -91,10 +75,10 @@ class Recorder {
   }
 
   ValueId read(const at::Tensor& tensor) {
-    const auto found = known_.find(tensor.unsafeGetTensorImpl());
-    const bool current = found != known_.end() && found->second.version == tensor._version();
+    const auto found = known_.find(libtorch::identity_of(tensor));
+    const bool current = found != known_.end() && found->second.version == libtorch::version_of(tensor);
     if (!current && found != known_.end() &&
-        (varies(found->second.id) || written_from_images_.contains(tensor.storage().unsafeGetStorageImpl()))) {
+        (varies(found->second.id) || written_from_images_.contains(libtorch::storage_identity_of(tensor)))) {
       throw RunError("predict reads a tensor after changing it in place through a view, which a graph cannot express",
                      "build the tensor with cat, stack or where instead of assigning to a part of it");
     }
@@ -102,7 +86,7 @@ class Recorder {
     Value& value = graph_[id];
     if (!varies(id) && !value.constant.defined()) {
       // Copied when first read: by then a tensor that was filled through its pointer has its content.
-      const auto weight = weight_names_.find(tensor.unsafeGetTensorImpl());
+      const auto weight = weight_names_.find(libtorch::identity_of(tensor));
       if (weight != weight_names_.end()) value.name = weight->second;
       value.constant = value.name.empty() ? tensor.detach().clone() : tensor.detach();
     }
@@ -125,10 +109,9 @@ class Recorder {
     return ids;
   }
 
-  void begin_node(const at::RecordFunction& call) {
-    const auto schema = call.operator_schema().value();
+  void begin_node(const libtorch::OperatorCall& call) {
+    const auto& [schema, inputs] = call;
     node_ = {functional_name(schema.name())};
-    const auto inputs = call.inputs();
     for (size_t index = 0; index < inputs.size(); ++index) {
       node_.arguments[schema.arguments().at(index).name()] = argument(inputs[index]);
     }
@@ -136,12 +119,12 @@ class Recorder {
     in_place_ = schema.is_mutable();
   }
 
-  void end_node(const at::RecordFunction& call) {
+  void end_node(const std::vector<c10::IValue>& results) {
     const at::Tensor first_input = std::move(first_input_);
     const bool from_images = std::ranges::any_of(node_.inputs(), [&](ValueId id) { return varies(id); });
-    for (const c10::IValue& result : call.outputs()) {
+    for (const c10::IValue& result : results) {
       if (result.isTensor() && first_input.defined() && changes_nothing(node_.op, first_input, result.toTensor())) {
-        bind(result.toTensor(), known_.at(first_input.unsafeGetTensorImpl()).id);
+        bind(result.toTensor(), known_.at(libtorch::identity_of(first_input)).id);
         return;
       }
       if (from_images && !result.isTensor() && !result.isTensorList()) {
@@ -151,7 +134,7 @@ class Recorder {
       if (!result.isTensor() && !result.isTensorList()) continue;
       for (const at::Tensor& tensor : result.isTensor() ? std::vector{result.toTensor()} : result.toTensorVector()) {
         if (!tensor.defined()) continue;
-        if (in_place_ && from_images) written_from_images_.insert(tensor.storage().unsafeGetStorageImpl());
+        if (in_place_ && from_images) written_from_images_.insert(libtorch::storage_identity_of(tensor));
         node_.outputs.push_back(define(tensor, from_images));
       }
     }
@@ -161,66 +144,30 @@ class Recorder {
   ValueObserver observer_;
   Graph graph_;
   std::vector<bool> varying_;
-  std::unordered_map<const at::TensorImpl*, Known> known_;
-  std::unordered_map<const at::TensorImpl*, std::string> weight_names_;
-  std::set<const c10::StorageImpl*> written_from_images_;
-  int depth_ = 0;
+  std::unordered_map<const void*, Known> known_;
+  std::unordered_map<const void*, std::string> weight_names_;
+  std::set<const void*> written_from_images_;
   Node node_;
   at::Tensor first_input_;
   bool in_place_ = false;
-  std::exception_ptr failure_;
 };
 
-thread_local Recorder* active_recorder = nullptr;
-
-class RecordingScope {
- public:
-  explicit RecordingScope(Recorder& recorder) {
-    const auto enter = [](const at::RecordFunction& call) -> std::unique_ptr<at::ObserverContext> {
-      if (active_recorder != nullptr && call.operator_name()) active_recorder->enter(call);
-      return nullptr;
-    };
-    const auto leave = [](const at::RecordFunction& call, at::ObserverContext*) {
-      if (active_recorder != nullptr && call.operator_name()) active_recorder->leave(call);
-    };
-    active_recorder = &recorder;
-    set_tracing(true);
-    handle_ = at::addThreadLocalCallback(at::RecordFunctionCallback(enter, leave)
-                                             .needsInputs(true)
-                                             .needsOutputs(true)
-                                             .scopes({at::RecordScope::FUNCTION}));
-  }
-  ~RecordingScope() {
-    at::removeCallback(handle_);
-    active_recorder = nullptr;
-    set_tracing(false);
-  }
-  RecordingScope(const RecordingScope&) = delete;
-  RecordingScope& operator=(const RecordingScope&) = delete;
-
- private:
-  at::RecordFunctionGuard enabled_;
-  at::CallbackHandle handle_;
-};
-
-std::pair<Graph, NamedTensors> record_predict(Model& model, const at::Tensor& images, const ValueObserver& observer) {
+std::pair<Graph, NamedTensors> trace_predict(Model& model, const at::Tensor& images, const ValueObserver& observer) {
   const EvaluationScope evaluating(model);
-  Recorder recorder(weights_of(model), images, observer);
+  GraphTracer tracer(weights_of(model), images, observer);
   NamedTensors outputs;
-  {
-    const RecordingScope recording(recorder);
-    outputs = model.predict(images);
-  }
-  return {recorder.finish(outputs), outputs};
+  const ExecutionScope capturing({.captures_graph = true});
+  libtorch::watch_operators(tracer.watcher(), [&] { outputs = model.predict(images); });
+  return {tracer.finish(outputs), outputs};
 }
 
 }  // namespace
 
-Graph trace(Model& model, const at::Tensor& images) { return record_predict(model, images, {}).first; }
+Graph trace(Model& model, const at::Tensor& images) { return trace_predict(model, images, {}).first; }
 
 void observe(Model& model, const ImageFeed& images, const ValueObserver& observer) {
   FunctionPredictor observed(
-      [&](const at::Tensor& batch) { return record_predict(model, batch.to(at::kFloat), observer).second; });
+      [&](const at::Tensor& batch) { return trace_predict(model, batch.to(at::kFloat), observer).second; });
   images(observed);
 }
 

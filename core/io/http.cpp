@@ -37,8 +37,12 @@ Curl find_curl() {
           library.function<decltype(curl_easy_perform)>("curl_easy_perform"),
           library.function<decltype(curl_easy_strerror)>("curl_easy_strerror")};
 #else
-  return {curl_easy_init,    curl_easy_cleanup, curl_easy_setopt,
-          curl_easy_getinfo, curl_easy_perform, curl_easy_strerror};
+  return {.init = curl_easy_init,
+          .cleanup = curl_easy_cleanup,
+          .setopt = curl_easy_setopt,
+          .getinfo = curl_easy_getinfo,
+          .perform = curl_easy_perform,
+          .strerror = curl_easy_strerror};
 #endif
 }
 

@@ -100,7 +100,10 @@ std::string Client::url_of(const std::string& revision, const std::string& file_
 HttpResponse Client::ask(const std::string& url, AtomicFile* file) {
   const long patience = in_passing_ ? 5 : environment_integer("HF_HUB_DOWNLOAD_TIMEOUT").value_or(30);
   for (int retry = 0; true; ++retry) {
-    HttpResponse response = http_get({url, token_ ? std::optional(token_->text) : std::nullopt, file, patience});
+    HttpResponse response = http_get({.url = url,
+                                      .bearer_token = token_ ? std::optional(token_->text) : std::nullopt,
+                                      .file = file,
+                                      .patience_seconds = patience});
     // The Hub refuses an expired token even for a public model.
     if (response.status == 401 && token_) {
       refused_token_source_ = std::exchange(token_, std::nullopt).value().source;
@@ -125,7 +128,9 @@ std::optional<RemoteFile> Client::describe(const std::string& revision, const st
   if (response.status == 404) return std::nullopt;
   if (response.status != 200) fail_with_status(response.status);
 
-  RemoteFile remote{file_name, response.header("x-repo-commit"), parse_integer(response.header("x-linked-size"))};
+  RemoteFile remote{.name = file_name,
+                    .commit = response.header("x-repo-commit"),
+                    .size = parse_integer(response.header("x-linked-size"))};
   if (!is_hex(remote.commit)) {  // it becomes a folder's name
     throw RunError(url + ": the answer names no commit, so it did not come from a Hugging Face hub",
                    "check HF_ENDPOINT, and whether a proxy wants you to sign in");

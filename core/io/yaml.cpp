@@ -122,7 +122,7 @@ std::string with_line_feeds(std::string text) {
   return text;
 }
 
-std::string likely_mend(const std::string& text) {
+std::string likely_fix(const std::string& text) {
   if (text.find("\xC2\xA0") != std::string::npos)
     return "the text has no-break spaces, as web pages do; replace them with plain ones";
   if (text.find("```") != std::string::npos) return "remove the lines of ``` around it";
@@ -151,6 +151,15 @@ void emit(const Tree& tree, YAML::Emitter& out) {
   }
 }
 
+std::string emitted(const Tree& tree, YAML::EMITTER_MANIP style) {
+  YAML::Emitter out;
+  out.SetNullFormat(YAML::LowerNull);
+  out.SetMapFormat(style);
+  out.SetSeqFormat(style);
+  emit(tree, out);
+  return out.c_str();
+}
+
 }  // namespace
 
 Tree parse_yaml(const std::string& text, const Place& origin) {
@@ -168,20 +177,17 @@ Tree parse_yaml(const std::string& text, const Place& origin) {
     return converter.convert(documents.empty() ? YAML::Node() : documents[0], 0);
   } catch (const YAML::Exception& error) {
     throw InputError(fmt::format("{}not valid YAML: {}", converter.place_of(error.mark).prefix(), error.msg),
-                     likely_mend(text));
+                     likely_fix(text));
   }
 }
 
 Tree read_yaml(const Path& path) {
   return parse_yaml(read_text_file(path, limits::spec_bytes, "a spec"),
-                    {path.string(), 1, std::filesystem::absolute(path).parent_path()});
+                    {.source = path.string(), .line = 1, .base = std::filesystem::absolute(path).parent_path()});
 }
 
-std::string to_yaml(const Tree& tree) {
-  YAML::Emitter out;
-  out.SetNullFormat(YAML::LowerNull);
-  emit(tree, out);
-  return std::string(out.c_str()) + "\n";
-}
+std::string to_yaml(const Tree& tree) { return emitted(tree, YAML::Block) + "\n"; }
+
+std::string to_yaml_line(const Tree& tree) { return emitted(tree, YAML::Flow); }
 
 }  // namespace fovea

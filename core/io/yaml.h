@@ -15,4 +15,7 @@ Tree read_yaml(const Path& path);
 
 std::string to_yaml(const Tree& tree);
 
+/// In flow style, without a line end.
+std::string to_yaml_line(const Tree& tree);
+
 }  // namespace fovea

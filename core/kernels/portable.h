@@ -1,6 +1,6 @@
 #pragma once
 
-// The kernels of this folder are structs of raw pointers whose arithmetic compiles for the host and for CUDA alike, so
+// Kernels are structs of raw pointers whose arithmetic compiles for the host and for CUDA alike, so
 // that tests without a GPU run the code that a GPU runs. They include nothing of LibTorch.
 
 #include <cmath>

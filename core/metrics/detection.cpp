@@ -128,12 +128,12 @@ void DetectionEvaluator::add_image(const Detections& found, const Annotation& tr
     const voc::Matches by_voc = voc::match_boxes(image, rules_.at(label));
     const std::scoped_lock lock(mutex);
     for (size_t rank = 0; rank < image.detections.size(); ++rank) {
-      Entry& entry = entries_.emplace_back(Entry{image.detections[rank]->score,
-                                                 truth.order,
-                                                 static_cast<int32_t>(label),
-                                                 static_cast<int32_t>(rank),
-                                                 {},
-                                                 by_voc.outcomes[rank]});
+      Entry& entry = entries_.emplace_back(Entry{.score = image.detections[rank]->score,
+                                                 .image = truth.order,
+                                                 .label = static_cast<int32_t>(label),
+                                                 .rank = static_cast<int32_t>(rank),
+                                                 .coco = {},
+                                                 .voc = by_voc.outcomes[rank]});
       for (const Kind kind : {box, mask}) {
         if (rank < by_kind[kind].outcomes.size()) entry.coco[kind] = by_kind[kind].outcomes[rank];
       }
@@ -172,9 +172,9 @@ DetectionEvaluator::ClassCurves DetectionEvaluator::score_class(std::span<const 
     return curve;
   };
   const PrecisionRecall by_voc = curve_of(wanted.voc, INT32_MAX, [](const Entry& entry) { return entry.voc; });
-  ClassCurves scores{{{"voc_ap", by_voc.integrated_ap()}, {"voc_ap11", by_voc.sampled_ap(11)}},
-                     by_voc.best_f1(),
-                     by_voc.sampled(reported_curve_points)};
+  ClassCurves scores{.values = {{"voc_ap", by_voc.integrated_ap()}, {"voc_ap11", by_voc.sampled_ap(11)}},
+                     .best = by_voc.best_f1(),
+                     .precisions = by_voc.sampled(reported_curve_points)};
   for (const Kind kind : kinds()) {
     for (const CocoNumber& number : coco_numbers) {
       double sum = 0;

@@ -3,6 +3,7 @@
 #include <fovea/core/metrics/confusion_matrix.h>
 #include <fovea/core/metrics/detection_options.h>
 #include <fovea/core/metrics/evaluator.h>
+#include <fovea/core/metrics/object_matching.h>
 #include <fovea/core/metrics/precision_recall.h>
 
 namespace fovea {

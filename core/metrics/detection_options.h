@@ -1,10 +1,28 @@
 #pragma once
 
-#include <fovea/core/metrics/object_matching.h>
 #include <fovea/core/model/class_table.h>
+#include <fovea/core/objects/box.h>
 #include <fovea/core/spec/options.h>
 
 namespace fovea {
+
+namespace voc {
+
+/// When a detection matches an object, and which sizes count.
+struct Rule {
+  double iou = 0.5;
+  double min_width = 0;
+  double min_height = 0;
+  std::optional<double> max_width;
+  std::optional<double> max_height;
+
+  bool admits(const Box& box) const {
+    return box.width() >= min_width && box.height() >= min_height && box.width() <= max_width.value_or(box.width()) &&
+           box.height() <= max_height.value_or(box.height());
+  }
+};
+
+}  // namespace voc
 
 /// A class's own rule for the VOC scores.
 struct ClassEvaluationOptions : voc::Rule {

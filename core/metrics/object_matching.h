@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include <fovea/core/metrics/detection_options.h>
 #include <fovea/core/objects/annotation.h>
 
 namespace fovea {
@@ -37,19 +38,6 @@ Matches match_masks(const ClassInImage& image, int height, int width);
 
 /// Pascal VOC's evaluation, with TAO's limits on size.
 namespace voc {
-
-struct Rule {
-  double iou = 0.5;
-  double min_width = 0;
-  double min_height = 0;
-  std::optional<double> max_width;
-  std::optional<double> max_height;
-
-  bool admits(const Box& box) const {
-    return box.width() >= min_width && box.height() >= min_height && box.width() <= max_width.value_or(box.width()) &&
-           box.height() <= max_height.value_or(box.height());
-  }
-};
 
 struct Matches {
   std::vector<MatchOutcome> outcomes;

@@ -8,7 +8,7 @@ namespace fovea {
 
 void PrecisionRecall::add(bool right, double score) {
   ++seen_;
-  if (right) hits_.push_back({seen_, seen_, score});
+  if (right) hits_.push_back({.seen = seen_, .seen_with_ties = seen_, .score = score});
   if (!hits_.empty() && hits_.back().score == score) hits_.back().seen_with_ties = seen_;
 }
 

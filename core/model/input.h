@@ -46,8 +46,10 @@ struct ImageInfo {
 
   /// From the input's pixels to the original's.
   Box to_original_uncut(const Box& box) const {
-    return {(box.left - offset_x) / scale_x, (box.top - offset_y) / scale_y, (box.right - offset_x) / scale_x,
-            (box.bottom - offset_y) / scale_y};
+    return {.left = (box.left - offset_x) / scale_x,
+            .top = (box.top - offset_y) / scale_y,
+            .right = (box.right - offset_x) / scale_x,
+            .bottom = (box.bottom - offset_y) / scale_y};
   }
   Box to_original(const Box& box) const { return to_original_uncut(box).clipped_to(whole_image(width, height)); }
 };

@@ -5,6 +5,27 @@
 
 namespace fovea {
 
+namespace {
+
+/// TF32 is a switch of the whole process. The first prediction that starts turns it off, and the last that ends puts
+/// it back. The lock covers only that count, so predictions overlap.
+std::shared_ptr<void> share_of_exact_settings() {
+  static std::mutex mutex;
+  static std::optional<GpuSettingsScope> settings;
+  static int shares = 0;
+  const auto give_back = [](void*) {
+    const std::scoped_lock lock(mutex);
+    if (--shares == 0) settings.reset();
+  };
+  {
+    const std::scoped_lock lock(mutex);
+    if (shares++ == 0) settings.emplace(/*tf32=*/false, at::globalContext().benchmarkCuDNN());
+  }
+  return {nullptr, give_back};
+}
+
+}  // namespace
+
 ModelPredictor::ModelPredictor(std::shared_ptr<Model> model) : model_(std::move(model)) {
   const auto parameters = model_->parameters();
   if (!parameters.empty()) device_ = parameters.front().device();
@@ -13,11 +34,7 @@ ModelPredictor::ModelPredictor(std::shared_ptr<Model> model) : model_(std::move(
 NamedTensors ModelPredictor::predict(const at::Tensor& images) {
   const EvaluationScope evaluating(*model_);
   // Without TF32, so that validation, `evaluate` and the export all score the same function.
-  static std::mutex settings_of_the_process;
-  std::unique_lock turn(settings_of_the_process, std::defer_lock);
-  if (device_.is_cuda()) turn.lock();
-  std::optional<GpuSettingsScope> exact;
-  if (device_.is_cuda()) exact.emplace(/*tf32=*/false, at::globalContext().benchmarkCuDNN());
+  const std::shared_ptr<void> exact = device_.is_cpu() ? nullptr : share_of_exact_settings();
   NamedTensors outputs = model_->predict(images.to(device_));
   for (NamedTensor& output : outputs) output.tensor = output.tensor.cpu();
   return outputs;

@@ -29,7 +29,7 @@ class FunctionPredictor : public Predictor {
 };
 
 /// Predicts on the device and in the memory format of the model's weights, in evaluation mode. Threads may share it
-/// while the model is in that mode; on GPUs they take turns.
+/// while the model is in that mode.
 class ModelPredictor : public Predictor {
  public:
   explicit ModelPredictor(std::shared_ptr<Model> model);

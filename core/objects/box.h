@@ -21,12 +21,12 @@ struct Box {
   Box clipped_to(const Box& bounds) const {
     const auto x = [&](double value) { return std::min(std::max(value, bounds.left), bounds.right); };
     const auto y = [&](double value) { return std::min(std::max(value, bounds.top), bounds.bottom); };
-    return {x(left), y(top), x(right), y(bottom)};
+    return {.left = x(left), .top = y(top), .right = x(right), .bottom = y(bottom)};
   }
 };
 
 inline Box whole_image(int width, int height) {
-  return {0, 0, static_cast<double>(width), static_cast<double>(height)};
+  return {.left = 0, .top = 0, .right = static_cast<double>(width), .bottom = static_cast<double>(height)};
 }
 
 inline double iou(const Box& first, const Box& second) {

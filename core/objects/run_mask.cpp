@@ -43,7 +43,7 @@ RunMask RunMask::from_changes(const std::vector<int64_t>& positions, int height,
     }
   }
   kept.push_back(total);
-  RunMask mask{height, width, std::vector<uint32_t>(kept.size())};
+  RunMask mask{.height = height, .width = width, .runs = std::vector<uint32_t>(kept.size())};
   std::adjacent_difference(kept.begin(), kept.end(), mask.runs.begin());
   return mask;
 }
@@ -120,13 +120,18 @@ Box RunMask::bounds() const {
   }
   const int64_t left = set.front().begin / height;
   const int64_t right = (set.back().end - 1) / height + 1;
-  return {static_cast<double>(left), static_cast<double>(top), static_cast<double>(right), static_cast<double>(bottom)};
+  return {.left = static_cast<double>(left),
+          .top = static_cast<double>(top),
+          .right = static_cast<double>(right),
+          .bottom = static_cast<double>(bottom)};
 }
 
 MaskPatch RunMask::to_patch() const {
   const Box box = bounds();
-  MaskPatch patch{static_cast<int>(box.left), static_cast<int>(box.top), static_cast<int>(box.width()),
-                  static_cast<int>(box.height())};
+  MaskPatch patch{.left = static_cast<int>(box.left),
+                  .top = static_cast<int>(box.top),
+                  .width = static_cast<int>(box.width()),
+                  .height = static_cast<int>(box.height())};
   patch.pixels.resize(static_cast<size_t>(box.area()));
   for (const auto& [begin, end] : set_runs_of(*this)) {
     int64_t x = begin / height;

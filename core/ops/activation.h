@@ -1,10 +1,9 @@
 #pragma once
 
+#include <fovea/core/base/activation_kind.h>
 #include <fovea/core/ops/layer.h>
 
 namespace fovea {
-
-enum class Activation { none, relu, relu6, hardswish, hardsigmoid, sigmoid, silu, gelu };
 
 /// May overwrite `input`, which must therefore be a fresh result that nothing else reads.
 at::Tensor activate(at::Tensor input, Activation activation);

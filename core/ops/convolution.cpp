@@ -1,12 +1,14 @@
 #include <cmath>
 
-#include <fovea/core/base/tracing.h>
+#include <fovea/core/base/execution_mode.h>
 #include <fovea/core/cpu/depthwise.h>
 #include <fovea/core/cpu/eligibility.h>
 #include <fovea/core/cpu/half_precision.h>
 #include <fovea/core/cpu/narrow_convolution.h>
 #include <fovea/core/cpu/winograd.h>
 #include <fovea/core/ops/convolution.h>
+#include <fovea/core/ops/initialization.h>
+#include <fovea/core/torch/without_autocast.h>
 
 namespace fovea {
 namespace {
@@ -15,7 +17,7 @@ int64_t padding_for(int64_t kernel) { return kernel % 2 == 1 ? kernel / 2 : 0; }
 
 at::Tensor convolve_plainly(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias, int64_t stride,
                             int64_t padding, int64_t dilation) {
-  if (at::GradMode::is_enabled() && !is_tracing() && cpu::is_narrow_and_strided(weight, stride)) {
+  if (at::GradMode::is_enabled() && !execution_mode().captures_graph && cpu::is_narrow_and_strided(weight, stride)) {
     const at::Tensor sampled = input.slice(2, 0, std::nullopt, stride).slice(3, 0, std::nullopt, stride);
     return convolve_plainly(sampled.contiguous(input.suggest_memory_format()), weight, bias, /*stride=*/1, padding,
                             dilation);
@@ -28,8 +30,8 @@ at::Tensor convolve_plainly(const at::Tensor& input, const at::Tensor& weight, c
 
 Conv2d::Conv2d(const ConvShape& shape) : stride(shape.stride), dilation_(shape.dilation), padded_(shape.padded) {
   const int64_t fan_out = shape.out / shape.groups * shape.kernel * shape.kernel;
-  weight = register_parameter("weight", at::empty({shape.out, shape.in / shape.groups, shape.kernel, shape.kernel})
-                                            .normal_(0, std::sqrt(2.0 / static_cast<double>(fan_out))));
+  weight = register_parameter("weight", at::empty({shape.out, shape.in / shape.groups, shape.kernel, shape.kernel}));
+  draw_normal(weight, std::sqrt(2.0 / static_cast<double>(fan_out)));
   if (shape.bias) bias = register_parameter("bias", at::zeros({shape.out}));
 }
 
@@ -40,15 +42,15 @@ at::Tensor Conv2d::forward(const at::Tensor& input) {
   }
   const int64_t padding = padded_ ? dilation_ * padding_for(weight.size(2)) : 0;
   const std::optional<at::ScalarType> half =
-      cpu::wants_plain_operators() ? std::nullopt : cpu::emulated_half_type(input);
+      execution_mode().plain_operators ? std::nullopt : cpu::emulated_half_type(input);
   if (!half) return convolve_plainly(input, weight, bias, stride, padding, dilation_);
-  const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::autocast_dispatch_keyset);
+  const libtorch::WithoutAutocast own_types;
   const auto rounded = [&](const at::Tensor& tensor) { return cpu::rounded_to(*half, tensor); };
   return convolve_plainly(rounded(input), rounded(weight), rounded(bias), stride, padding, dilation_).to(*half);
 }
 
 Linear::Linear(int64_t in, int64_t out, double deviation)
-    : weight(register_parameter("weight", at::empty({out, in}).normal_(0, deviation))),
+    : weight(register_parameter("weight", draw_normal(at::empty({out, in}), deviation))),
       bias(register_parameter("bias", at::zeros({out}))) {}
 
 at::Tensor MaxPool::forward(const at::Tensor& input) {

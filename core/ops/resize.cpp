@@ -1,6 +1,7 @@
 #include <torch/csrc/autograd/custom_function.h>
 
 #include <fovea/core/ops/resize.h>
+#include <fovea/core/torch/without_autocast.h>
 
 namespace fovea {
 namespace {
@@ -29,14 +30,14 @@ struct HalfBilinearFunction : torch::autograd::Function<HalfBilinearFunction> {
 
 at::Tensor resize_bilinear(const at::Tensor& maps, int64_t height, int64_t width) {
   if (maps.size(2) == height && maps.size(3) == width) return maps;
-  const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::autocast_dispatch_keyset);
+  const libtorch::WithoutAutocast own_types;
   if (maps.requires_grad() && !maps.is_cpu() && at::isReducedFloatingType(maps.scalar_type()))
     return HalfBilinearFunction::apply(maps, height, width);
   return at::upsample_bilinear2d(maps, {height, width}, align_corners);
 }
 
 at::Tensor resize_nearest(const at::Tensor& maps, int64_t height, int64_t width) {
-  const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::autocast_dispatch_keyset);
+  const libtorch::WithoutAutocast own_types;
   return at::upsample_nearest2d(maps, {height, width});
 }
 

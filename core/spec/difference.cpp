@@ -17,7 +17,7 @@ std::vector<Difference> differences(const Tree& before, const Tree& after, const
                         std::back_inserter(found));
     }
   } else if (to_json(before) != to_json(after)) {
-    found.push_back({path, to_json(before), to_json(after)});
+    found.push_back({.key = path, .before = to_json(before), .after = to_json(after)});
   }
   return found;
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <fovea/core/base/error.h>
 #include <fovea/core/base/tree.h>
 
 namespace fovea {
@@ -63,11 +64,11 @@ class Fields {
     if constexpr (requires { value.declare(*this); }) {
       section(std::move(key), [&value](Fields& inner) { value.declare(inner); }, std::move(doc));
     } else {
-      fields_.push_back({std::move(key), std::move(doc), Codec<Value>::name(), range,
-                         [&value, range](const Tree& tree, const std::string& path) {
-                           value = Codec<Value>::read(tree, path, range);
-                         },
-                         [&value] { return Codec<Value>::write(value); }, [range] { return schema_of<Value>(range); }});
+      put({std::move(key), std::move(doc), Codec<Value>::name(), range,
+           [&value, range](const Tree& tree, const std::string& path) {
+             value = Codec<Value>::read(tree, path, range);
+           },
+           [&value] { return Codec<Value>::write(value); }, [range] { return schema_of<Value>(range); }});
     }
   }
 
@@ -106,8 +107,13 @@ class Fields {
     std::string hint;
   };
 
+  /// A later declaration of a key replaces an earlier one, so that a program's own key wins over one that Fovea adds.
+  void put(Field field);
   static Fields declared_by(const Declaration& declaration);
-  [[noreturn]] void reject_unknown(const std::string& key, const Tree& value, const std::string& path) const;
+  /// The dotted keys of its fields and of all that lies below them.
+  std::vector<std::string> all_keys(const std::string& path) const;
+  InputError unknown_key_error(const std::string& key, const Tree& value, const std::string& path,
+                               const std::vector<std::string>& keys_below) const;
 
   std::vector<Field> fields_;
   std::vector<Rule> rules_;

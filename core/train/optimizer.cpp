@@ -93,7 +93,10 @@ void Optimizer::add(const std::string& name, const at::Tensor& parameter, double
   const auto scalar = parameter.options().dtype(at::kFloat);
   auto group = std::ranges::find_if(
       groups_, [&](const Group& other) { return other.base_rate == rate && other.weight_decay == weight_decay; });
-  if (group == groups_.end()) group = groups_.insert(group, {rate, weight_decay, rate, at::full({}, rate, scalar)});
+  if (group == groups_.end())
+    group = groups_.insert(
+        group,
+        {.base_rate = rate, .weight_decay = weight_decay, .rate = rate, .rate_on_device = at::full({}, rate, scalar)});
 
   const auto keep = [&](const char* kind, const at::Tensor& tensor) {
     return state_[fmt::format("optimizer/{}/{}", name, kind)] = tensor;
@@ -101,8 +104,10 @@ void Optimizer::add(const std::string& name, const at::Tensor& parameter, double
   if (options_.type == OptimizerType::sgd) {
     group->slots.push_back({parameter, keep("momentum", at::zeros_like(parameter))});
   } else {
-    group->slots.push_back({parameter, keep("exp_avg", at::zeros_like(parameter)),
-                            keep("exp_avg_sq", at::zeros_like(parameter)), keep("steps", at::zeros({}, scalar))});
+    group->slots.push_back({.parameter = parameter,
+                            .first_moment = keep("exp_avg", at::zeros_like(parameter)),
+                            .second_moment = keep("exp_avg_sq", at::zeros_like(parameter)),
+                            .steps = keep("steps", at::zeros({}, scalar))});
   }
 }
 

@@ -51,7 +51,7 @@ void TrainOptions::declare(Fields& fields) {
   fields.add("tf32", tf32, "Whether a GPU may round FP32 products to TF32 while training.");
   fields.add("cudnn_autotune", cudnn_autotune,
              "Whether cuDNN times its algorithms for each new shape. Unless it is set, it is off where batches vary in "
-             "size: for an R-CNN with `resize: letterbox`.");
+             "size: where a network trims the padding of `resize: letterbox`.");
   fields.add("cuda_graph", cuda_graph, "Records the step as a CUDA graph, one per batch shape.");
 
   fields.add("num_gpus", num_gpus, "Processes to start on this machine, each with a GPU unless `device` is cpu.",

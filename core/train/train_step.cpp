@@ -4,11 +4,15 @@
 
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/log.h>
+#include <fovea/core/compress/fake_quantization.h>
 #include <fovea/core/cpu/narrow_convolution.h>
 #include <fovea/core/device/cuda.h>
 #include <fovea/core/device/seed.h>
 #include <fovea/core/ops/batch_norm.h>
+#include <fovea/core/train/moving_average.h>
+#include <fovea/core/train/recorded_step.h>
 #include <fovea/core/train/train_step.h>
+#include <fovea/core/train/uploader.h>
 
 namespace fovea {
 namespace {
@@ -27,6 +31,9 @@ TensorMap placed_parameters(Model& model, const TrainOptions& options, at::Devic
 
 }  // namespace
 
+TrainStep::TrainStep(Model& model, const TrainOptions& options, at::Device device, Communicator& ranks, int64_t seed)
+    : TrainStep(model, options, device, ranks, seed, nullptr) {}
+
 TrainStep::TrainStep(Model& model, const TrainOptions& options, at::Device device, Communicator& ranks, int64_t seed,
                      std::unique_ptr<DeviceRecorder> recorder)
     : model_(model),
@@ -34,21 +41,21 @@ TrainStep::TrainStep(Model& model, const TrainOptions& options, at::Device devic
       device_(device),
       ranks_(ranks),
       seed_(seed),
-      uploader_(device),
+      uploader_(std::make_unique<Uploader>(device)),
       optimizer_(placed_parameters(model, options, device, ranks), options_.optimizer),
       reducer_(ranks.make_reducer(model)) {
   if (options.cuda_graph) {
     if (ranks.size() > 1) throw InputError("train.cuda_graph cannot be combined with several ranks");
     if (!recorder) options.require_recordable_on(device);
     if (!recorder) recorder = cuda::runtime().make_graph_recorder(device);
-    recorded_.emplace(std::move(recorder), [this](const Batch& batch) {
+    recorded_ = std::make_unique<RecordedStep>(std::move(recorder), [this](const Batch& batch) {
       backward(batch, /*reduces=*/false);
       update();
     });
   }
   if (options.precision == Precision::fp16) scaler_.emplace(options.loss_scale, device);
-  if (options.ema_decay) average_.emplace(weights_of(model), *options.ema_decay);
-  if (options.qat) quantizer_.emplace(model);
+  if (options.ema_decay) average_ = std::make_unique<MovingAverage>(weights_of(model), *options.ema_decay);
+  if (options.qat) quantizer_ = std::make_unique<FakeQuantizer>(model);
   if (options.sync_batch_norm && ranks.size() > 1) {
     for (BatchNorm* norm : batch_norms_of(model)) norm->synchronize(&ranks);
     for (const auto& module : model.named_modules("", /*include_self=*/false)) {
@@ -68,9 +75,9 @@ void TrainStep::run(const std::function<Batch()>& next_batch, int64_t step, doub
   seed_device(device_, Random(Stream::model, {seed_, step, ranks_.rank()}));
   optimizer_.set_rate_factor(rate_factor);
   if (recorded_) {
-    recorded_->run(uploader_.upload(next_batch()));
+    recorded_->run(uploader_->upload(next_batch()));
   } else {
-    for (int64_t left = options_.accumulate; left > 0; --left) backward(uploader_.upload(next_batch()), left == 1);
+    for (int64_t left = options_.accumulate; left > 0; --left) backward(uploader_->upload(next_batch()), left == 1);
     update();
   }
   summed_batches_ += options_.accumulate;
@@ -80,22 +87,25 @@ void TrainStep::run(const std::function<Batch()>& next_batch, int64_t step, doub
   if (average_) average_->update(step);
 }
 
-void TrainStep::backward(const Batch& batch, bool reduces) {
+NamedTensors TrainStep::forward(const Batch& batch) {
   Batch input = batch;
   input.images = batch.images.contiguous(options_.memory_format());
+  const AutocastScope mixed(device_.type(), options_.precision);
+  if (!quantizer_) return model_.losses(input);
   NamedTensors losses;
-  {
-    const AutocastScope mixed(device_.type(), options_.precision);
-    std::optional<FakeQuantizer::Scope> rounding;
-    if (quantizer_) rounding.emplace(*quantizer_);
-    const auto forward = [&] { losses = model_.losses(input); };
-    const bool is_first_pass = !loss_sums_.defined();
-    if (is_first_pass && device_.is_cpu()) {
-      cpu::warn_of_narrow_convolutions(model_, forward);
-    } else {
-      forward();
-    }
+  quantizer_->run([&] { losses = model_.losses(input); });
+  return losses;
+}
+
+void TrainStep::backward(const Batch& batch, bool reduces) {
+  NamedTensors losses;
+  const bool is_first_pass = !loss_sums_.defined();
+  if (is_first_pass && device_.is_cpu()) {
+    cpu::warn_of_narrow_convolutions(model_, [&] { losses = forward(batch); });
+  } else {
+    losses = forward(batch);
   }
+
   std::vector<at::Tensor> terms;
   for (const auto& [name, term] : losses) {
     if (term.dim() != 0) throw RunError("the loss '" + name + "' is " + shape_text(term.sizes()) + ", not a scalar");
@@ -184,7 +194,7 @@ TensorMap TrainStep::state() const {
 
 void TrainStep::load(const TensorMap& weights, const TensorMap& saved, const std::string& origin) {
   load_weights(weights, model_, origin);
-  if (options_.ema_decay) average_.emplace(weights_of(model_), *options_.ema_decay);
+  if (options_.ema_decay) average_ = std::make_unique<MovingAverage>(weights_of(model_), *options_.ema_decay);
   TensorMap live = state();
   std::erase_if(live, [&](const auto& entry) {
     return !optimizer_.state().contains(entry.first) && !saved.contains(entry.first);

@@ -5,23 +5,27 @@
 #include <optional>
 
 #include <fovea/core/distributed/communicator.h>
-#include <fovea/core/graph/fake_quantization.h>
 #include <fovea/core/metrics/evaluator.h>
 #include <fovea/core/model/model.h>
-#include <fovea/core/train/moving_average.h>
-#include <fovea/core/train/recorded_step.h>
 #include <fovea/core/train/train_options.h>
-#include <fovea/core/train/uploader.h>
 
 namespace fovea {
+
+class DeviceRecorder;
+class FakeQuantizer;
+class MovingAverage;
+class RecordedStep;
+class Uploader;
 
 /// One optimiser step, from the upload to the moving average. `run` never waits for the device.
 class TrainStep {
  public:
   /// Moves `model` to `device` and gives every rank the first one's weights. `model` and `ranks` must outlive this.
-  /// With `options.cuda_graph`, `recorder` replaces CUDA's.
+  /// An automatic `options.precision` is fp32 here; `choose_precision` gives the one for a device.
+  TrainStep(Model& model, const TrainOptions& options, at::Device device, Communicator& ranks, int64_t seed);
+  /// For Fovea's tests: with `options.cuda_graph`, `recorder` replaces CUDA's.
   TrainStep(Model& model, const TrainOptions& options, at::Device device, Communicator& ranks, int64_t seed,
-            std::unique_ptr<DeviceRecorder> recorder = nullptr);
+            std::unique_ptr<DeviceRecorder> recorder);
   ~TrainStep();
   TrainStep(const TrainStep&) = delete;
   TrainStep& operator=(const TrainStep&) = delete;
@@ -57,6 +61,7 @@ class TrainStep {
   at::Device device() const { return device_; }
 
  private:
+  NamedTensors forward(const Batch& batch);
   void backward(const Batch& batch, bool reduces);
   void update();
   void add_to_sums(const NamedTensors& losses, const at::Tensor& values);
@@ -66,13 +71,13 @@ class TrainStep {
   at::Device device_;
   Communicator& ranks_;
   int64_t seed_;
-  Uploader uploader_;
+  std::unique_ptr<Uploader> uploader_;
   Optimizer optimizer_;
   std::optional<LossScaler> scaler_;
-  std::optional<MovingAverage> average_;
-  std::optional<FakeQuantizer> quantizer_;
+  std::unique_ptr<MovingAverage> average_;
+  std::unique_ptr<FakeQuantizer> quantizer_;
   std::unique_ptr<GradientReducer> reducer_;
-  std::optional<RecordedStep> recorded_;
+  std::unique_ptr<RecordedStep> recorded_;
 
   std::vector<std::string> loss_names_;
   at::Tensor loss_sums_;  ///< [terms], on the device

@@ -32,11 +32,11 @@ std::optional<Outcome> outcome_at(const Progress& progress, const TrainOptions& 
   return patience && progress.stale_validations >= *patience ? std::optional(Outcome::stopped_early) : std::nullopt;
 }
 
-Trainer::Trainer(TrainStep& step, CheckpointStore& store, TrainingJob job, const Progress& start)
+Trainer::Trainer(TrainStep& step, CheckpointStore& store, TrainerInputs inputs, const Progress& start)
     : step_(step),
       options_(step.options()),
       store_(store),
-      job_(std::move(job)),
+      inputs_(std::move(inputs)),
       progress_(start),
       first_step_(start.step),
       total_steps_(options_.total_steps(start.steps_per_epoch)) {}
@@ -44,7 +44,7 @@ Trainer::Trainer(TrainStep& step, CheckpointStore& store, TrainingJob job, const
 Outcome Trainer::run() {
   const int64_t log_every = options_.log_every.value_or(step_.device().is_cpu() ? 1 : 20);
   if (std::exchange(progress_.validation_due, false)) {
-    if (job_.validate) validate();
+    if (inputs_.validate) validate();
     save();
     if (progress_.validation_due) return Outcome::interrupted;
   }
@@ -61,7 +61,7 @@ Outcome Trainer::run() {
     pending_.learning_rate = options_.optimizer.lr.value_or(0) * factor;
     pending_.seconds += stopwatch.seconds();
 
-    const bool validates = job_.validate && is_due(options_.validate_every);
+    const bool validates = inputs_.validate && is_due(options_.validate_every);
     const bool saves = is_due(options_.checkpoint_every);
     const bool reports = validates || saves || is_due(1) || progress_.step % log_every == 0;
     bool stops = agree_to_stop();
@@ -82,14 +82,14 @@ bool Trainer::is_due(double every_epochs) const {
 
 Batch Trainer::timed_batch() {
   const Stopwatch stopwatch;
-  Batch batch = job_.next_batch();
+  Batch batch = inputs_.next_batch();
   pending_.wait_seconds += stopwatch.seconds();
   std::ranges::transform(batch.info, std::back_inserter(pending_files_.emplace_back()), &ImageInfo::path);
   return batch;
 }
 
 bool Trainer::agree_to_stop() {
-  const bool wanted = job_.stop_requested && job_.stop_requested();
+  const bool wanted = inputs_.stop_requested && inputs_.stop_requested();
   if (step_.ranks().size() == 1) return wanted;
   const Stopwatch stopwatch;
   const bool agreed = step_.ranks().total(wanted ? 1 : 0) > 0;
@@ -132,22 +132,22 @@ void Trainer::report() {
   report.total_steps = total_steps_;
   report.seconds_left = since_start_.seconds() * static_cast<double>(total_steps_ - progress_.step) /
                         static_cast<double>(progress_.step - first_step_);
-  for (Observer* observer : job_.observers) observer->on_steps(report);
+  for (Observer* observer : inputs_.observers) observer->on_steps(report);
 }
 
 void Trainer::validate() {
   step_.with_inference_weights([this] {
-    const std::optional<Metrics> whole = job_.validate();
+    const std::optional<Metrics> whole = inputs_.validate();
     progress_.validation_due = !whole;
     if (!whole) return;
     const Metrics& metrics = *whole;
-    const double score = metrics.value(job_.best_metric.name);
+    const double score = metrics.value(inputs_.best_metric.name);
     if (std::isnan(score))
       throw InputError(
-          fmt::format("train.best_metric is {}, which the validation split leaves undefined", job_.best_metric.name),
+          fmt::format("train.best_metric is {}, which the validation split leaves undefined", inputs_.best_metric.name),
           "choose another");
     const auto beats = [&](const std::optional<double>& other, double margin) {
-      return !other || (job_.best_metric.higher_is_better ? score - *other : *other - score) > margin;
+      return !other || (inputs_.best_metric.higher_is_better ? score - *other : *other - score) > margin;
     };
     if (beats(progress_.score_to_beat, options_.early_stopping.min_delta)) {
       progress_.score_to_beat = score;
@@ -161,7 +161,7 @@ void Trainer::validate() {
       progress_.best_step = progress_.step;
       if (step_.ranks().is_first()) store_.save_best(snapshot());
     }
-    for (Observer* observer : job_.observers) observer->on_validation(progress_, metrics);
+    for (Observer* observer : inputs_.observers) observer->on_validation(progress_, metrics);
   });
 }
 
@@ -169,12 +169,12 @@ void Trainer::save() {
   if (!step_.ranks().is_first()) return;
   Checkpoint checkpoint = snapshot();
   checkpoint.training_state = finite_copies(step_.state(), progress_.step);
-  if (!job_.validate) store_.save_best({checkpoint.card, checkpoint.inference_weights()});
+  if (!inputs_.validate) store_.save_best({checkpoint.card, checkpoint.inference_weights()});
   store_.save_last(checkpoint, options_.keep_checkpoints);
 }
 
 Checkpoint Trainer::snapshot() const {
-  Checkpoint checkpoint{job_.card};
+  Checkpoint checkpoint{inputs_.card};
   checkpoint.card.progress = write_options(progress_);
   checkpoint.weights = finite_copies(weights_of(step_.model()), progress_.step);
   return checkpoint;

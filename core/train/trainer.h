@@ -11,7 +11,7 @@
 namespace fovea {
 
 /// What the trainer needs of a run besides its step.
-struct TrainingJob {
+struct TrainerInputs {
   /// The batches from the starting step on.
   std::function<Batch()> next_batch;
   /// Scores the model as it stands, on all ranks. Without it, the best checkpoint is the latest. It may return nothing,
@@ -31,7 +31,7 @@ std::optional<Outcome> outcome_at(const Progress& progress, const TrainOptions& 
 class Trainer {
  public:
   /// `step` must hold the state that belongs to `start`.
-  Trainer(TrainStep& step, CheckpointStore& store, TrainingJob job, const Progress& start);
+  Trainer(TrainStep& step, CheckpointStore& store, TrainerInputs inputs, const Progress& start);
 
   Outcome run();
   const Progress& progress() const { return progress_; }
@@ -49,7 +49,7 @@ class Trainer {
   TrainStep& step_;
   const TrainOptions& options_;
   CheckpointStore& store_;
-  TrainingJob job_;
+  TrainerInputs inputs_;
   Progress progress_;
   int64_t first_step_;
   int64_t total_steps_;

@@ -1,8 +1,8 @@
 #include <c10/core/DeviceGuard.h>
 #include <c10/core/Event.h>
 #include <c10/core/StreamGuard.h>
-#include <c10/core/impl/VirtualGuardImpl.h>
 
+#include <fovea/core/torch/devices.h>
 #include <fovea/core/train/uploader.h>
 
 namespace fovea {
@@ -15,12 +15,12 @@ Batch pinned(const Batch& batch, at::Device device) {
 }
 
 Uploader::Uploader(at::Device device) : device_(device) {
-  if (!device.is_cpu()) side_stream_ = c10::impl::VirtualGuardImpl(device.type()).getStreamFromGlobalPool(device);
+  if (!device.is_cpu()) side_stream_ = libtorch::stream_from_pool(device);
 }
 
 Batch Uploader::upload(const Batch& batch) const {
   if (!side_stream_) return batch;
-  const c10::Stream compute_stream = c10::impl::VirtualGuardImpl(device_.type()).getStream(device_);
+  const c10::Stream compute_stream = libtorch::current_stream(device_);
   Batch uploaded;
   {
     const c10::StreamGuard on_side_stream(*side_stream_);

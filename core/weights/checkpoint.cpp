@@ -46,13 +46,15 @@ ModelCard ModelCard::from_metadata(const Metadata& metadata, const Path& path) {
         fmt::format("{}: has format {}, but Fovea {} reads up to {}", path.string(), format, version(), format_version),
         "use the Fovea that wrote it, or a newer one");
   }
-  return {entry("fovea.spec"),
-          ClassTable(Codec<std::vector<std::string>>::read(entry("fovea.classes"), "classes", {}),
-                     Codec<std::vector<int64_t>>::read(entry("fovea.class_ids"), "class_ids", {})),
-          entry("fovea.progress"),
-          metadata.contains("fovea.pruned") ? Codec<PrunedShapes>::read(entry("fovea.pruned"), "pruned", at_least(1))
-                                            : PrunedShapes(),
-          ImageMemory::from_text(metadata.contains(trained_on_key) ? metadata.at(trained_on_key) : "", path.string())};
+  return {.spec = entry("fovea.spec"),
+          .classes = ClassTable(Codec<std::vector<std::string>>::read(entry("fovea.classes"), "classes", {}),
+                                Codec<std::vector<int64_t>>::read(entry("fovea.class_ids"), "class_ids", {})),
+          .progress = entry("fovea.progress"),
+          .pruned = metadata.contains("fovea.pruned")
+                        ? Codec<PrunedShapes>::read(entry("fovea.pruned"), "pruned", at_least(1))
+                        : PrunedShapes(),
+          .trained_on = ImageMemory::from_text(metadata.contains(trained_on_key) ? metadata.at(trained_on_key) : "",
+                                               path.string())};
 }
 
 TensorMap Checkpoint::inference_weights() const {

@@ -1,14 +1,14 @@
-#include <caffe2/serialize/crc_alt.h>
 #include <fmt/format.h>
 
 #include <fovea/core/base/error.h>
+#include <fovea/core/torch/crc32.h>
 #include <fovea/core/weights/checksum.h>
 
 namespace fovea {
 
 std::string checksum_of(const WeightFile& content) {
   uint32_t crc = 0;
-  const auto add = [&](std::string_view bytes) { crc = crc32_16bytes(bytes.data(), bytes.size(), crc); };
+  const auto add = [&](std::string_view bytes) { crc = libtorch::crc32_of(bytes, crc); };
   for (const auto& [key, value] : content.metadata) {
     if (key != checksum_key) add(key + value);
   }

@@ -1,6 +1,7 @@
 #include <set>
 
 #include <fovea/core/base/error.h>
+#include <fovea/core/torch/tensor_identity.h>
 #include <fovea/core/weights/pruned_shapes.h>
 
 namespace fovea {
@@ -15,7 +16,7 @@ PrunedShapes pruned_shapes(const TensorMap& whole, const TensorMap& pruned) {
 
 void apply_pruned_shapes(const PrunedShapes& shapes, Model& model, const std::string& origin) {
   const TensorMap weights = weights_of(model);
-  std::set<const at::TensorImpl*> done;  // a tied weight has two names
+  std::set<const void*> done;  // a tied weight has two names
   for (const auto& [name, both] : shapes) {
     const auto found = weights.find(name);
     const auto require = [&, &name = name, &both = both](bool holds) {
@@ -27,7 +28,7 @@ void apply_pruned_shapes(const PrunedShapes& shapes, Model& model, const std::st
           "a pruned checkpoint fits only the `model` section that it was pruned with; the classes may differ");
     };
     require(found != weights.end() && both[0].size() == both[1].size() && std::ssize(both[0]) == found->second.dim());
-    if (!done.insert(found->second.unsafeGetTensorImpl()).second) continue;
+    if (!done.insert(libtorch::identity_of(found->second)).second) continue;
     at::Tensor cut = found->second.detach();
     for (int64_t dim = 0; dim < cut.dim(); ++dim) {
       if (both[0][dim] == both[1][dim]) continue;

@@ -3,7 +3,6 @@
 #include <functional>
 #include <set>
 
-#include <caffe2/serialize/inline_container.h>
 #include <fmt/format.h>
 
 #include <fovea/core/base/error.h>
@@ -11,6 +10,7 @@
 #include <fovea/core/base/limits.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/text.h>
+#include <fovea/core/torch/zip_archive.h>
 #include <fovea/core/weights/element_types.h>
 #include <fovea/core/weights/pickle.h>
 #include <fovea/core/weights/torch_file.h>
@@ -159,15 +159,14 @@ std::map<std::string, size_t> element_sizes(const PickleValue& root, const Path&
 
 TensorMap read_torch_zip(const Path& path) {
   try {
-    caffe2::serialize::PyTorchStreamReader archive(path.string());
-    if (archive.hasRecord("constants.pkl")) {
+    libtorch::ZipArchive archive(path.string());
+    if (archive.has("constants.pkl")) {
       throw InputError(fmt::format("{}: is a TorchScript program, not a state dict", path.string()),
                        "save its weights with torch.save(torch.jit.load(path).state_dict(), new_path)");
     }
     const auto record = [&](const std::string& name) {
-      if (archive.getRecordSize(name) > most_bytes_in(path)) throw expands_too_far(path);
-      const auto [data, size] = archive.getRecord(name);
-      return std::string(static_cast<const char*>(data.get()), size);
+      if (archive.size_of(name) > most_bytes_in(path)) throw expands_too_far(path);
+      return archive.read(name);
     };
     const std::string bytes = record("data.pkl");
     PickleReader pickle(bytes, path.string());

@@ -24,7 +24,7 @@ std::vector<Path> locate_images(const CocoFile& file, const Source& source, cons
   for (const CocoImage& image : file.images)
     names.push_back(image.file_name.empty() ? std::to_string(image.id) : image.file_name);
   if (needs_images) {
-    Listing listing = walk(source.images, source.key + ".images", options.follow_file_links);
+    FileListing listing = walk(source.images, source.key + ".images", options.follow_file_links);
     listing.leave_out_labels(source.labels);
     listing.require_images(source.key + ".images");
     const ImageIndex index(listing.images);
@@ -138,10 +138,12 @@ void CocoFormat::parse(const Source& source, const DatasetOptions& options, bool
                        "give each its own; to join datasets, list their files as several sources");
     }
     if (paths[index].empty()) continue;
-    found.images.push_back(
-        {paths[index], *source.labels,
-         image.width > 0 && image.height > 0 ? std::optional(cv::Size(image.width, image.height)) : std::nullopt,
-         image.id});
+    found.images.push_back({.image = paths[index],
+                            .labels = *source.labels,
+                            .declared_size = image.width > 0 && image.height > 0
+                                                 ? std::optional(cv::Size(image.width, image.height))
+                                                 : std::nullopt,
+                            .id = image.id});
   }
 
   for (const CocoEntry& entry : file.annotations) {

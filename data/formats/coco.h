@@ -8,6 +8,8 @@ namespace fovea {
 class CocoFormat : public ObjectFormat {
  public:
   std::vector<std::string> tasks() const override { return {"detection", "instances"}; }
+  FoundLayout find_layout(const FileListing& listing, const std::string& task) const override;
+  std::string layout_in_words(const std::string&) const override { return "COCO files"; }
 
  protected:
   void parse(const Source& source, const DatasetOptions& options, bool needs_images, LabelledImages& found,

@@ -134,7 +134,10 @@ class CocoReader {
     if (numbers_.empty()) return std::nullopt;
     constexpr const char* columns = "a COCO box is [left, top, width, height]";
     if (numbers_.size() != 4) fail(fmt::format("'bbox' has {}", counted(numbers_.size(), "number")), columns);
-    const Box found{numbers_[0], numbers_[1], numbers_[0] + numbers_[2], numbers_[1] + numbers_[3]};
+    const Box found{.left = numbers_[0],
+                    .top = numbers_[1],
+                    .right = numbers_[0] + numbers_[2],
+                    .bottom = numbers_[1] + numbers_[3]};
     if (!is_ordered(found)) require_ordered(found, place(), columns);
     return found;
   }

@@ -6,6 +6,7 @@
 #include <fovea/core/base/log.h>
 #include <fovea/data/formats/folder.h>
 #include <fovea/data/formats/source_images.h>
+#include <fovea/data/layouts/finders.h>
 
 namespace fovea {
 namespace {
@@ -85,6 +86,10 @@ Records FolderFormat::read(const std::vector<Source>& sources, const DatasetOpti
   if (!unlisted.empty())
     log::warn("{}: left out folders that are no class: {}", sources[0].key, first_few(unlisted, 10));
   return records;
+}
+
+FoundLayout FolderFormat::find_layout(const FileListing& listing, const std::string&) const {
+  return {discovery::find_class_folders(listing)};
 }
 
 }  // namespace fovea

@@ -26,13 +26,13 @@ Records Format::read_or_throw(const std::vector<Source>& sources, const DatasetO
 Registry<Format>& formats() {
   static Registry<Format> table = [] {
     Registry<Format> own("format");
-    own.add_built_in<FolderFormat>("folder");
-    own.add_built_in<MasksFormat>("masks");
-    own.add_built_in<KittiFormat>("kitti");
-    own.add_built_in<VocFormat>("voc");
     own.add_built_in<CocoFormat>("coco");
-    own.add_built_in<InstanceMasksFormat>("instance_masks");
+    own.add_built_in<VocFormat>("voc");
+    own.add_built_in<KittiFormat>("kitti");
     own.add_built_in<TfRecordFormat>("tfrecord");
+    own.add_built_in<MasksFormat>("masks");
+    own.add_built_in<InstanceMasksFormat>("instance_masks");
+    own.add_built_in<FolderFormat>("folder");
     return own;
   }();
   return table;

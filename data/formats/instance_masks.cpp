@@ -7,6 +7,7 @@
 #include <fovea/data/formats/instance_masks.h>
 #include <fovea/data/formats/mask_pairs.h>
 #include <fovea/data/image/mask_file.h>
+#include <fovea/data/layouts/finders.h>
 
 namespace fovea {
 
@@ -62,7 +63,8 @@ void InstanceMasksFormat::parse(const Source& source, const DatasetOptions& opti
   const auto read_one = [&](size_t index) {
     found.images[first + index].image = pairs[index].image;
     const cv::Mat_<MaskValue> mask = read_mask_file(pairs[index].mask, /*as_colours=*/false);
-    LabelledImage& image = found.images[first + index] = {pairs[index].image, pairs[index].mask, mask.size()};
+    LabelledImage& image = found.images[first + index] = {
+        .image = pairs[index].image, .labels = pairs[index].mask, .declared_size = mask.size()};
     std::map<MaskValue, RunMask> instances = instances_in(mask, image.labels);
     if (masks.ignore_index) instances.erase(*masks.ignore_index);
     if (instances.contains(255) && !instances.contains(254)) ++with_lone_255;
@@ -82,6 +84,15 @@ void InstanceMasksFormat::parse(const Source& source, const DatasetOptions& opti
       "{}: in {}, all pixels of the value 255 are one object; if it marks void or outlines, set dataset.ignore_index: "
       "255, and if it marks all objects, give each its own value",
       source.labels->string(), counted(with_lone_255, "mask"));
+}
+
+FoundLayout InstanceMasksFormat::find_layout(const FileListing& listing, const std::string& task) const {
+  // Nothing tells these masks from those of classes, so they are taken only where masks of objects are asked for.
+  if (task != "instances") return {};
+  FoundLayout found{discovery::find_paired_folders(listing, discovery::LabelFiles::instance_masks)};
+  const bool is_pascal_voc = !found.sources.empty() && found.sources[0].labels.ends_with("SegmentationObject");
+  if (is_pascal_voc) found.keys.add("ignore_index", 255);  // it outlines each object
+  return found;
 }
 
 }  // namespace fovea

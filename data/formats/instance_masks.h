@@ -13,6 +13,10 @@ class InstanceMasksFormat : public ObjectFormat {
 
   void declare(Fields& fields) override;
   std::vector<std::string> tasks() const override { return {"instances", "detection"}; }
+  FoundLayout find_layout(const FileListing& listing, const std::string& task) const override;
+  std::string layout_in_words(const std::string& task) const override {
+    return task == "instances" ? "images with PNG masks" : "";
+  }
 
  protected:
   void parse(const Source& source, const DatasetOptions& options, bool needs_images, LabelledImages& found,

@@ -9,6 +9,7 @@
 #include <fovea/core/base/text_file.h>
 #include <fovea/data/formats/kitti.h>
 #include <fovea/data/formats/label_files.h>
+#include <fovea/data/layouts/finders.h>
 
 namespace fovea {
 
@@ -43,7 +44,7 @@ LabelledObject parse_kitti_line(const std::string& line, const std::string& plac
     ++first_number;
     numbers.erase(numbers.begin());
   }
-  const Box box{numbers[3], numbers[4], numbers[5], numbers[6]};
+  const Box box{.left = numbers[3], .top = numbers[4], .right = numbers[5], .bottom = numbers[6]};
   require_ordered(box, place, kitti_columns);
   std::string name = fmt::format("{}", fmt::join(fields.begin(), first_number, " "));
   if (name.size() > 2 && name.starts_with('"') && name.ends_with('"')) name = name.substr(1, name.size() - 2);
@@ -83,6 +84,10 @@ std::string to_kitti(const std::vector<Detection>& detections, const ClassTable&
                         kitti_name(classes.name(label)), box.left, box.top, box.right, box.bottom, score);
   }
   return text;
+}
+
+FoundLayout KittiFormat::find_layout(const FileListing& listing, const std::string&) const {
+  return {discovery::find_paired_folders(listing, discovery::LabelFiles::kitti)};
 }
 
 }  // namespace fovea

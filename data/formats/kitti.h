@@ -6,6 +6,10 @@ namespace fovea {
 
 /// A text file per image with a line per object: its class, then 14 numbers, and perhaps a score.
 class KittiFormat : public ObjectFormat {
+ public:
+  FoundLayout find_layout(const FileListing& listing, const std::string& task) const override;
+  std::string layout_in_words(const std::string&) const override { return "images with KITTI files of the same names"; }
+
  protected:
   void parse(const Source& source, const DatasetOptions& options, bool needs_images, LabelledImages& found,
              Problems& problems) const override;

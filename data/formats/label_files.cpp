@@ -19,7 +19,7 @@ std::vector<LabelledImage> pair_label_files(const Source& source, const DatasetO
     throw InputError(source.key + ".labels is not set", fmt::format("give the folder of the {} files", extension));
   std::map<std::string, int> images_named;
   const std::vector<std::string> images = images_of(source, dataset, problems, &images_named);
-  const Listing listing = walk(*source.labels, source.key + ".labels", dataset.follow_file_links);
+  const FileListing listing = walk(*source.labels, source.key + ".labels", dataset.follow_file_links);
   std::map<std::string, std::string> by_path;
   std::map<std::string, std::vector<std::string>> by_name;
   for (const std::string& file : listing.other_files) {

@@ -124,9 +124,11 @@ void write_shards(const LabelSet& labels, RecordSchema schema, const std::vector
     for (size_t index = shard; index < ids.size(); index += shards.size()) {
       const LabelledImage& image = labels.images[index];
       const std::string& name = labels.file_names[index];
-      RecordedImage recorded{
-          schema == RecordSchema::objects ? name : without_extension(name), {}, image.declared_size, image.objects};
-      if (schema != RecordSchema::detectnet) recorded.encoded = read_image_bytes(image.image, image.read_image);
+      RecordedImage recorded{.name = schema == RecordSchema::objects ? name : without_extension(name),
+                             .encoded = {},
+                             .size = image.declared_size,
+                             .objects = image.objects};
+      if (schema != RecordSchema::named_frames) recorded.encoded = read_image_bytes(image.image, image.read_image);
       for (const LabelledObject& object : image.objects) {
         recorded.class_names.push_back(labels.classes.name(object.name));
         recorded.class_ids.push_back(labels.classes.ids()[object.name]);

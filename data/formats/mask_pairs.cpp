@@ -26,7 +26,7 @@ class MaskPairing {
       : source_(source), options_(options), problems_(problems) {
     images_ = images_of(source, dataset, problems, &images_named_);
     if (!source.labels) throw InputError(source.key + ".labels is not set", "give the folder of the masks");
-    const Listing listing = walk(*source.labels, source.key + ".labels", dataset.follow_file_links);
+    const FileListing listing = walk(*source.labels, source.key + ".labels", dataset.follow_file_links);
     shares_folder_ = std::filesystem::equivalent(source.images, *source.labels);
     if (!shares_folder_) listing.require_images(source.key + ".labels");
     mask_count_ = listing.images.size();

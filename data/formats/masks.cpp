@@ -6,6 +6,7 @@
 #include <fovea/core/base/parallel.h>
 #include <fovea/data/formats/mask_coding.h>
 #include <fovea/data/formats/masks.h>
+#include <fovea/data/layouts/finders.h>
 
 namespace fovea {
 namespace {
@@ -83,6 +84,10 @@ Records MasksFormat::read(const std::vector<Source>& sources, const DatasetOptio
         {.image = pair.image, .read_mask = [coding, path = pair.mask] { return coding->read(path); }});
   }
   return records;
+}
+
+FoundLayout MasksFormat::find_layout(const FileListing& listing, const std::string&) const {
+  return {discovery::find_paired_folders(listing, discovery::LabelFiles::class_masks)};
 }
 
 }  // namespace fovea

@@ -82,7 +82,7 @@ Box around_turned(const Box& box, double degrees) {
   const double across = std::abs(std::sin(degrees * std::numbers::pi / 180));
   const double wider = (box.width() * (along - 1) + box.height() * across) / 2;
   const double taller = (box.height() * (along - 1) + box.width() * across) / 2;
-  return {box.left - wider, box.top - taller, box.right + wider, box.bottom + taller};
+  return {.left = box.left - wider, .top = box.top - taller, .right = box.right + wider, .bottom = box.bottom + taller};
 }
 
 /// Gives each record the rarest of its classes as its label, by which `val_fraction` is stratified.
@@ -126,8 +126,11 @@ class Annotator {
       }
       // COCO's are scored as they are written, as its own tools score them. Training clips and drops them later.
       if (inside.is_empty() && !image.id) continue;
-      Object& object = objects.emplace_back(
-          Object{image.id ? given.box : inside, *label, role_of(image, given, *label), 0, given.shape});
+      Object& object = objects.emplace_back(Object{.box = image.id ? given.box : inside,
+                                                   .label = *label,
+                                                   .role = role_of(image, given, *label),
+                                                   .area = 0,
+                                                   .shape = given.shape});
       object.area = given.area > 0 ? *given.area
                     : given.shape  ? static_cast<double>(given.shape->mask(size.height, size.width).area())
                                    : object.box.area();
@@ -254,7 +257,11 @@ Records ObjectFormat::read_records(const std::vector<Source>& sources, const Dat
   for (LabelledImage& image : found.images) {
     const int64_t order = std::ssize(records.items);
     const int64_t id = image.id.value_or(names_are_ids ? id_in_name(image.image).value() : order + 1);
-    Annotation truth{sizes[order].height, sizes[order].width, annotator.objects_of(image, sizes[order]), id, order};
+    Annotation truth{.height = sizes[order].height,
+                     .width = sizes[order].width,
+                     .objects = annotator.objects_of(image, sizes[order]),
+                     .id = id,
+                     .order = order};
     records.items.push_back({.image = image.image,
                              .truth = std::make_shared<const Annotation>(std::move(truth)),
                              .read_image = std::move(image.read_image)});

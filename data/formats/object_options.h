@@ -24,8 +24,8 @@ struct ObjectOptions {
     fields.add("crowds", crowds, "For COCO's `iscrowd` objects. `keep` takes each as one object.");
     fields.add("max_occlusion", max_occlusion,
                "Objects above it are ignored. KITTI has 0 to 3, and VOC's `occluded` is 1.", between(0, 3));
-    fields.add("max_truncation", max_truncation, "Likewise. KITTI has a share, and VOC's `truncated` is 1.",
-               probability);
+    fields.add("max_truncation", max_truncation,
+               "Objects above it are ignored. KITTI has a share, and VOC's `truncated` is 1.", probability);
     fields.add("allow_missing_labels", allow_missing_labels,
                "Takes a KITTI or VOC image without a label file as background.");
     fields.add("score_hard_objects", score_hard_objects,

@@ -13,7 +13,7 @@
 
 namespace fovea {
 
-std::vector<std::string> listed_images(const Path& list, const Listing& listing, Problems& problems) {
+std::vector<std::string> listed_images(const Path& list, const FileListing& listing, Problems& problems) {
   const std::string text = read_text_file(list, limits::list_bytes, "a list of images");
   const ImageIndex index(listing.images);
   std::set<std::string> chosen;
@@ -54,7 +54,7 @@ std::string without_extension(const std::string& name) { return Path(name).repla
 
 std::vector<std::string> images_of(const Source& source, const DatasetOptions& options, Problems& problems,
                                    std::map<std::string, int>* stems) {
-  Listing listing = walk(source.images, source.key + ".images", options.follow_file_links);
+  FileListing listing = walk(source.images, source.key + ".images", options.follow_file_links);
   listing.leave_out_labels(source.labels);
   listing.leave_out_labels(source.list);
   listing.require_images(source.key + ".images");

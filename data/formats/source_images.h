@@ -14,7 +14,7 @@ std::vector<std::string> images_of(const Source& source, const DatasetOptions& o
                                    std::map<std::string, int>* stems = nullptr);
 
 /// Those of the listing's images that the file `list` names, sorted.
-std::vector<std::string> listed_images(const Path& list, const Listing& listing, Problems& problems);
+std::vector<std::string> listed_images(const Path& list, const FileListing& listing, Problems& problems);
 
 /// "a/b.c.jpg" gives "a/b.c".
 std::string without_extension(const std::string& name);

@@ -11,6 +11,7 @@
 #include <fovea/data/formats/tfrecord.h>
 #include <fovea/data/formats/tfrecord_file.h>
 #include <fovea/data/formats/tfrecord_schemas.h>
+#include <fovea/data/layouts/path_names.h>
 #include <fovea/data/walk.h>
 
 namespace fovea {
@@ -76,7 +77,7 @@ std::vector<ShardEntry> read_shard(const Path& path, Problems& problems) {
       RecordedImage image = from_example(Example::parse(payload, place.describe(path)), place.describe(path));
       const bool has_pixels = !std::exchange(image.encoded, std::string()).empty();
       image.encoded.shrink_to_fit();
-      entries.push_back({place, std::move(image), has_pixels});
+      entries.push_back({.place = place, .image = std::move(image), .has_pixels = has_pixels});
     });
     place = place.after(payload.size());
   } while (place.offset < shard.size());
@@ -95,7 +96,7 @@ class FrameFiles {
  public:
   FrameFiles(const Source& source, const DatasetOptions& options, const std::optional<std::string>& extension)
       : source_(source) {
-    const Listing listing = walk(source.images, source.key + ".images", options.follow_file_links);
+    const FileListing listing = walk(source.images, source.key + ".images", options.follow_file_links);
     listing.require_images(source.key + ".images");
     const std::string ending = !extension ? "" : (extension->starts_with('.') ? "" : ".") + lowercase(*extension);
     for (const std::string& name : listing.images) by_id_.emplace(without_extension(name), name);
@@ -226,8 +227,11 @@ void TfRecordFormat::parse(const Source& source, const DatasetOptions& options, 
       RecordedImage& recorded = entry.image;
       const std::string number = std::to_string(entry.place.number);
       const Path name = Path(recorded.name).filename();
-      LabelledImage image{shard / number / (name.empty() || name == ".." ? Path(number) : name), shard, recorded.size,
-                          std::nullopt, std::move(recorded.objects)};
+      LabelledImage image{.image = shard / number / (name.empty() || name == ".." ? Path(number) : name),
+                          .labels = shard,
+                          .declared_size = recorded.size,
+                          .id = std::nullopt,
+                          .objects = std::move(recorded.objects)};
       if (entry.has_pixels) {
         image.read_image = pixels_in(shard, entry.place);
       } else if (needs_images || !recorded.size) {
@@ -248,6 +252,19 @@ void TfRecordFormat::parse(const Source& source, const DatasetOptions& options, 
     }
   }
   for (const auto& [id, name] : categories) found.categories.emplace_back(name, id);
+}
+
+FoundLayout TfRecordFormat::find_layout(const FileListing& listing, const std::string&) const {
+  static const std::regex shard(R"((-fold-\d+-of-\d+-shard)?-\d+-of-\d+(\.tfrecords?)?$|\.(tf)?records?$)");
+  std::set<std::string> patterns;
+  for (const std::string& name : listing.other_files) {
+    if (std::smatch found; std::regex_search(name, found, shard) && !Path(name).filename().string().starts_with("idx-"))
+      patterns.insert(found.str().starts_with('-') ? found.prefix().str() + "-*" : name);
+  }
+  FoundLayout layout;
+  for (const std::string& pattern : patterns)
+    layout.sources.push_back({.split = discovery::split_named_in(pattern), .labels = pattern});
+  return layout;
 }
 
 }  // namespace fovea

@@ -15,6 +15,8 @@ class TfRecordFormat : public ObjectFormat {
   void declare(Fields& fields) override;
   void complete(Tree& dataset_section) const override;
   std::vector<std::string> tasks() const override { return {"detection", "instances"}; }
+  FoundLayout find_layout(const FileListing& listing, const std::string& task) const override;
+  std::string layout_in_words(const std::string&) const override { return "TFRecords"; }
 
  protected:
   void parse(const Source& source, const DatasetOptions& options, bool needs_images, LabelledImages& found,

@@ -28,7 +28,8 @@ std::shared_ptr<const Shape> shape_in(const std::string& png, cv::Size size, con
   require_size(checked_header_size(png, place).value_or(cv::Size()));
   const cv::Mat pixels = decode_with_opencv(png, place + ", a mask", cv::IMREAD_GRAYSCALE | cv::IMREAD_ANYDEPTH) != 0;
   require_size(pixels.size());
-  const MaskPatch patch{0, 0, size.width, size.height, {pixels.datastart, pixels.dataend}};
+  const MaskPatch patch{
+      .left = 0, .top = 0, .width = size.width, .height = size.height, .pixels = {pixels.datastart, pixels.dataend}};
   return std::make_shared<const Shape>(Shape{{}, RunMask::from_patch(patch, size.height, size.width)});
 }
 
@@ -153,15 +154,15 @@ Example to_example(const RecordedImage& image, RecordSchema schema, int64_t id) 
       list.push_back(static_cast<std::remove_reference_t<decltype(list)>::value_type>(std::invoke(value_of, object)));
   };
   for (size_t edge = 0; edge < box_edges.size(); ++edge) {
-    const double scale = schema == RecordSchema::detectnet ? 1 : edge % 2 == 0 ? size.width : size.height;
+    const double scale = schema == RecordSchema::named_frames ? 1 : edge % 2 == 0 ? size.width : size.height;
     each(example.floats[(is_frame ? frame_edges : object_edges)[edge]],
          [&](const LabelledObject& object) { return object.box.*box_edges[edge] / scale; });
   }
   example.texts[is_frame ? "frame/id" : "image/filename"] = {image.name};
-  if (schema != RecordSchema::detectnet) example.texts[top + "encoded"] = {image.encoded};
+  if (schema != RecordSchema::named_frames) example.texts[top + "encoded"] = {image.encoded};
   if (is_frame) {
-    if (schema == RecordSchema::detectnet) example.texts["target/object_class"] = image.class_names;
-    if (schema == RecordSchema::ssd)
+    if (schema == RecordSchema::named_frames) example.texts["target/object_class"] = image.class_names;
+    if (schema == RecordSchema::numbered_frames)
       example.floats["target/object_class_id"] = {image.class_ids.begin(), image.class_ids.end()};
     each(example.integers["target/occlusion"],
          [](const LabelledObject& object) { return std::clamp(object.occlusion, -1e9, 1e9); });

@@ -8,10 +8,12 @@
 
 namespace fovea {
 
-/// `objects` is that of TAO's Mask R-CNN and of TensorFlow's object detection API. `detectnet`, which TAO's Faster
-/// R-CNN has too, holds no pixels. `ssd` holds class numbers and no names.
-enum class RecordSchema { objects, detectnet, ssd };
-inline std::vector<std::string> choice_names(RecordSchema) { return {"objects", "detectnet", "ssd"}; }
+/// The three that TAO writes.
+enum class RecordSchema {
+  objects,         ///< that of TensorFlow's object detection API, with masks
+  named_frames,    ///< without pixels
+  numbered_frames  ///< with class numbers and no names
+};
 
 /// An image as one record has it.
 struct RecordedImage {

@@ -7,6 +7,7 @@
 #include <fovea/core/base/text_file.h>
 #include <fovea/data/formats/label_files.h>
 #include <fovea/data/formats/voc.h>
+#include <fovea/data/layouts/finders.h>
 
 namespace fovea {
 
@@ -73,10 +74,10 @@ class VocFile {
       throw InputError(fmt::format("{}: the object has no <bndbox> with <{}>", place, key),
                        "rotated boxes and polygons are not read from VOC files");
     };
-    Box box{edge("xmin"), edge("ymin"), edge("xmax"), edge("ymax")};
+    Box box{.left = edge("xmin"), .top = edge("ymin"), .right = edge("xmax"), .bottom = edge("ymax")};
     require_ordered(box, place, "xmin and ymin are the left and top edges, xmax and ymax the right and bottom ones");
     // Equal edges are what a stray click leaves, and stay empty.
-    if (!box.is_empty()) box = {box.left - 1, box.top - 1, box.right, box.bottom};
+    if (!box.is_empty()) box = {.left = box.left - 1, .top = box.top - 1, .right = box.right, .bottom = box.bottom};
     // CVAT writes a turned box as an upright one with an attribute.
     double rotation = 0;
     for (const pugi::xml_node attribute : object.child("attributes").children("attribute")) {
@@ -105,6 +106,10 @@ void VocFormat::parse(const Source& source, const DatasetOptions& options, bool,
     VocFile(image.labels).read_into(image, own, problems);
   };
   read_label_files(pair_label_files(source, options, objects, ".xml", problems), parse_file, found, problems);
+}
+
+FoundLayout VocFormat::find_layout(const FileListing& listing, const std::string&) const {
+  return {discovery::find_paired_folders(listing, discovery::LabelFiles::voc)};
 }
 
 }  // namespace fovea

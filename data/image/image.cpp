@@ -59,7 +59,7 @@ Image::Image(cv::Mat rgb) : size_(rgb.size()), pixels_(std::move(rgb)) {
 }
 
 Image Image::open(const Path& path, const std::shared_ptr<ImageCache>& cache, const ByteSource& source) {
-  Stored stored{path, source, cache};
+  Stored stored{.path = path, .source = source, .cache = cache};
   if (auto entry = cache ? cache->find(path) : std::nullopt) {
     stored.decoded = std::move(*entry);
   } else if (std::string bytes = read_image_bytes(path, source); is_jpeg(bytes)) {

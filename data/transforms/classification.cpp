@@ -3,7 +3,7 @@
 #include <fovea/data/transforms/classification.h>
 #include <fovea/data/transforms/geometry.h>
 
-namespace fovea {
+namespace fovea::experimental {
 namespace {
 
 /// Each returns the share of every image that is still its own.
@@ -93,7 +93,8 @@ Collate collate_mixed(const ClassificationAugmentOptions& options) {
     }
     Batch batch = stack_images(samples);
     const at::Tensor labels = labels_of(samples);
-    batch.targets = ClassTargets{labels, labels.flip(0), at::full(labels.sizes(), share, at::kFloat)};
+    batch.targets = ClassTargets{
+        .labels = labels, .mixed_labels = labels.flip(0), .weights = at::full(labels.sizes(), share, at::kFloat)};
     return batch;
   };
 }
@@ -107,4 +108,4 @@ Pipeline classification_training_pipeline(const InputFormat& input, const Classi
           options.mixup > 0 || options.cutmix > 0 ? collate_mixed(options) : Collate(collate_labels)};
 }
 
-}  // namespace fovea
+}  // namespace fovea::experimental

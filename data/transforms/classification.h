@@ -4,7 +4,7 @@
 #include <fovea/data/transforms/colour.h>
 #include <fovea/data/transforms/rand_augment.h>
 
-namespace fovea {
+namespace fovea::experimental {
 
 /// In the order in which they are applied.
 struct ClassificationAugmentOptions {
@@ -34,4 +34,4 @@ Collate collate_mixed(const ClassificationAugmentOptions& options);
 
 Pipeline classification_training_pipeline(const InputFormat& input, const ClassificationAugmentOptions& options);
 
-}  // namespace fovea
+}  // namespace fovea::experimental

@@ -96,8 +96,8 @@ void equalize(cv::Mat& rgb) { for_each_channel(rgb, equalize_plane); }
 
 void ColourJitterOptions::declare(Fields& fields) {
   fields.add("brightness", brightness, "The factor is drawn from 1 - this to 1 + this.", probability);
-  fields.add("contrast", contrast, "Likewise.", probability);
-  fields.add("saturation", saturation, "Likewise.", probability);
+  fields.add("contrast", contrast, "The factor is drawn from 1 - this to 1 + this.", probability);
+  fields.add("saturation", saturation, "The factor is drawn from 1 - this to 1 + this.", probability);
   fields.add("hue", hue, "The largest shift, as a share of the colour circle.", between(0, 0.5));
   fields.add("probability", chance, "That each of the four is applied.", probability);
 }

@@ -5,7 +5,7 @@
 #include <fovea/data/transforms/detection.h>
 #include <fovea/data/transforms/geometry.h>
 
-namespace fovea {
+namespace fovea::experimental {
 
 namespace {
 
@@ -20,7 +20,8 @@ cv::Rect anywhere(cv::Size size, const cv::Rect& bounds, Random& random) {
   return {{left, bounds.y + offset(bounds.height - size.height)}, size};
 }
 
-/// SSD's crop: one that holds an object's centre, and has a randomly chosen least IoU with such an object.
+/// The crop of Liu et al., 2016: one that holds an object's centre, and has a randomly chosen least IoU with such an
+/// object.
 cv::Rect iou_crop(const cv::Rect& view, const std::vector<PlacedObject>& objects, Random& random) {
   constexpr int attempts = 50;
   const double least_iou = std::array{0.0, 0.1, 0.3, 0.5, 0.7, 0.9}[random.integer(0, 5)];
@@ -69,7 +70,7 @@ Transform choose_view(const InputFormat& input, const DetectionAugmentOptions& o
     cv::Rect target(on_canvas(region.tl()), on_canvas(region.br()));
     target = {std::min(target.x, canvas.width - 1), std::min(target.y, canvas.height - 1), std::max(target.width, 1),
               std::max(target.height, 1)};
-    return place_region(std::move(sample), {region, target, canvas});
+    return place_region(std::move(sample), {.region = region, .target = target, .size = canvas});
   };
 }
 
@@ -110,7 +111,7 @@ void pad_to_one_size(std::vector<Sample>& samples, const InputFormat& input) {
                             : cv::Size(input.width, input.height);
   for (Sample& sample : samples) {
     const cv::Rect own({}, sample.image.size());
-    if (own.size() != size) sample = place_region(std::move(sample), {own, own, size});
+    if (own.size() != size) sample = place_region(std::move(sample), {.region = own, .target = own, .size = size});
   }
 }
 
@@ -144,7 +145,8 @@ void AffineOptions::declare(Fields& fields) {
 void DetectionAugmentOptions::declare(Fields& fields) {
   fields.add("zoom_out", zoom_out, "The probability of putting the image on a larger canvas.", probability);
   fields.add("max_zoom_out", max_zoom_out, "The most that the canvas's sides are of the image's.", between(1, 16));
-  fields.add("iou_crop", iou_crop, "The probability of SSD's crop around an object.", probability);
+  fields.add("iou_crop", iou_crop,
+             "The probability of a crop around an object, with a least IoU that is drawn at random.", probability);
   fields.add("scale", scale, "The least and the most zoom, from the size that `model.resize` gives.",
              between(0.01, 100));
   fields.add("affine", affine, "");
@@ -168,13 +170,15 @@ Pipeline detection_training_pipeline(const InputFormat& input, const DetectionAu
     batch.targets = box_targets(mixed, options.targets);
     return batch;
   };
-  return {compose({choose_view(input, options), random_affine(options.affine),
-                   random_flip(options.horizontal_flip, options.vertical_flip), colour_jitter(options.colour)}),
-          collate, input.trims_padding && input.resize == ResizeRule::letterbox};
+  return {.transform =
+              compose({choose_view(input, options), random_affine(options.affine),
+                       random_flip(options.horizontal_flip, options.vertical_flip), colour_jitter(options.colour)}),
+          .collate = collate,
+          .groups_by_shape = input.trims_padding && input.resize == ResizeRule::letterbox};
 }
 
 Pipeline detection_evaluation_pipeline(const InputFormat& input) {
   return {resize_to_input(input), [](std::vector<Sample> samples, Random&) { return stack_images(samples); }};
 }
 
-}  // namespace fovea
+}  // namespace fovea::experimental

@@ -4,7 +4,7 @@
 #include <fovea/data/transforms/colour.h>
 #include <fovea/data/transforms/objects.h>
 
-namespace fovea {
+namespace fovea::experimental {
 
 struct AffineOptions {
   double rotation = 0;
@@ -37,4 +37,4 @@ Pipeline detection_training_pipeline(const InputFormat& input, const DetectionAu
 /// The truth stays in each image's `info`, in its original pixels.
 Pipeline detection_evaluation_pipeline(const InputFormat& input);
 
-}  // namespace fovea
+}  // namespace fovea::experimental

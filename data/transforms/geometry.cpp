@@ -72,7 +72,7 @@ Sample place_region(Sample sample, const Placement& placement) {
 
 Placement placement_for(const InputFormat& format, cv::Size original) {
   const cv::Size input = format.resize == ResizeRule::tiles ? original : cv::Size(format.width, format.height);
-  Placement placement{{{}, original}, {{}, input}, input};
+  Placement placement{.region = {{}, original}, .target = {{}, input}, .size = input};
   if (format.resize == ResizeRule::center_crop) {
     placement.region = centred(fit_inside(original, input.aspectRatio(), format.crop_fraction), original);
   } else if (format.resize == ResizeRule::letterbox) {
@@ -95,7 +95,7 @@ Transform resize_to_input(const InputFormat& format) {
 Transform random_resized_crop(cv::Size size, std::array<double, 2> area, std::array<double, 2> ratio) {
   return [=](Sample sample, Random& random) {
     const cv::Rect region = draw_crop(sample.image.size(), area, ratio, random);
-    return place_region(std::move(sample), {region, {{}, size}, size});
+    return place_region(std::move(sample), {.region = region, .target = {{}, size}, .size = size});
   };
 }
 

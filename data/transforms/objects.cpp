@@ -16,12 +16,14 @@ cv::Matx23d chained(const cv::Matx23d& first, const cv::Matx23d& second) {
 cv::Matx23d shift_by(double x, double y) { return {1, 0, x, 0, 1, y}; }
 
 Box box_around(const Box& box, const cv::Matx23d& change) {
-  Box around{INFINITY, INFINITY, -INFINITY, -INFINITY};
+  Box around{.left = INFINITY, .top = INFINITY, .right = -INFINITY, .bottom = -INFINITY};
   for (const double x : {box.left, box.right}) {
     for (const double y : {box.top, box.bottom}) {
       const cv::Vec2d corner = change * cv::Vec3d(x, y, 1);
-      around = {std::min(around.left, corner[0]), std::min(around.top, corner[1]), std::max(around.right, corner[0]),
-                std::max(around.bottom, corner[1])};
+      around = {.left = std::min(around.left, corner[0]),
+                .top = std::min(around.top, corner[1]),
+                .right = std::max(around.right, corner[0]),
+                .bottom = std::max(around.bottom, corner[1])};
     }
   }
   return around;

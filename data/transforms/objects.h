@@ -6,7 +6,9 @@
 
 namespace fovea {
 
-inline Box box_of(const cv::Rect2d& rect) { return {rect.x, rect.y, rect.br().x, rect.br().y}; }
+inline Box box_of(const cv::Rect2d& rect) {
+  return {.left = rect.x, .top = rect.y, .right = rect.br().x, .bottom = rect.br().y};
+}
 
 /// Maps the objects by `change`, from old pixels to new ones, and cuts them off at `bounds`. A rotated box becomes the
 /// box around it. Objects of which nothing is left are dropped.

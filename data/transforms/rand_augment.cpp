@@ -5,7 +5,7 @@
 #include <fovea/data/transforms/geometry.h>
 #include <fovea/data/transforms/rand_augment.h>
 
-namespace fovea {
+namespace fovea::experimental {
 namespace {
 
 constexpr double max_magnitude = 30;
@@ -56,4 +56,4 @@ Transform rand_augment(const RandAugmentOptions& options) {
   };
 }
 
-}  // namespace fovea
+}  // namespace fovea::experimental

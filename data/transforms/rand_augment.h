@@ -3,7 +3,7 @@
 #include <fovea/core/spec/options.h>
 #include <fovea/data/sample.h>
 
-namespace fovea {
+namespace fovea::experimental {
 
 struct RandAugmentOptions {
   int operations = 0;
@@ -15,4 +15,4 @@ struct RandAugmentOptions {
 /// Cubuk et al., 2020, with torchvision's fourteen operations and their strengths. For whole-image labels only.
 Transform rand_augment(const RandAugmentOptions& options);
 
-}  // namespace fovea
+}  // namespace fovea::experimental

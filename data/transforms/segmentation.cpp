@@ -4,7 +4,7 @@
 #include <fovea/data/transforms/geometry.h>
 #include <fovea/data/transforms/segmentation.h>
 
-namespace fovea {
+namespace fovea::experimental {
 namespace {
 
 /// Of the pixels that count, in about 64 of the rows; 1 where none counts.
@@ -59,7 +59,8 @@ Transform scale_and_crop(const InputFormat& input, const SegmentationAugmentOpti
       region.y = static_cast<int>(random.integer(0, original.height - height));
       if (largest_class_share(sample.mask(region)) <= options.max_class_share) break;
     }
-    return place_region(std::move(sample), {region, {0, 0, filled_width, filled_height}, crop});
+    return place_region(std::move(sample),
+                        {.region = region, .target = {0, 0, filled_width, filled_height}, .size = crop});
   };
 }
 
@@ -94,4 +95,4 @@ Pipeline segmentation_evaluation_pipeline(const InputFormat& input) {
   return {transform, collate_masks};
 }
 
-}  // namespace fovea
+}  // namespace fovea::experimental

@@ -3,7 +3,7 @@
 #include <fovea/data/loader.h>
 #include <fovea/data/transforms/colour.h>
 
-namespace fovea {
+namespace fovea::experimental {
 
 /// In the order in which they are applied.
 struct SegmentationAugmentOptions {
@@ -29,4 +29,4 @@ Pipeline segmentation_training_pipeline(const InputFormat& input, const Segmenta
 /// Resizes the images and leaves the masks at their own sizes.
 Pipeline segmentation_evaluation_pipeline(const InputFormat& input);
 
-}  // namespace fovea
+}  // namespace fovea::experimental

@@ -24,8 +24,17 @@ struct ClassifierLayout {
   std::vector<Rename> aliases;
 };
 
-/// Images to feature maps, one for each stride. A subclass registers its layers under their public names and groups
-/// them into stages.
+/// Places inside a stage that published detectors read, instead of the stage's end.
+enum class FeatureTap {
+  before_pooling,  ///< each map is taken before the pooling that ends its stage, and so has half the stride
+  last_expansion   ///< the last map but one is the widened input of the last stage's first block
+};
+
+/// Images to feature maps, and to an embedding for classifiers. Heads use only the virtual functions, so any backbone
+/// fits any head whose strides it can give.
+///
+/// A subclass registers its layers under their public names. If they run in a row, it gives them to `add_to_stages`,
+/// and needs nothing else. Otherwise it overrides `forward` and `feature_shapes`, and whichever others it can offer.
 class Backbone : public torch::nn::Module {
  public:
   struct Stage {
@@ -34,15 +43,23 @@ class Backbone : public torch::nn::Module {
   };
 
   /// `images` is normalised. The maps are [batch, channels, height, width], finest first.
-  std::vector<at::Tensor> forward(const at::Tensor& images);
-  std::vector<FeatureShape> feature_shapes() const;
+  virtual std::vector<at::Tensor> forward(const at::Tensor& images);
+  /// Of each of those maps. The strides may be any that do not fall.
+  virtual std::vector<FeatureShape> feature_shapes() const;
+
+  /// [batch, embedding_width()], such as a class token. This one averages the last map.
+  virtual at::Tensor embedding(const at::Tensor& images);
+  virtual int64_t embedding_width() const;
 
   /// The first `count` stages stop learning, and their batch norms use the stored statistics.
-  void freeze_stages(int64_t count);
-  /// The stages past `stride` keep their weights, but no longer shrink their input.
-  void limit_stride(int64_t stride);
+  virtual void freeze_stages(int64_t count);
+  /// The stages past `stride` keep their weights, but no longer shrink their input. Throws InputError where it cannot
+  /// stop there. This one changes the strides of the Conv2d and MaxPool layers in its stages.
+  virtual void limit_stride(int64_t stride);
+  /// Makes `forward` and `feature_shapes` follow `tap`. Returns false, with nothing changed, where it has no such
+  /// place.
+  virtual bool use_tap(FeatureTap /*tap*/) { return false; }
 
-  /// For heads that read from inside a stage.
   const std::vector<Stage>& stages() const { return stages_; }
 
   const ClassifierLayout& classifier_layout() const { return classifier_; }
@@ -58,5 +75,9 @@ class Backbone : public torch::nn::Module {
  private:
   std::vector<Stage> stages_;
 };
+
+/// For a head that needs the last map at exactly `stride`. Throws InputError, starting with `reason`, where the
+/// backbone cannot give that.
+void set_output_stride(Backbone& backbone, int64_t stride, const std::string& reason);
 
 }  // namespace fovea

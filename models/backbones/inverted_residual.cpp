@@ -44,8 +44,12 @@ InvertedResidual::InvertedResidual(MobileFamily family, int64_t in, const Invert
 
   const bool expands = shape.expanded != in;
   if (expands) add_convolution({in, shape.expanded}, shape.activation, "conv_pw");
-  add_convolution({shape.expanded, shape.expanded, shape.kernel, shape.stride, shape.expanded}, shape.activation,
-                  "conv_dw");
+  add_convolution({.in = shape.expanded,
+                   .out = shape.expanded,
+                   .kernel = shape.kernel,
+                   .stride = shape.stride,
+                   .groups = shape.expanded},
+                  shape.activation, "conv_dw");
   if (shape.squeezed > 0) {
     body_->append<SqueezeExcitation>(shape.expanded, shape.squeezed, family);
     name_last(".fc1", "se.conv_reduce");

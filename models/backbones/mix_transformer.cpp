@@ -10,6 +10,8 @@
 namespace fovea {
 namespace {
 
+using experimental::LayerNorm;
+
 constexpr double linear_deviation = 0.02;
 
 at::Tensor as_map(const at::Tensor& tokens) { return tokens.permute({0, 3, 1, 2}); }
@@ -28,7 +30,12 @@ class ReducedAttention : public Layer {
       return child<Linear>(name, shape.width, shape.width, linear_deviation);
     };
     if (shape.reduction > 1) {
-      reduce_ = child<Conv2d>("reduce", ConvShape{shape.width, shape.width, shape.reduction, shape.reduction, 1, true});
+      reduce_ = child<Conv2d>("reduce", ConvShape{.in = shape.width,
+                                                  .out = shape.width,
+                                                  .kernel = shape.reduction,
+                                                  .stride = shape.reduction,
+                                                  .groups = 1,
+                                                  .bias = true});
       reduced_norm_ = child<LayerNorm>("reduced_norm", shape.width);
     }
     query_ = linear("query");
@@ -64,7 +71,9 @@ class MixFeedForward : public Layer {
  public:
   explicit MixFeedForward(int64_t width)
       : expand_(child<Linear>("expand", width, 4 * width, linear_deviation)),
-        depthwise_(child<Conv2d>("depthwise", ConvShape{4 * width, 4 * width, 3, 1, 4 * width, true})),
+        depthwise_(child<Conv2d>(
+            "depthwise",
+            ConvShape{.in = 4 * width, .out = 4 * width, .kernel = 3, .stride = 1, .groups = 4 * width, .bias = true})),
         project_(child<Linear>("project", 4 * width, width, linear_deviation)) {}
 
   at::Tensor forward(const at::Tensor& tokens) override {
@@ -135,8 +144,13 @@ MixTransformer::MixTransformer(int variant, double drop_path) {
   int64_t channels = 3;
   int block = 0;
   for (size_t stage = 0; stage < depths.size(); ++stage) {
-    const StageShape shape{heads[stage] * head_width, heads[stage], int64_t{8} >> stage};
-    const ConvShape patches{channels, shape.width, stage == 0 ? 7 : 3, stage == 0 ? 4 : 2, 1, true};
+    const StageShape shape{.width = heads[stage] * head_width, .heads = heads[stage], .reduction = int64_t{8} >> stage};
+    const ConvShape patches{.in = channels,
+                            .out = shape.width,
+                            .kernel = stage == 0 ? 7 : 3,
+                            .stride = stage == 0 ? 4 : 2,
+                            .groups = 1,
+                            .bias = true};
     std::vector<double> drop_paths(depths[stage]);
     for (double& rate : drop_paths) rate = drop_path * block++ / last_block;
     channels = shape.width;

@@ -20,7 +20,7 @@ class MobileBackbone : public Backbone {
  public:
   explicit MobileBackbone(const MobilePlan& plan)
       : features_(register_module("features", std::make_shared<Sequence>())), shape_{plan.stem_width, 2} {
-    add_convolution({3, plan.stem_width, 3, 2}, plan.activation, "conv_stem", "bn1");
+    add_convolution({.in = 3, .out = plan.stem_width, .kernel = 3, .stride = 2}, plan.activation, "conv_stem", "bn1");
     const int groups = add_blocks(plan);
     const ConvShape last{shape_.channels, plan.last_width};
     if (plan.family == MobileFamily::mobilenet_v3) {
@@ -32,6 +32,36 @@ class MobileBackbone : public Backbone {
     }
     classifier_ = plan.classifier;
     namings_ = {timm_};
+  }
+
+  std::vector<at::Tensor> forward(const at::Tensor& images) override {
+    if (!taps_expansion_) return Backbone::forward(images);
+    std::vector<at::Tensor> maps;
+    at::Tensor map = images;
+    for (const Stage& stage : stages()) {
+      for (const auto& layer : stage.layers) {
+        if (layer == last_strided_block_) {
+          maps.back() = last_strided_block_->expand(map);
+          map = last_strided_block_->filter_and_project(maps.back());
+        } else {
+          map = layer->forward(map);
+        }
+      }
+      maps.push_back(map);
+    }
+    return maps;
+  }
+
+  std::vector<FeatureShape> feature_shapes() const override {
+    std::vector<FeatureShape> shapes = Backbone::feature_shapes();
+    if (taps_expansion_) shapes[shapes.size() - 2].channels = last_strided_block_->expanded_width();
+    return shapes;
+  }
+
+  bool use_tap(FeatureTap tap) override {
+    if (tap != FeatureTap::last_expansion) return false;
+    taps_expansion_ = true;
+    return true;
   }
 
  private:
@@ -67,6 +97,7 @@ class MobileBackbone : public Backbone {
             {own + "." + part.own, fmt::format("blocks.{}.{}.{}", groups - 1, in_group, part.foreign)});
       }
       ++in_group;
+      if (block_shape.stride > 1) last_strided_block_ = block;
       shape_ = {block_shape.out, shape_.stride * block_shape.stride};
       add_to_stages(block, shape_);
     }
@@ -74,6 +105,8 @@ class MobileBackbone : public Backbone {
   }
 
   std::shared_ptr<Sequence> features_;
+  std::shared_ptr<InvertedResidual> last_strided_block_;
+  bool taps_expansion_ = false;
   FeatureShape shape_;
   Naming timm_{"timm"};
 };
@@ -95,8 +128,12 @@ std::shared_ptr<Backbone> make_from_rows(MobileFamily family, const std::vector<
   int64_t in = plan.stem_width;
   for (const RepeatedBlock& row : rows) {
     for (int64_t repeat = 0; repeat < row.repeats; ++repeat) {
-      plan.blocks.push_back({row.kernel, in * row.expansion, row.out, repeat == 0 ? row.stride : 1,
-                             efficient ? in / 4 : 0, plan.activation});
+      plan.blocks.push_back({.kernel = row.kernel,
+                             .expanded = in * row.expansion,
+                             .out = row.out,
+                             .stride = repeat == 0 ? row.stride : 1,
+                             .squeezed = efficient ? in / 4 : 0,
+                             .activation = plan.activation});
       in = row.out;
     }
   }
@@ -111,8 +148,12 @@ std::shared_ptr<Backbone> make_mobilenet_v3(const std::vector<InvertedResidualSh
                                                 {"output", "classifier.3"},
                                                 {"hidden.0", "conv_head"},
                                                 {"output", "classifier"}}};
-  return std::make_shared<MobileBackbone>(
-      MobilePlan{MobileFamily::mobilenet_v3, Activation::hardswish, 16, blocks, 6 * blocks.back().out, classifier});
+  return std::make_shared<MobileBackbone>(MobilePlan{.family = MobileFamily::mobilenet_v3,
+                                                     .activation = Activation::hardswish,
+                                                     .stem_width = 16,
+                                                     .blocks = blocks,
+                                                     .last_width = 6 * blocks.back().out,
+                                                     .classifier = classifier});
 }
 
 }  // namespace

@@ -36,15 +36,20 @@ class ResidualBlock : public Layer {
 };
 
 std::vector<ConvShape> block_shapes(ResidualKind kind, int64_t in, int64_t width, int64_t stride) {
-  if (kind == ResidualKind::basic) return {{in, width, 3, stride}, {width, width, 3}};
-  return {{in, width, 1}, {width, width, 3, stride}, {width, 4 * width, 1}};
+  if (kind == ResidualKind::basic)
+    return {{.in = in, .out = width, .kernel = 3, .stride = stride}, {.in = width, .out = width, .kernel = 3}};
+  return {{.in = in, .out = width, .kernel = 1},
+          {.in = width, .out = width, .kernel = 3, .stride = stride},
+          {.in = width, .out = 4 * width, .kernel = 1}};
 }
 
 }  // namespace
 
 ResNet::ResNet(ResidualKind kind, const std::array<int, 4>& depths) {
   int64_t channels = 64;
-  add_to_stages(register_module("conv1", std::make_shared<Conv2d>(ConvShape{3, channels, 7, 2})), {channels, 2});
+  add_to_stages(
+      register_module("conv1", std::make_shared<Conv2d>(ConvShape{.in = 3, .out = channels, .kernel = 7, .stride = 2})),
+      {channels, 2});
   add_to_stages(register_module("bn1", std::make_shared<BatchNorm>(channels, Activation::relu)), {channels, 2});
   add_to_stages(register_module("maxpool", std::make_shared<MaxPool>(3, 2)), {channels, 4});
   for (size_t stage = 0; stage < depths.size(); ++stage) {

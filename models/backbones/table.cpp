@@ -14,58 +14,86 @@
 namespace fovea {
 namespace {
 
-struct BackboneEntry {
-  std::string name;
-  std::function<std::shared_ptr<Backbone>(const ModelOptions&)> make;
+/// One without keys of its own.
+class PlainKind : public BackboneKind {
+ public:
+  explicit PlainKind(std::function<std::shared_ptr<Backbone>()> build) : build_(std::move(build)) {}
+  std::shared_ptr<Backbone> make(const ModelOptions&) const override { return build_(); }
+
+ private:
+  std::function<std::shared_ptr<Backbone>()> build_;
 };
 
-const std::vector<BackboneEntry>& backbone_table() {
-  const auto resnet = [](ResidualKind kind, std::array<int, 4> depths) {
-    return [=](const ModelOptions&) { return std::make_shared<ResNet>(kind, depths); };
+struct EfficientNetKind : BackboneKind {
+  bool has_drop_path() const override { return true; }
+  std::shared_ptr<Backbone> make(const ModelOptions& options) const override {
+    return make_efficientnet_b0(options.drop_path.value_or(0.2));
+  }
+};
+
+class MixTransformerKind : public BackboneKind {
+ public:
+  explicit MixTransformerKind(int variant) : variant_(variant) {}
+  bool has_drop_path() const override { return true; }
+  std::shared_ptr<Backbone> make(const ModelOptions& options) const override {
+    return std::make_shared<MixTransformer>(variant_, options.drop_path.value_or(0.1));
+  }
+
+ private:
+  int variant_;
+};
+
+Registry<BackboneKind> built_in_backbones() {
+  Registry<BackboneKind> table("backbone");
+  const auto add_resnet = [&](const char* name, ResidualKind kind, std::array<int, 4> depths) {
+    table.add_built_in<PlainKind>(name, [=] { return std::make_shared<ResNet>(kind, depths); });
   };
-  const auto mit = [](int variant) {
-    return [=](const ModelOptions& options) {
-      return std::make_shared<MixTransformer>(variant, options.drop_path.value_or(0.1));
-    };
-  };
-  static const std::vector<BackboneEntry> table{
-      {"resnet10", resnet(ResidualKind::basic, {1, 1, 1, 1})},
-      {"resnet18", resnet(ResidualKind::basic, {2, 2, 2, 2})},
-      {"resnet34", resnet(ResidualKind::basic, {3, 4, 6, 3})},
-      {"resnet50", resnet(ResidualKind::bottleneck, {3, 4, 6, 3})},
-      {"resnet101", resnet(ResidualKind::bottleneck, {3, 4, 23, 3})},
-      {"mobilenet_v2", [](const ModelOptions&) { return make_mobilenet_v2(); }},
-      {"mobilenet_v3_large", [](const ModelOptions&) { return make_mobilenet_v3_large(/*reduced=*/false); }},
-      {"mobilenet_v3_large_reduced", [](const ModelOptions&) { return make_mobilenet_v3_large(/*reduced=*/true); }},
-      {"mobilenet_v3_small", [](const ModelOptions&) { return make_mobilenet_v3_small(); }},
-      {"efficientnet_b0",
-       [](const ModelOptions& options) { return make_efficientnet_b0(options.drop_path.value_or(0.2)); }},
-      {"vgg16", [](const ModelOptions&) { return std::make_shared<Vgg16>(); }},
-      {"mit_b0", mit(0)},
-      {"mit_b1", mit(1)},
-      {"mit_b2", mit(2)},
-      {"mit_b3", mit(3)},
-      {"mit_b4", mit(4)},
-      {"mit_b5", mit(5)},
-  };
+  add_resnet("resnet10", ResidualKind::basic, {1, 1, 1, 1});
+  add_resnet("resnet18", ResidualKind::basic, {2, 2, 2, 2});
+  add_resnet("resnet34", ResidualKind::basic, {3, 4, 6, 3});
+  add_resnet("resnet50", ResidualKind::bottleneck, {3, 4, 6, 3});
+  add_resnet("resnet101", ResidualKind::bottleneck, {3, 4, 23, 3});
+  table.add_built_in<PlainKind>("mobilenet_v2", make_mobilenet_v2);
+  table.add_built_in<PlainKind>("mobilenet_v3_large", [] { return make_mobilenet_v3_large(/*reduced=*/false); });
+  table.add_built_in<PlainKind>("mobilenet_v3_large_reduced", [] { return make_mobilenet_v3_large(/*reduced=*/true); });
+  table.add_built_in<PlainKind>("mobilenet_v3_small", make_mobilenet_v3_small);
+  table.add_built_in<EfficientNetKind>("efficientnet_b0");
+  table.add_built_in<PlainKind>("vgg16", [] { return std::make_shared<Vgg16>(); });
+  for (int variant = 0; variant <= 5; ++variant)
+    table.add_built_in<MixTransformerKind>(fmt::format("mit_b{}", variant), variant);
   return table;
 }
 
 }  // namespace
 
-std::vector<std::string> backbone_names() {
-  std::vector<std::string> names;
-  for (const BackboneEntry& entry : backbone_table()) names.push_back(entry.name);
-  return names;
+Registry<BackboneKind>& backbones() {
+  static Registry<BackboneKind> table = built_in_backbones();
+  return table;
+}
+
+std::vector<std::string> backbone_names() { return backbones().names(); }
+
+std::shared_ptr<BackboneKind> read_backbone_kind(const ModelOptions& options) {
+  if (std::ranges::count(backbones().names(), options.backbone) == 0) {
+    throw InputError(fmt::format("model.backbone is '{}', which Fovea does not have", options.backbone),
+                     suggest(options.backbone, backbones().names(), "the backbones"));
+  }
+  std::shared_ptr<BackboneKind> kind = backbones().make(options.backbone);
+  const Fields fields = fields_of(*kind);
+  const Tree& given = options.backbone_options;
+  if (!given.keys().empty() && fields.write().keys().empty())
+    throw InputError(fmt::format("{}model.backbone_options is set, but the backbone '{}' has no keys of its own",
+                                 given.place.prefix(), options.backbone),
+                     "leave it out");
+  fields.read(given, "model.backbone_options");
+  return kind;
 }
 
 std::shared_ptr<Backbone> make_backbone(const ModelOptions& options) {
-  const auto entry = std::ranges::find(backbone_table(), options.backbone, &BackboneEntry::name);
-  if (entry == backbone_table().end()) {
-    throw InputError(fmt::format("model.backbone is '{}', which Fovea does not have", options.backbone),
-                     suggest(options.backbone, backbone_names(), "the backbones"));
-  }
-  std::shared_ptr<Backbone> backbone = entry->make(options);
+  std::shared_ptr<Backbone> backbone = read_backbone_kind(options)->make(options);
+  if (backbone->feature_shapes().empty())
+    throw RunError(fmt::format("the backbone '{}' has no feature map", options.backbone),
+                   "give its layers to add_to_stages, or override feature_shapes and forward");
   backbone->freeze_stages(options.freeze);
   for (BatchNorm* norm : batch_norms_of(*backbone)) {
     norm->eps = options.batch_norm_eps.value_or(norm->eps);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <fovea/models/backbone_kind.h>
 #include <fovea/models/backbones/backbone.h>
 #include <fovea/models/model_options.h>
 

@@ -27,4 +27,29 @@ Vgg16::Vgg16() {
                              {"output", "head.fc"}}};
 }
 
+std::vector<at::Tensor> Vgg16::forward(const at::Tensor& images) {
+  if (!taps_before_pooling_) return Backbone::forward(images);
+  std::vector<at::Tensor> maps;
+  at::Tensor map = images;
+  for (const Stage& stage : stages()) {
+    // The third pooling rounds up, as in the Caffe models that are read this way: 300 pixels give 38 cells.
+    if (!maps.empty()) map = at::max_pool2d(map, 2, 2, 0, 1, /*ceil_mode=*/maps.size() == 3);
+    for (const auto& layer : std::span(stage.layers).first(stage.layers.size() - 1)) map = layer->forward(map);
+    maps.push_back(map);
+  }
+  return maps;
+}
+
+std::vector<FeatureShape> Vgg16::feature_shapes() const {
+  std::vector<FeatureShape> shapes = Backbone::feature_shapes();
+  for (FeatureShape& shape : shapes) shape.stride /= taps_before_pooling_ ? 2 : 1;
+  return shapes;
+}
+
+bool Vgg16::use_tap(FeatureTap tap) {
+  if (tap != FeatureTap::before_pooling) return false;
+  taps_before_pooling_ = true;
+  return true;
+}
+
 }  // namespace fovea

@@ -8,6 +8,13 @@ namespace fovea {
 class Vgg16 : public Backbone {
  public:
   Vgg16();
+
+  std::vector<at::Tensor> forward(const at::Tensor& images) override;
+  std::vector<FeatureShape> feature_shapes() const override;
+  bool use_tap(FeatureTap tap) override;
+
+ private:
+  bool taps_before_pooling_ = false;
 };
 
 }  // namespace fovea

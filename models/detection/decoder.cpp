@@ -31,15 +31,17 @@ std::vector<Result> DetectionDecoder::decode(const NamedTensors& outputs, const 
     Detections found{.capped = tensors[4].accessor<double, 1>()[index] != 0};
     for (int64_t row = 0; row < static_cast<int64_t>(tensors[3].accessor<double, 1>()[index]); ++row) {
       const auto edges = tensors[0].accessor<double, 3>()[index][row];
-      Detection detection{image.to_original({edges[0], edges[1], edges[2], edges[3]}),
-                          tensors[1].accessor<double, 2>()[index][row],
-                          static_cast<int64_t>(tensors[2].accessor<double, 2>()[index][row])};
+      Detection detection{
+          .box = image.to_original({.left = edges[0], .top = edges[1], .right = edges[2], .bottom = edges[3]}),
+          .score = tensors[1].accessor<double, 2>()[index][row],
+          .label = static_cast<int64_t>(tensors[2].accessor<double, 2>()[index][row])};
       if (detection.box.is_empty()) continue;  // it lies in the padding
       if (masks != outputs.end()) {
         // Over the whole box, of which the padding may have had a part.
-        detection.mask =
-            paste_mask(masks->tensor[index][row], image.to_original_uncut({edges[0], edges[1], edges[2], edges[3]}),
-                       mask_threshold_, image.height, image.width);
+        detection.mask = paste_mask(
+            masks->tensor[index][row],
+            image.to_original_uncut({.left = edges[0], .top = edges[1], .right = edges[2], .bottom = edges[3]}),
+            mask_threshold_, image.height, image.width);
       }
       found.items.push_back(std::move(detection));
     }

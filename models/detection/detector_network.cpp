@@ -1,4 +1,4 @@
-#include <fovea/core/metrics/detection.h>
+#include <fovea/core/metrics/evaluators.h>
 #include <fovea/core/model/box_targets.h>
 #include <fovea/models/detection/detector_network.h>
 
@@ -13,7 +13,7 @@ void DetectorNetwork::declare(Fields& fields) {
 }
 
 std::unique_ptr<Evaluator> DetectorNetwork::make_evaluator(const ClassTable& classes) const {
-  return std::make_unique<DetectionEvaluator>(classes, evaluation, finds_masks());
+  return make_detection_evaluator(classes, evaluation, finds_masks());
 }
 
 // Two to four objects an image, whose masks fill their boxes, and an ignored region.
@@ -24,16 +24,21 @@ Batch DetectorNetwork::example_batch(int64_t size, const ClassTable& classes, Ra
   BoxTargets targets{at::zeros({size, rows, 4}), at::full({size, rows}, padded_row, at::kLong)};
   for (int64_t image = 0; image < size; ++image) {
     ImageInfo& info = batch.info[image];
-    Annotation truth{info.height, info.width, {}, image, image};
+    Annotation truth{.height = info.height, .width = info.width, .objects = {}, .id = image, .order = image};
     for (int64_t row = 0, last = random.integer(2, 4); row <= last; ++row) {
       const std::array corner{random.uniform(0, 0.5) * info.width, random.uniform(0, 0.5) * info.height};
-      const Box box{corner[0], corner[1], corner[0] + random.uniform(0.2, 0.5) * info.width,
-                    corner[1] + random.uniform(0.2, 0.5) * info.height};
+      const Box box{.left = corner[0],
+                    .top = corner[1],
+                    .right = corner[0] + random.uniform(0.2, 0.5) * info.width,
+                    .bottom = corner[1] + random.uniform(0.2, 0.5) * info.height};
       const Polygon outline(
           std::array{box.left, box.top, box.right, box.top, box.right, box.bottom, box.left, box.bottom});
       const int64_t label = row < last ? random.integer(0, classes.size() - 1) : any_class;
-      truth.objects.push_back({box, label, row < last ? Object::Role::wanted : Object::Role::crowd, box.area(),
-                               std::make_shared<Shape>(Shape{{outline}})});
+      truth.objects.push_back({.box = box,
+                               .label = label,
+                               .role = row < last ? Object::Role::wanted : Object::Role::crowd,
+                               .area = box.area(),
+                               .shape = std::make_shared<Shape>(Shape{{outline}})});
       targets.boxes[image][row] = at::tensor({box.left, box.top, box.right, box.bottom}, at::kDouble);
       targets.labels[image][row] = row < last ? label : ignored_row;
     }

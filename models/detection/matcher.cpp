@@ -44,7 +44,9 @@ Matches Matcher::operator()(const at::Tensor& anchors, const BoxTargets& targets
   rows = at::where(claimed_by >= 0, claimed_by, rows);
   const at::Tensor otherwise =
       at::zeros_like(rows).masked_fill_(in_region | (best_ious >= negative_iou), unused_anchor);
-  return {at::where(positive, take_rows(targets.labels, rows) + 1, otherwise), rows, take_rows(boxes, rows)};
+  return {.labels = at::where(positive, take_rows(targets.labels, rows) + 1, otherwise),
+          .rows = rows,
+          .boxes = take_rows(boxes, rows)};
 }
 
 BoxReach reach_of_anchors(const at::Tensor& anchors, double least_iou, const std::string& key) {
@@ -55,18 +57,23 @@ BoxReach reach_of_anchors(const at::Tensor& anchors, double least_iou, const std
     }
     return at::cat(best, 1) >= least_iou;
   };
-  return {matches, fmt::format("no anchor overlaps by an IoU of {}", least_iou),
-          fmt::format("only its best anchor learns such a box; if they are many, change {} or model.input_size", key)};
+  return {.matches = matches,
+          .failure = fmt::format("no anchor overlaps by an IoU of {}", least_iou),
+          .hint = fmt::format("only its best anchor learns such a box; if they are many, change {} or model.input_size",
+                              key)};
 }
 
+// Every anchor draws a lot. The positives with the highest lots are put above all negatives, and the highest `count`
+// of both are taken, so every shape is fixed whatever the number of positives.
 Sampled sample_anchors(const at::Tensor& labels, int64_t count, int64_t max_positives) {
   const at::Tensor lots = at::rand(labels.sizes(), labels.options().dtype(at::kFloat));
   const at::Tensor positive = labels > 0;
-  const at::Tensor drawn =
-      at::zeros_like(positive).scatter_(1, best_indices(at::where(positive, lots, -1), max_positives), true);
-  const at::Tensor priorities = at::where(positive & drawn, lots + 2, at::where(labels == 0, lots, -1));
+  const at::Tensor best_positives = best_indices(at::where(positive, lots, -1), max_positives);
+  const at::Tensor is_drawn = positive & at::zeros_like(positive).scatter_(1, best_positives, true);
+  const at::Tensor priorities = at::where(is_drawn, lots + 2, at::where(labels == 0, lots, -1));
   const at::Tensor indices = best_indices(priorities, count);
-  return {indices, at::where(take_rows(priorities, indices) < 0, unused_anchor, take_rows(labels, indices))};
+  const at::Tensor is_filler = take_rows(priorities, indices) < 0;
+  return {indices, at::where(is_filler, unused_anchor, take_rows(labels, indices))};
 }
 
 }  // namespace fovea

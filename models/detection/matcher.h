@@ -14,13 +14,19 @@ struct Matches {
   at::Tensor boxes;   ///< [batch, anchors, 4]: that object's box
 };
 
+/// Decides what each anchor learns, for a whole padded batch and without waiting for the device.
+///
+/// Each anchor is given to the object that it overlaps most. It is positive from `positive_iou` on, background below
+/// `negative_iou`, and unused between the two. An object that no anchor overlaps that well would never be learnt, so
+/// `rescue` can make its best anchor positive all the same.
 struct Matcher {
   /// What becomes of an object's best anchor when their IoU is low.
   enum class Rescue {
     none,
-    keep_best,  ///< it and those that tie with it are positive, each for the object that it overlaps most (Faster
-                ///< R-CNN)
-    take_best   ///< it is given to this object (SSD)
+    /// As in Faster R-CNN: it and those that tie with it are positive, each for the object that it overlaps most.
+    keep_best,
+    /// As in SSD: it is given to this object.
+    take_best
   };
 
   double positive_iou = 0.5;  ///< and above

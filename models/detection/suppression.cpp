@@ -44,9 +44,11 @@ DetectionTensors suppress(const at::Tensor& boxes, const at::Tensor& scores, con
   const at::Tensor rows = at::where(valid, kept, 0);
   // A full list is the same with or without the boxes below the cap.
   const at::Tensor capped = (passes.to(at::kFloat).sum(1) > length) & (kept.select(1, -1) < 0);
-  return {at::where(valid.unsqueeze(2), take_rows(candidate_boxes, rows), 0),
-          at::where(valid, take_rows(best_scores, rows), 0), at::where(valid, take_rows(classes, rows), 0), valid,
-          capped};
+  return {.boxes = at::where(valid.unsqueeze(2), take_rows(candidate_boxes, rows), 0),
+          .scores = at::where(valid, take_rows(best_scores, rows), 0),
+          .classes = at::where(valid, take_rows(classes, rows), 0),
+          .valid = valid,
+          .capped = capped};
 }
 
 }  // namespace fovea

@@ -26,8 +26,12 @@ struct DetectionTensors {
   NamedTensors to_outputs() const;
 };
 
-/// Suppresses within each class. `scores` is [batch, places, classes]; `boxes` is [batch, places, 4], or [batch,
-/// places, classes, 4] where each class has its own.
+/// From a score for each place and class to a fixed number of detections. The `max_candidates` best pairs of a place
+/// and a class enter greedy NMS, in which a box suppresses only those of its own class. What is kept is padded to
+/// `max_detections` rows.
+///
+/// `scores` is [batch, places, classes]. `boxes` is [batch, places, 4], or [batch, places, classes, 4] where each class
+/// has its own.
 DetectionTensors suppress(const at::Tensor& boxes, const at::Tensor& scores, const NmsOptions& options);
 
 }  // namespace fovea

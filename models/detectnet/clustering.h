@@ -5,6 +5,10 @@
 
 namespace fovea {
 
+using experimental::ClusterAlgorithm;
+using experimental::ClusteringOptions;
+using experimental::ClusterScore;
+
 /// Each cell's cluster, numbered from 0 as scikit-learn numbers them, or -1 for noise. The distance is 1 - IoU, and a
 /// cell weighs its score.
 std::vector<int> dbscan(const std::vector<Detection>& cells, double eps, double min_samples);

@@ -3,14 +3,14 @@
 #include <fovea/core/ops/convolution.h>
 #include <fovea/core/ops/normalize.h>
 #include <fovea/models/backbones/backbone.h>
-#include <fovea/models/detection/detector_network.h>
-#include <fovea/models/detectnet/options.h>
+#include <fovea/models/detectnet/network.h>
+#include <fovea/models/detectnet/targets.h>
 
 namespace fovea {
 
-/// `predict`'s outputs, under the names that DeepStream's built-in parser looks for.
-inline constexpr const char* coverage_output = "output_cov/Sigmoid";  ///< [batch, classes, height / 16, width / 16]
-inline constexpr const char* box_output = "output_bbox/BiasAdd";      ///< [batch, 4 * classes, height / 16, width / 16]
+using experimental::DetectNetLossOptions;
+using experimental::DetectNetNetwork;
+using experimental::DetectNetOptions;
 
 /// A grid detector in the manner of DetectNet_v2: for each class, each cell gives its coverage by an object, and that
 /// object's box.
@@ -27,6 +27,8 @@ class DetectNet : public Model {
  private:
   /// The coverage's logits and the box codes.
   std::pair<at::Tensor, at::Tensor> run(const at::Tensor& images);
+  /// [classes, 2]: the unweighted costs of coverage and of the box.
+  at::Tensor costs_by_class(const at::Tensor& logits, const at::Tensor& codes, const GridTargets& targets) const;
 
   DetectNetOptions options_;
 
@@ -42,21 +44,6 @@ class DetectNet : public Model {
   at::Tensor objective_weights_;
   at::Tensor step_costs_;   ///< this rank's, since the last step ended
   at::Tensor epoch_costs_;  ///< all ranks'
-};
-
-class DetectNetNetwork : public DetectorNetwork {
- public:
-  DetectNetNetwork();
-
-  DetectNetOptions detectnet;
-
-  void declare(Fields& fields) override;
-  TrainOptions train_defaults() const override;
-  std::vector<std::string> keys_outside_graph() const override {
-    return {"model.resize", "model.evaluation", "model.clustering"};
-  }
-  std::shared_ptr<Model> make_model(const ClassTable& classes) const override;
-  std::unique_ptr<Decoder> make_decoder(const ClassTable& classes) const override;
 };
 
 }  // namespace fovea

@@ -1,6 +1,6 @@
 #include <fovea/models/detectnet/options.h>
 
-namespace fovea {
+namespace fovea::experimental {
 
 void ClusteringOptions::declare(Fields& fields) {
   fields.add("algorithm", algorithm, "`hybrid` is NMS on the cells of the clusters that DBSCAN keeps.");
@@ -43,4 +43,4 @@ void DetectNetOptions::declare(Fields& fields) {
   fields.require("weight_limits", [this] { return weight_limits[0] <= weight_limits[1]; }, "must be [least, most]");
 }
 
-}  // namespace fovea
+}  // namespace fovea::experimental

@@ -3,7 +3,7 @@
 #include <fovea/core/model/class_table.h>
 #include <fovea/core/spec/options.h>
 
-namespace fovea {
+namespace fovea::experimental {
 
 enum class ClusterAlgorithm { dbscan, nms, hybrid };
 inline std::vector<std::string> choice_names(ClusterAlgorithm) { return {"dbscan", "nms", "hybrid"}; }
@@ -81,4 +81,4 @@ struct DetectNetOptions {
   void declare(Fields& fields);
 };
 
-}  // namespace fovea
+}  // namespace fovea::experimental

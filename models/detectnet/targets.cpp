@@ -1,5 +1,5 @@
-#include <fovea/core/ops/coverage.h>
 #include <fovea/core/ops/selection.h>
+#include <fovea/models/detectnet/coverage.h>
 #include <fovea/models/detectnet/targets.h>
 
 namespace fovea {
@@ -67,7 +67,10 @@ GridTargets rasterize(const BoxTargets& targets, const at::Tensor& table, int64_
   const at::Tensor inside =
       ((boxes.view({batch, -1, 4, 1, 1}) - centres) * edge_directions(boxes.options()) >= 0).all(2);
   const at::Tensor ignored = (inside & (labels == ignored_row).view({batch, -1, 1, 1})).any(1, true);
-  return {coverage, codes, coverage / take_rows(sizes, owners.flatten(1)).view_as(coverage), (coverage > 0) | ~ignored};
+  return {.coverage = coverage,
+          .codes = codes,
+          .box_weights = coverage / take_rows(sizes, owners.flatten(1)).view_as(coverage),
+          .counts = (coverage > 0) | ~ignored};
 }
 
 at::Tensor keeps_a_cell(const BoxTargets& targets, const at::Tensor& table, int64_t height, int64_t width) {

@@ -5,6 +5,8 @@
 
 namespace fovea {
 
+using experimental::CoverageOptions;
+
 // DeepStream's built-in parser assumes all three.
 inline constexpr int64_t detectnet_stride = 16;
 inline constexpr double detectnet_box_scale = 35;

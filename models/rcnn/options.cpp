@@ -1,24 +1,6 @@
-#include <bit>
-
 #include <fovea/models/rcnn/options.h>
 
-namespace fovea {
-
-void FpnOptions::declare(Fields& fields) {
-  fields.add("width", width, "The channels of every level.", between(1, 4096));
-  fields.add(
-      "min_stride", min_stride,
-      "Of the finest level. There is one for each of the backbone's strides from it on, and a coarser one for the RPN.",
-      between(2, 32));
-  fields.add("batch_norm", batch_norm, "After each convolution, as in torchvision's v2.");
-  fields.add(
-      "single_stride", single_stride,
-      "Instead of a pyramid: one level, from the backbone's last map, which shrinks no further than this stride.",
-      between(4, 32));
-  fields.require(
-      "single_stride", [this] { return std::has_single_bit<uint64_t>(single_stride.value_or(16)); },
-      "must be 4, 8, 16 or 32");
-}
+namespace fovea::experimental {
 
 void SamplingOptions::declare(Fields& fields) {
   fields.add("positive_iou", positive_iou, "With this IoU or more, it learns the object.", between(0.01, 1));
@@ -77,11 +59,11 @@ void MaskHeadOptions::declare(Fields& fields) {
 }
 
 void RcnnLossOptions::declare(Fields& fields) {
-  fields.add("rpn_objectness", rpn_objectness, "The weight of this term.", at_least(0));
-  fields.add("rpn_box", rpn_box, "Likewise.", at_least(0));
-  fields.add("class", classification, "Likewise.", at_least(0));
-  fields.add("box", box, "Likewise.", at_least(0));
-  fields.add("mask", mask, "Likewise, in Mask R-CNN.", at_least(0));
+  fields.add("rpn_objectness", rpn_objectness, "The weight of the RPN's objectness term.", at_least(0));
+  fields.add("rpn_box", rpn_box, "The weight of the RPN's box term.", at_least(0));
+  fields.add("class", classification, "The weight of the box head's class term.", at_least(0));
+  fields.add("box", box, "The weight of the box head's box term.", at_least(0));
+  fields.add("mask", mask, "The weight of Mask R-CNN's mask term.", at_least(0));
   fields.add("box_beta", box_beta, "Where both smooth L1 losses turn from square to linear.", at_least(0));
 }
 
@@ -94,4 +76,4 @@ void RcnnOptions::declare(Fields& fields) {
   fields.add("nms", nms, "");
 }
 
-}  // namespace fovea
+}  // namespace fovea::experimental

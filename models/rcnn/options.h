@@ -1,17 +1,9 @@
 #pragma once
 
 #include <fovea/models/detection/suppression.h>
+#include <fovea/models/necks/fpn.h>
 
-namespace fovea {
-
-struct FpnOptions {
-  int64_t width = 256;
-  int64_t min_stride = 4;
-  std::optional<int64_t> single_stride;
-  bool batch_norm = false;
-
-  void declare(Fields& fields);
-};
+namespace fovea::experimental {
 
 /// Which anchors or proposals learn.
 struct SamplingOptions {
@@ -30,7 +22,7 @@ struct RpnOptions {
   int64_t depth = 1;
   std::vector<std::vector<double>> anchor_sizes;
   std::vector<double> anchor_ratios{0.5, 1, 2};
-  SamplingOptions sampling{0.7, 0.3, 256, 0.5};
+  SamplingOptions sampling{.positive_iou = 0.7, .negative_iou = 0.3, .samples = 256, .positive_fraction = 0.5};
   double nms_iou = 0.7;
   double min_size = 1e-3;
   std::array<int64_t, 2> candidates{2000, 1000};
@@ -51,7 +43,7 @@ struct BoxHeadOptions {
   std::vector<int64_t> convolutions;
   bool batch_norm = false;
   std::vector<int64_t> hidden{1024, 1024};
-  SamplingOptions sampling{0.5, 0.5, 512, 0.25};
+  SamplingOptions sampling{.positive_iou = 0.5, .negative_iou = 0.5, .samples = 512, .positive_fraction = 0.25};
   std::array<double, 4> code_scales{10, 10, 5, 5};
   double min_size = 0.01;
 
@@ -89,4 +81,4 @@ struct RcnnOptions {
   void declare(Fields& fields);
 };
 
-}  // namespace fovea
+}  // namespace fovea::experimental

@@ -1,12 +1,18 @@
 #pragma once
 
 #include <fovea/core/ops/normalize.h>
-#include <fovea/models/detection/detector_network.h>
-#include <fovea/models/rcnn/fpn.h>
-#include <fovea/models/rcnn/roi_heads.h>
+#include <fovea/models/necks/fpn.h>
+#include <fovea/models/rcnn/box_head.h>
+#include <fovea/models/rcnn/mask_head.h>
+#include <fovea/models/rcnn/network.h>
 #include <fovea/models/rcnn/rpn.h>
 
 namespace fovea {
+
+using experimental::FasterRcnnNetwork;
+using experimental::Fpn;
+using experimental::MaskRcnnNetwork;
+using experimental::RcnnOptions;
 
 /// Faster R-CNN on a feature pyramid, and with a mask head Mask R-CNN. `predict` gives the outputs of DetectionTensors,
 /// and then "masks": [batch, max_detections, size, size], the probabilities over each box.
@@ -31,36 +37,6 @@ class Rcnn : public Model {
   std::shared_ptr<Rpn> rpn_;
   std::shared_ptr<BoxHead> box_head_;
   std::shared_ptr<MaskHead> mask_head_;  ///< null in Faster R-CNN
-};
-
-class FasterRcnnNetwork : public DetectorNetwork {
- public:
-  FasterRcnnNetwork();
-
-  RcnnOptions rcnn;
-
-  void declare(Fields& fields) override;
-  TrainOptions train_defaults() const override;
-  std::vector<std::string> keys_outside_graph() const override {
-    return {"model.resize", "model.max_short_side", "model.evaluation", "model.mask_head.threshold"};
-  }
-  std::shared_ptr<Model> make_model(const ClassTable& classes) const override;
-  std::unique_ptr<Decoder> make_decoder(const ClassTable& classes) const override;
-  void check_pretrained(const TransferReport& report) const override;
-};
-
-class MaskRcnnNetwork : public FasterRcnnNetwork {
- public:
-  MaskRcnnNetwork() { options.type = "mask_rcnn"; }
-
-  MaskHeadOptions mask_head;
-
-  void declare(Fields& fields) override;
-  std::shared_ptr<Model> make_model(const ClassTable& classes) const override;
-  std::unique_ptr<Decoder> make_decoder(const ClassTable& classes) const override;
-
- protected:
-  bool finds_masks() const override { return true; }
 };
 
 }  // namespace fovea

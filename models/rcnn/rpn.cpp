@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include <fovea/core/base/error.h>
+#include <fovea/core/ops/initialization.h>
 #include <fovea/core/ops/nms.h>
 #include <fovea/core/ops/selection.h>
 #include <fovea/losses/detection.h>
@@ -44,7 +45,8 @@ Rpn::Rpn(int64_t channels, const std::vector<int64_t>& strides, const RpnOptions
   const auto head = register_module("head", std::make_shared<Module>());
   trunk_ = head->register_module("conv", std::make_shared<Sequence>());
   for (int64_t layer = 0; layer < options.depth; ++layer)
-    trunk_->append<ConvBlock>(ConvShape{channels, channels, 3}, /*batch_norm=*/false, Activation::relu);
+    trunk_->append<experimental::ConvBlock>(ConvShape{.in = channels, .out = channels, .kernel = 3},
+                                            /*batch_norm=*/false, Activation::relu);
   const auto add_output = [&](const char* name, int64_t per_anchor) {
     return head->register_module(name, std::make_shared<Conv2d>(ConvShape{
                                            .in = channels, .out = per_anchor * anchor_sizes_.size(1), .bias = true}));
@@ -52,7 +54,7 @@ Rpn::Rpn(int64_t channels, const std::vector<int64_t>& strides, const RpnOptions
   objectness_ = add_output("cls_logits", 1);
   regression_ = add_output("bbox_pred", 4);
   for (const at::Tensor& parameter : head->parameters()) {
-    if (parameter.dim() > 1) parameter.detach().normal_(0, 0.01);
+    if (parameter.dim() > 1) draw_normal(parameter, 0.01);
   }
 }
 
@@ -98,20 +100,27 @@ Proposals Rpn::propose(const Scores& scores, int64_t height, int64_t width) cons
 NamedTensors Rpn::losses(const Scores& scores, const BoxTargets& targets, const RcnnLossOptions& weights) const {
   const SamplingOptions& sampling = options_.sampling;
   const at::Tensor anchors = at::cat(scores.anchors);
-  const Matches matches =
-      Matcher{sampling.positive_iou, sampling.negative_iou, Matcher::Rescue::keep_best}(anchors, targets);
+  const Matcher matcher{.positive_iou = sampling.positive_iou,
+                        .negative_iou = sampling.negative_iou,
+                        .rescue = Matcher::Rescue::keep_best};
+  const Matches matches = matcher(anchors, targets);
   const auto [indices, labels] = sample_anchors(matches.labels, sampling.samples, sampling.max_positives());
+  const at::Tensor is_sampled = labels >= 0;
+  const at::Tensor positive = labels > 0;
+
   const at::Tensor logits = take_rows(at::cat(scores.logits, 1), indices);
   const at::Tensor errors =
-      at::binary_cross_entropy_with_logits(logits, (labels > 0).to(logits.scalar_type()), {}, {}, at::Reduction::None);
-  const at::Tensor target_codes =
-      BoxCoder().encode(take_rows(matches.boxes, indices), take_rows(anchors.expand_as(matches.boxes), indices));
-  const at::Tensor sampled = (labels >= 0).sum().clamp_min(1);
-  return {{"rpn_objectness", weights.rpn_objectness * at::where(labels >= 0, errors, 0).sum() / sampled},
-          {"rpn_box",
-           weights.rpn_box *
-               box_loss(take_rows(at::cat(scores.codes, 1), indices), target_codes, labels > 0, weights.box_beta) /
-               sampled}};
+      at::binary_cross_entropy_with_logits(logits, positive.to(logits.scalar_type()), {}, {}, at::Reduction::None);
+  const at::Tensor objectness_loss = at::where(is_sampled, errors, 0).sum();
+
+  const at::Tensor codes = take_rows(at::cat(scores.codes, 1), indices);
+  const at::Tensor sampled_anchors = take_rows(anchors.expand_as(matches.boxes), indices);
+  const at::Tensor target_codes = BoxCoder().encode(take_rows(matches.boxes, indices), sampled_anchors);
+  const at::Tensor code_loss = box_loss(codes, target_codes, positive, weights.box_beta);
+
+  const at::Tensor sampled = is_sampled.sum().clamp_min(1);
+  return {{"rpn_objectness", weights.rpn_objectness * objectness_loss / sampled},
+          {"rpn_box", weights.rpn_box * code_loss / sampled}};
 }
 
 }  // namespace fovea

@@ -1,10 +1,14 @@
 #pragma once
 
 #include <fovea/core/model/box_targets.h>
-#include <fovea/models/rcnn/conv_block.h>
+#include <fovea/core/ops/conv_block.h>
 #include <fovea/models/rcnn/options.h>
 
 namespace fovea {
+
+using experimental::RcnnLossOptions;
+using experimental::RpnOptions;
+using experimental::SamplingOptions;
 
 struct Proposals {
   at::Tensor boxes;  ///< [batch, count, 4]
@@ -24,8 +28,10 @@ class Rpn : public torch::nn::Module {
   };
 
   Scores forward(const std::vector<at::Tensor>& levels);
-  /// `height` and `width` are the input's.
+  /// Decodes each level's best anchors, cuts them off at the input's `height` and `width`, and keeps the best that NMS
+  /// leaves within each level. No gradient goes through them.
   Proposals propose(const Scores& scores, int64_t height, int64_t width) const;
+  /// Binary cross-entropy for a random sample of the anchors, and smooth L1 for the positives among them.
   NamedTensors losses(const Scores& scores, const BoxTargets& targets, const RcnnLossOptions& weights) const;
 
  private:

@@ -4,7 +4,7 @@
 #include <fovea/core/ops/resize.h>
 #include <fovea/models/segformer/decoder.h>
 
-namespace fovea {
+namespace fovea::experimental {
 namespace {
 
 /// Cuts letterbox padding from the last two dimensions.
@@ -95,4 +95,4 @@ LabelMap LabelMapDecoder::by_tiles(Predictor& predictor, const at::Tensor& image
   return {classes};
 }
 
-}  // namespace fovea
+}  // namespace fovea::experimental

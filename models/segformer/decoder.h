@@ -2,7 +2,7 @@
 
 #include <fovea/core/model/decoder.h>
 
-namespace fovea {
+namespace fovea::experimental {
 
 /// Gives a LabelMap of each image's own size from "scores", [batch, classes, height, width], or from "class_ids",
 /// [batch, height, width].
@@ -26,4 +26,4 @@ class LabelMapDecoder : public Decoder {
   double tile_overlap_;
 };
 
-}  // namespace fovea
+}  // namespace fovea::experimental

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <fovea/core/base/error.h>
+#include <fovea/core/ops/initialization.h>
 #include <fovea/core/ops/resize.h>
 #include <fovea/models/segformer/head.h>
 
@@ -11,11 +13,13 @@ SegFormerHead::SegFormerHead(const std::vector<FeatureShape>& features, int64_t 
   for (const FeatureShape& feature : features) {
     if (feature.stride >= 4) projections_.push_back(projections->append<Linear>(feature.channels, width, 0.02));
   }
+  if (projections_.empty())
+    throw InputError("SegFormer's head needs a map of stride 4 or more, and the backbone has none");
   fuse_ = register_module("fuse", std::make_shared<Conv2d>(ConvShape{std::ssize(projections_) * width, width}));
   norm_ = register_module("norm", std::make_shared<BatchNorm>(width, Activation::relu));
   dropout_ = register_module("dropout", std::make_shared<Dropout>(dropout, Dropout::Unit::channel));
   output_ = register_module("output", std::make_shared<Conv2d>(ConvShape{.in = width, .out = classes, .bias = true}));
-  output_->weight.detach().normal_(0, 0.01);
+  draw_normal(output_->weight, 0.01);
 }
 
 at::Tensor SegFormerHead::forward(const std::vector<at::Tensor>& features) {

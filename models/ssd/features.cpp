@@ -2,7 +2,8 @@
 
 #include <fovea/core/base/error.h>
 #include <fovea/core/model/tensors.h>
-#include <fovea/models/backbones/inverted_residual.h>
+#include <fovea/core/ops/batch_norm.h>
+#include <fovea/core/ops/initialization.h>
 #include <fovea/models/ssd/features.h>
 
 namespace fovea {
@@ -11,19 +12,18 @@ namespace {
 
 class StageFeatures : public SsdFeatures {
  public:
-  StageFeatures(const Backbone& backbone, bool lite, int64_t min_stride, size_t levels) : min_stride_(min_stride) {
-    for (const FeatureShape& shape : backbone.feature_shapes()) {
-      if (shape.stride >= min_stride) channels_.push_back(shape.channels);
-    }
+  StageFeatures(Backbone& backbone, bool lite, int64_t min_stride, size_t levels)
+      : backbone_maps_(std::ranges::count_if(backbone.feature_shapes(),
+                                             [&](const FeatureShape& shape) { return shape.stride >= min_stride; })) {
+    if (lite) backbone.use_tap(FeatureTap::last_expansion);
+    const std::vector<FeatureShape> shapes = backbone.feature_shapes();
+    for (const FeatureShape& shape : std::span(shapes).last(backbone_maps_)) channels_.push_back(shape.channels);
     if (channels_.empty() || channels_.size() > levels) {
       throw InputError(
           fmt::format("the backbone has {} maps from model.min_stride {} on, but model.anchors.scales is for {}",
                       channels_.size(), min_stride, levels),
           "give a scale for each map, and one more");
     }
-    const auto* last_opening = dynamic_cast<const InvertedResidual*>(backbone.stages().back().layers.front().get());
-    taps_expansion_ = lite && last_opening != nullptr && channels_.size() > 1;
-    if (taps_expansion_) channels_[channels_.size() - 2] = last_opening->expanded_width();
 
     const auto extra = register_module("extra", std::make_shared<Sequence>());
     while (channels_.size() < levels) {
@@ -32,33 +32,24 @@ class StageFeatures : public SsdFeatures {
       const Activation activation = lite ? Activation::relu6 : Activation::relu;
       const auto block = blocks_.emplace_back(extra->append<Sequence>());
       block->append<ConvNorm>(ConvShape{channels_.back(), width / 2}, activation);
-      if (lite) block->append<ConvNorm>(ConvShape{width / 2, width / 2, 3, 2, width / 2}, activation);
-      block->append<ConvNorm>(lite ? ConvShape{width / 2, width} : ConvShape{width / 2, width, 3, 2}, activation);
+      if (lite)
+        block->append<ConvNorm>(
+            ConvShape{.in = width / 2, .out = width / 2, .kernel = 3, .stride = 2, .groups = width / 2}, activation);
+      block->append<ConvNorm>(
+          lite ? ConvShape{width / 2, width} : ConvShape{.in = width / 2, .out = width, .kernel = 3, .stride = 2},
+          activation);
       channels_.push_back(width);
     }
   }
 
-  std::vector<at::Tensor> forward(const Backbone& backbone, const at::Tensor& images) override {
-    std::vector<at::Tensor> maps;
-    at::Tensor map = images;
-    for (const Backbone::Stage& stage : backbone.stages()) {
-      std::span layers(stage.layers);
-      if (taps_expansion_ && &stage == &backbone.stages().back()) {
-        auto& opening = dynamic_cast<InvertedResidual&>(*layers.front());
-        maps.back() = opening.expand(map);
-        map = opening.filter_and_project(maps.back());
-        layers = layers.subspan(1);
-      }
-      for (const auto& layer : layers) map = layer->forward(map);
-      if (stage.output.stride >= min_stride_) maps.push_back(map);
-    }
+  std::vector<at::Tensor> forward(std::vector<at::Tensor> maps) override {
+    maps.erase(maps.begin(), maps.end() - backbone_maps_);
     for (const auto& block : blocks_) maps.push_back(block->forward(maps.back()));
     return maps;
   }
 
  private:
-  int64_t min_stride_;
-  bool taps_expansion_ = false;
+  int64_t backbone_maps_;
   std::vector<std::shared_ptr<Sequence>> blocks_;
 };
 
@@ -71,33 +62,27 @@ class VggFeatures : public SsdFeatures {
       const auto block = blocks_.emplace_back(extra->append<Sequence>());
       for (ConvShape shape : shapes) {
         shape.bias = true;
-        at::Tensor weight = block->append<Conv2d>(shape)->weight.detach();
+        const at::Tensor weight = block->append<Conv2d>(shape)->weight;
         const double bound = std::sqrt(6.0 / static_cast<double>((shape.in + shape.out) * shape.kernel * shape.kernel));
-        weight.uniform_(-bound, bound);  // Glorot's
+        draw_uniform(weight, bound);  // Glorot's
         block->append<Activate>(Activation::relu);
       }
       channels_.push_back(std::rbegin(shapes)->out);
     };
     add_block({{.in = 512, .out = 1024, .kernel = 3, .dilation = 6}, {1024, 1024}});
-    add_block({{1024, 256}, {256, 512, 3, 2}});
-    add_block({{512, 128}, {128, 256, 3, 2}});
+    add_block({{1024, 256}, {.in = 256, .out = 512, .kernel = 3, .stride = 2}});
+    add_block({{512, 128}, {.in = 128, .out = 256, .kernel = 3, .stride = 2}});
     for (int repeat = 0; repeat < 2; ++repeat)
       add_block({{256, 128}, {.in = 128, .out = 256, .kernel = 3, .padded = false}});
   }
 
-  // Each stage ends in a pooling, which the paper changes: the third rounds up, and the fifth keeps the size.
-  std::vector<at::Tensor> forward(const Backbone& backbone, const at::Tensor& images) override {
-    std::vector<at::Tensor> maps;
-    at::Tensor map = images;
-    for (const Backbone::Stage& stage : backbone.stages()) {
-      for (const auto& layer : std::span(stage.layers).first(stage.layers.size() - 1)) map = layer->forward(map);
-      if (stage.output.stride == 16) {
-        const at::Tensor wide = at_least_float(map);
-        maps.push_back(scale_.view({1, -1, 1, 1}) * (wide / wide.square().sum(1, true).clamp_min(1e-24).sqrt()));
-      }
-      map = stage.output.stride == 32 ? at::max_pool2d(map, 3, 1, 1)
-                                      : at::max_pool2d(map, 2, 2, 0, 1, /*ceil_mode=*/stage.output.stride == 8);
-    }
+  // The map of stride 8 has far larger values than the others, so each of its cells is scaled to a learnt length. The
+  // last map is pooled without shrinking.
+  std::vector<at::Tensor> forward(std::vector<at::Tensor> maps) override {
+    const at::Tensor finest = at_least_float(maps[maps.size() - 2]);
+    const at::Tensor lengths = finest.square().sum(1, true).clamp_min(1e-24).sqrt();
+    at::Tensor map = at::max_pool2d(maps.back(), 3, 1, 1);
+    maps = {scale_.view({1, -1, 1, 1}) * (finest / lengths)};
     for (const auto& block : blocks_) maps.push_back(map = block->forward(map));
     return maps;
   }
@@ -109,10 +94,15 @@ class VggFeatures : public SsdFeatures {
 
 }  // namespace
 
-std::shared_ptr<SsdFeatures> make_ssd_features(const Backbone& backbone, bool lite, int64_t min_stride, size_t levels) {
-  return std::make_shared<StageFeatures>(backbone, lite, min_stride, levels);
+std::shared_ptr<SsdFeatures> make_ssd_features(Backbone& backbone, const experimental::SsdOptions& options) {
+  return std::make_shared<StageFeatures>(backbone, options.lite, options.min_stride.value(), options.anchors.levels());
 }
 
-std::shared_ptr<SsdFeatures> make_vgg_ssd_features() { return std::make_shared<VggFeatures>(); }
+std::shared_ptr<SsdFeatures> make_original_ssd_features(Backbone& backbone) {
+  if (!backbone.use_tap(FeatureTap::before_pooling))
+    throw InputError("SSD reads the backbone 'vgg16' before its poolings, which this program's does not offer",
+                     "register it under another name");
+  return std::make_shared<VggFeatures>();
+}
 
 }  // namespace fovea

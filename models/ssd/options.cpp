@@ -3,7 +3,7 @@
 #include <fovea/core/base/error.h>
 #include <fovea/models/ssd/options.h>
 
-namespace fovea {
+namespace fovea::experimental {
 
 void SsdAnchorOptions::declare(Fields& fields) {
   fields.add("scales", scales,
@@ -104,4 +104,4 @@ SsdOptions SsdOptions::resolved(const ModelOptions& common) const {
   return all;
 }
 
-}  // namespace fovea
+}  // namespace fovea::experimental

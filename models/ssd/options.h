@@ -3,7 +3,7 @@
 #include <fovea/models/detection/suppression.h>
 #include <fovea/models/model_options.h>
 
-namespace fovea {
+namespace fovea::experimental {
 
 struct SsdAnchorOptions {
   std::vector<double> scales;
@@ -54,4 +54,4 @@ struct SsdOptions {
   SsdOptions resolved(const ModelOptions& common) const;
 };
 
-}  // namespace fovea
+}  // namespace fovea::experimental

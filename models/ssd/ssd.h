@@ -1,11 +1,14 @@
 #pragma once
 
 #include <fovea/core/ops/normalize.h>
-#include <fovea/models/detection/detector_network.h>
+#include <fovea/models/ssd/anchors.h>
 #include <fovea/models/ssd/features.h>
-#include <fovea/models/ssd/options.h>
+#include <fovea/models/ssd/head.h>
+#include <fovea/models/ssd/network.h>
 
 namespace fovea {
+
+using experimental::SsdNetwork;
 
 /// The single-shot detector of Liu et al., 2016, and SSDLite. `predict` gives the outputs of DetectionTensors, or with
 /// `output: raw` every anchor's "boxes", [batch, anchors, 4], and "scores", [batch, anchors, classes].
@@ -20,40 +23,19 @@ class Ssd : public Model {
 
  private:
   struct Predictions {
-    at::Tensor logits;   ///< [batch, anchors, 1 + classes], the background first
-    at::Tensor codes;    ///< [batch, anchors, 4]
+    SsdHead::Output head;
     at::Tensor anchors;  ///< [anchors, 4]
-  };
-
-  struct Level {
-    std::shared_ptr<Layer> classify;
-    std::shared_ptr<Layer> regress;
-    at::Tensor anchor_sizes;
   };
 
   Predictions run(const at::Tensor& images);
 
   SsdOptions options_;
   bool is_original_;
-  int64_t columns_;  ///< of the logits
   std::shared_ptr<Normalize> normalize_;
   std::shared_ptr<Backbone> backbone_;
   std::shared_ptr<SsdFeatures> features_;
-  std::vector<Level> levels_;
-};
-
-class SsdNetwork : public DetectorNetwork {
- public:
-  SsdNetwork();
-
-  SsdOptions ssd;
-
-  void declare(Fields& fields) override;
-  TrainOptions train_defaults() const override;
-  std::vector<std::string> keys_outside_graph() const override;
-  std::shared_ptr<Model> make_model(const ClassTable& classes) const override;
-  std::unique_ptr<Decoder> make_decoder(const ClassTable& classes) const override;
-  void check_pretrained(const TransferReport& report) const override;
+  std::shared_ptr<SsdHead> head_;
+  std::shared_ptr<SsdAnchors> anchors_;
 };
 
 }  // namespace fovea

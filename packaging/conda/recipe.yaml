@@ -34,6 +34,7 @@ requirements:
     - fmt
     - pugixml
     - simdjson
+    - nlohmann_json
     - libjpeg-turbo
     - libpng
     - libcrc32c

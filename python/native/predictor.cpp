@@ -7,8 +7,8 @@
 #include <fovea/core/base/json.h>
 #include <fovea/core/base/utf8.h>
 #include <fovea/core/io/encryption.h>
-#include <fovea/tools/cli/reply.h>
-#include <fovea/tools/workflows/image_predictor.h>
+#include <fovea/tools/launch/reply.h>
+#include <fovea/tools/run/image_predictor.h>
 
 namespace fovea::python {
 

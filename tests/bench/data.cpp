@@ -6,7 +6,7 @@
 #include <fovea/data/image/cache.h>
 #include <fovea/data/transforms/classification.h>
 #include <fovea/data/walk.h>
-#include <fovea/tools/cli/process.h>
+#include <fovea/tools/launch/process.h>
 #include <fovea/tools/workflows/predictions.h>
 
 namespace fovea {
@@ -20,7 +20,7 @@ Tree loader_rates(const Path& folder, double cache_gb, int rounds) {
   for (const std::string& name : walk(folder, "the folder", false).images) records.push_back({folder / name, 0});
   const auto dataset = std::make_shared<RecordDataset>(
       records, cache_gb > 0 ? std::make_shared<ImageCache>(static_cast<size_t>(cache_gb * 1e9)) : nullptr);
-  Loader loader(dataset, classification_training_pipeline({224, 224}, {.crop_area = {0.08, 1}}),
+  Loader loader(dataset, experimental::classification_training_pipeline({224, 224}, {.crop_area = {0.08, 1}}),
                 shuffled_plan(records.size(), batch_size, 1, {}, 0, 0), {.workers = available_cpus()});
   Tree rates = Tree::list();
   for (int round = 0; round <= rounds; ++round) {

@@ -30,9 +30,11 @@ TEST(Json, StaysValidForBadBytesAndNonFiniteNumbers) {
 }
 
 TEST(Json, NamesDamage) {
-  for (const std::string& text : {std::string(R"({"a": )"), std::string("[1] x"), std::string(1000, '[')}) {
+  for (const std::string& text :
+       {std::string(R"({"a": )"), std::string("[1] x"), std::string(R"("\ud83c\u0041")"), std::string(1000, '[')}) {
     EXPECT_FAILS(InputError, parse_json(text, "file"), "file: its JSON is damaged");
   }
+  EXPECT_FAILS(InputError, parse_json("[1,\n]", "file"), "line 2, column 1");
 }
 
 TEST(Text, ParsesWholeNumbersOnly) {

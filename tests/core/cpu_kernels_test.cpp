@@ -2,6 +2,7 @@
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/csrc/autograd/function.h>
 
+#include <fovea/core/base/execution_mode.h>
 #include <fovea/core/base/random.h>
 #include <fovea/core/cpu/depthwise.h>
 #include <fovea/core/cpu/eligibility.h>
@@ -30,8 +31,7 @@ void expect_plain_results(torch::nn::Module& module, const std::vector<at::Tenso
     entry.second.detach().uniform_(0.5, 1.5).sub_(entry.second.dim() > 1 ? 1 : 0);
   const TensorMap start = copies_on_cpu(weights_of(module));
   const auto results = [&](at::ScalarType type, bool plain) {
-    std::optional<cpu::PlainOperators> scope;
-    if (plain) scope.emplace();
+    const ExecutionScope scope({.plain_operators = plain});
     module.zero_grad();
     module.to(type);
     copy_tensors(start, weights_of(module), "the start");
@@ -122,8 +122,7 @@ TEST(CpuKernels, HalfPrecisionConvolutionsEqualThePlainOperator) {
     Conv2d layer({.in = 8, .out = 12, .kernel = 3, .stride = 2, .bias = true});
     const at::Tensor map = random_map({2, 8, 9, 9}).to(at::kFloat).requires_grad_();
     const auto results = [&](bool plain) {
-      std::optional<cpu::PlainOperators> scope;
-      if (plain) scope.emplace();
+      const ExecutionScope scope({.plain_operators = plain});
       const AutocastScope mixed(at::kCPU, precision);
       const at::Tensor output = layer.forward(map);
       EXPECT_TRUE(at::isReducedFloatingType(output.scalar_type()));

@@ -3,8 +3,8 @@
 #include <torch/nn/modules/linear.h>
 
 #include <fovea/core/base/text.h>
+#include <fovea/core/compress/cost.h>
 #include <fovea/core/graph/capture.h>
-#include <fovea/core/graph/cost.h>
 #include <fovea/core/graph/prune.h>
 #include <fovea/core/weights/pruned_shapes.h>
 #include <fovea/tests/support/support.h>

@@ -1,6 +1,7 @@
 #include <fovea/core/base/json.h>
 #include <fovea/core/spec/difference.h>
 #include <fovea/core/spec/references.h>
+#include <fovea/core/spec/spec_draft.h>
 #include <fovea/tests/support/support.h>
 
 namespace fovea::test {
@@ -83,6 +84,29 @@ TEST(WeightsSource, TellsHubNamesFromPaths) {
   for (const char* text : {"timm/resnet18.a1_in1k", "nvidia/mit-b0@v1"}) EXPECT_TRUE(is_hub_name(text)) << text;
   for (const char* text : {"weights/missing.pth", "local/model", "../x", "a/b/c", "/abs", "name"})
     EXPECT_FALSE(is_hub_name(text)) << text;
+}
+
+TEST(Options, ALaterDeclarationOfAKeyWins) {
+  int built_in = 1;
+  std::string own;
+  Fields fields;
+  fields.add("key", built_in, "");
+  fields.add("key", own, "");
+  fields.read(Tree::map({{"key", "text"}}), "");
+  EXPECT_EQ(own, "text");
+  EXPECT_EQ(fields.write().keys().size(), 1);
+}
+
+TEST(SpecDrafts, SetAndEraseReachIntoMaps) {
+  SpecDraft draft;
+  draft.set("a.b", Tree::map({{"c", 1}, {"d", 2}}));
+  draft.set("a.b.c", 3);
+  draft.erase("a.b.d");
+  draft.erase("a.b.absent.key");
+  draft.set("a.e.f", 4);
+  draft.set("a.ee", 5);
+  draft.set("a.e", 6);
+  EXPECT_EQ(to_json(draft.to_tree()), R"({"a": {"b": {"c": 3}, "ee": 5, "e": 6}})");
 }
 
 }  // namespace

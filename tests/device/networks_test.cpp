@@ -8,6 +8,7 @@
 #include <fovea/core/device/cuda_facts.h>
 #include <fovea/core/ops/resize.h>
 #include <fovea/core/train/train_step.h>
+#include <fovea/core/train/uploader.h>
 #include <fovea/core/weights/checkpoint.h>
 #include <fovea/models/networks.h>
 #include <fovea/tests/device/test_device.h>
@@ -90,6 +91,17 @@ TEST_P(OnDevice, EvaluatesAsTheCpuDoes) {
   for (const auto& [name, expected] : losses_of(*on_cpu, batch))
     EXPECT_NEAR(tensor_named(actual, name).item<double>(), expected.item<double>(), 1e-4 * expected.item<double>())
         << name;
+
+  // Which rows NMS keeps can hang on a last bit, but each image's best score cannot.
+  const NamedTensors predicted = ModelPredictor(training.model).predict(batch.images);
+  const NamedTensors wanted = ModelPredictor(on_cpu).predict(batch.images);
+  const bool has_done_nms = std::ranges::count(wanted, "count", &NamedTensor::name) > 0;
+  for (const auto& [name, expected] : wanted) {
+    if (has_done_nms && name != "scores") continue;
+    const auto compared = [&](const at::Tensor& output) { return has_done_nms ? output.select(1, 0) : output; };
+    EXPECT_GT(compared(expected).abs().max().item<double>(), 0) << name;
+    EXPECT_LT(distance({{name, compared(tensor_named(predicted, name))}}, {{name, compared(expected)}}), 1e-4) << name;
+  }
 
   const auto metrics_of = [&](const std::shared_ptr<Model>& model) {
     ModelPredictor predictor(model);

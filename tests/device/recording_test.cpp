@@ -1,5 +1,6 @@
 #include <c10/core/CachingDeviceAllocator.h>
 
+#include <fovea/core/train/recorded_step.h>
 #include <fovea/tests/device/training.h>
 
 namespace fovea::test {

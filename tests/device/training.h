@@ -1,6 +1,7 @@
 #pragma once
 
 #include <fovea/core/train/train_step.h>
+#include <fovea/core/train/uploader.h>
 #include <fovea/tests/device/test_device.h>
 #include <fovea/tests/support/support.h>
 

@@ -123,7 +123,7 @@ std::vector<std::string> record_seeds() {
       {1}};
   image.objects[0].shape = std::make_shared<Shape>(Shape{.runs = RunMask::from_changes({100, 110}, 48, 64)});
   std::vector<std::string> seeds;
-  for (const RecordSchema schema : {RecordSchema::objects, RecordSchema::detectnet, RecordSchema::ssd})
+  for (const RecordSchema schema : {RecordSchema::objects, RecordSchema::named_frames, RecordSchema::numbered_frames})
     seeds.push_back(to_example(image, schema, 1).serialize());
   seeds.push_back(framed_record(seeds[1]) + framed_record(seeds[2]));
   return seeds;

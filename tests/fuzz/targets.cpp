@@ -24,9 +24,9 @@
 #include <fovea/tests/fuzz/targets.h>
 #include <fovea/tools/deploy/engine_file.h>
 #include <fovea/tools/deploy/trtexec.h>
+#include <fovea/tools/run/read_spec.h>
 #include <fovea/tools/spec/spec.h>
 #include <fovea/tools/tao/mounts.h>
-#include <fovea/tools/workflows/read_spec.h>
 
 namespace fovea::fuzz {
 
@@ -130,7 +130,9 @@ void parse_labels(std::string_view bytes) {
     Problems problems;
     listed_images(file_of(bytes, "list.txt"), {images, {"a.png", "b/a b.jpg", "c/A b.JPG", "1 (2).jpg"}}, problems);
   };
-  each_of({[&] { read(KittiFormat(), "kitti/a.txt"); }, [&] { read(VocFormat(), "voc/a.xml"); }, as_list});
+  // Each of the two formats would refuse the other's files at their first line.
+  const bool is_xml = bytes.substr(0, 8).find('<') != std::string_view::npos;
+  each_of({[&] { is_xml ? read(VocFormat(), "voc/a.xml") : read(KittiFormat(), "kitti/a.txt"); }, as_list});
 }
 
 void parse_coco(std::string_view bytes) {

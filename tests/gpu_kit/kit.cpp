@@ -6,12 +6,12 @@
 
 #include <fovea/core/base/json.h>
 #include <fovea/core/device/cuda_facts.h>
+#include <fovea/data/synthetic/shapes.h>
 #include <fovea/models/networks.h>
 #include <fovea/tests/gpu_kit/speed.h>
 #include <fovea/tests/support/support.h>
-#include <fovea/tools/cli/process.h>
-#include <fovea/tools/workflows/read_spec.h>
-#include <fovea/tools/workflows/synthetic.h>
+#include <fovea/tools/launch/process.h>
+#include <fovea/tools/run/read_spec.h>
 
 namespace fovea::test {
 namespace {

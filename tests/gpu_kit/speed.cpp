@@ -4,7 +4,7 @@
 #include <fovea/core/train/train_step.h>
 #include <fovea/tests/gpu_kit/kernel_profile.h>
 #include <fovea/tests/gpu_kit/speed.h>
-#include <fovea/tools/workflows/model_file.h>
+#include <fovea/tools/run/model_file.h>
 #include <fovea/tools/workflows/train.h>
 
 namespace fovea::test {

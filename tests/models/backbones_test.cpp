@@ -53,5 +53,24 @@ TEST(Backbones, FrozenBatchNormLeavesTheConvolutionsLearning) {
   EXPECT_MENTIONS(changed, "backbone.conv1.weight");
 }
 
+TEST(Backbones, StillGiveWhatTheyDeclareWithATapOrALimitedStride) {
+  const at::NoGradGuard no_grad;
+  const auto expect_declared_maps = [](Backbone& backbone, const std::string& name) {
+    const auto maps = backbone.forward(at::randn({2, 3, 64, 64}));
+    ASSERT_EQ(maps.size(), backbone.feature_shapes().size()) << name;
+    for (size_t index = 0; const auto [channels, stride] : backbone.feature_shapes())
+      EXPECT_EQ(shape_text(maps[index++].sizes()), shape_text({2, channels, 64 / stride, 64 / stride})) << name;
+  };
+  for (const std::string name : {"resnet10", "vgg16", "mobilenet_v2", "efficientnet_b0", "mit_b0"}) {
+    const auto limited = make_backbone({.backbone = name});
+    set_output_stride(*limited, 8, "a test");
+    expect_declared_maps(*limited, name);
+    const auto tapped = make_backbone({.backbone = name});
+    EXPECT_EQ(tapped->use_tap(FeatureTap::before_pooling), name == "vgg16");
+    EXPECT_EQ(tapped->use_tap(FeatureTap::last_expansion), name == "mobilenet_v2" || name == "efficientnet_b0");
+    expect_declared_maps(*tapped, name);
+  }
+}
+
 }  // namespace
 }  // namespace fovea::test

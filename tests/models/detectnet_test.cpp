@@ -1,5 +1,6 @@
 #include <fovea/core/base/json.h>
 #include <fovea/models/detectnet/clustering.h>
+#include <fovea/models/detectnet/decoder.h>
 #include <fovea/models/detectnet/detectnet.h>
 #include <fovea/models/detectnet/targets.h>
 #include <fovea/models/networks.h>

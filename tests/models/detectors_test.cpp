@@ -1,3 +1,4 @@
+#include <fovea/core/base/execution_mode.h>
 #include <fovea/core/device/precision.h>
 #include <fovea/core/device/seed.h>
 #include <fovea/core/ops/selection.h>
@@ -53,7 +54,7 @@ TEST_P(Detectors, DroppingPaddedRoisEqualsKeepingThem) {
   const TensorMap dropped = pass(example());
   const auto model = make_initial_model(*network_, three_classes(), 0);
   const NamedTensors outputs = ModelPredictor(model).predict(example().images);
-  const LiveRows::KeepPadding as_on_a_gpu;
+  const ExecutionScope as_on_a_gpu({.keeps_padding = true});
   EXPECT_LT(distance(pass(example()), dropped), 1e-10);
   for (const auto& [name, tensor] : ModelPredictor(model).predict(example().images))
     EXPECT_LT(distance({{name, tensor}}, {{name, tensor_named(outputs, name)}}), 1e-5) << name;
@@ -65,7 +66,7 @@ TEST_P(Detectors, ABatchWithoutObjectsTeachesTheBackground) {
   const TensorMap dropped = pass(batch);
   EXPECT_EQ(dropped.at("box").item<double>(), 0);
   EXPECT_GT(dropped.at(GetParam() == "detectnet" ? "coverage" : "class").item<double>(), 0);
-  const LiveRows::KeepPadding as_on_a_gpu;
+  const ExecutionScope as_on_a_gpu({.keeps_padding = true});
   EXPECT_LT(distance(pass(batch), dropped), 1e-10);
 }
 

@@ -8,8 +8,8 @@
 #include <fovea/models/networks.h>
 #include <fovea/tests/properties/property.h>
 #include <fovea/tests/support/support.h>
+#include <fovea/tools/run/read_spec.h>
 #include <fovea/tools/spec/spec.h>
-#include <fovea/tools/workflows/read_spec.h>
 
 namespace fovea::test {
 

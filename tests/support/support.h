@@ -22,7 +22,11 @@
     EXPECT_MENTIONS(said, part);                                                \
   } while (false)
 
+namespace fovea::experimental {}
+
 namespace fovea::test {
+
+using namespace experimental;
 
 inline bool mentions(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
@@ -72,6 +76,20 @@ class ScopedVariable {
  private:
   const char* name_;
   std::optional<std::string> previous_;
+};
+
+/// Puts a table of networks, backbones or formats back as it was, at the end of the scope.
+template <class Table>
+class Restored {
+ public:
+  explicit Restored(Table& table) : table_(table), before_(table) {}
+  ~Restored() { table_ = before_; }
+  Restored(const Restored&) = delete;
+  Restored& operator=(const Restored&) = delete;
+
+ private:
+  Table& table_;
+  Table before_;
 };
 
 /// A folder of the public data that FOVEA_TEST_DATA names.

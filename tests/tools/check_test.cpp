@@ -4,9 +4,9 @@
 #include <fovea/core/base/json.h>
 #include <fovea/core/base/text.h>
 #include <fovea/data/image/image.h>
+#include <fovea/data/synthetic/shapes.h>
 #include <fovea/tests/data/pictures.h>
 #include <fovea/tests/tools/program.h>
-#include <fovea/tools/workflows/synthetic.h>
 
 namespace fovea::test {
 

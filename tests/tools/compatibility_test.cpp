@@ -6,11 +6,11 @@
 
 #include <fovea/core/base/json.h>
 #include <fovea/core/io/encryption.h>
+#include <fovea/data/synthetic/shapes.h>
 #include <fovea/models/networks.h>
 #include <fovea/tests/tools/program.h>
-#include <fovea/tools/workflows/image_predictor.h>
-#include <fovea/tools/workflows/read_spec.h>
-#include <fovea/tools/workflows/synthetic.h>
+#include <fovea/tools/run/image_predictor.h>
+#include <fovea/tools/run/read_spec.h>
 
 namespace fovea::test {
 namespace {

@@ -14,7 +14,7 @@
 #include <fovea/core/base/text.h>
 #include <fovea/core/weights/checkpoint.h>
 #include <fovea/tests/tools/program.h>
-#include <fovea/tools/cli/death.h>
+#include <fovea/tools/launch/death.h>
 
 namespace fovea::test {
 

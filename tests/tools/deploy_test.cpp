@@ -3,12 +3,12 @@
 #include <fovea/core/base/json.h>
 #include <fovea/core/io/encryption.h>
 #include <fovea/core/weights/weight_file.h>
+#include <fovea/data/synthetic/shapes.h>
 #include <fovea/models/networks.h>
 #include <fovea/tests/tools/program.h>
+#include <fovea/tools/run/read_spec.h>
 #include <fovea/tools/workflows/export.h>
 #include <fovea/tools/workflows/prune.h>
-#include <fovea/tools/workflows/read_spec.h>
-#include <fovea/tools/workflows/synthetic.h>
 
 namespace fovea::test {
 namespace {

@@ -1,10 +1,10 @@
 #include <fovea/core/base/json.h>
 #include <fovea/core/io/onnx/runtime.h>
 #include <fovea/data/image/image.h>
+#include <fovea/data/synthetic/shapes.h>
+#include <fovea/data/video.h>
 #include <fovea/tests/tools/program.h>
 #include <fovea/tools/workflows/demo.h>
-#include <fovea/tools/workflows/synthetic.h>
-#include <fovea/tools/workflows/video.h>
 
 namespace fovea::test {
 

@@ -5,8 +5,8 @@
 #include <fovea/models/classification/classifier.h>
 #include <fovea/models/networks.h>
 #include <fovea/tests/tools/program.h>
+#include <fovea/tools/run/read_spec.h>
 #include <fovea/tools/workflows/dry_run.h>
-#include <fovea/tools/workflows/read_spec.h>
 
 namespace fovea::test {
 namespace {

@@ -4,8 +4,8 @@
 #include <fovea/core/base/json.h>
 #include <fovea/core/metrics/confusion_matrix.h>
 #include <fovea/tests/tools/program.h>
-#include <fovea/tools/workflows/read_spec.h>
-#include <fovea/tools/workflows/splits.h>
+#include <fovea/tools/run/read_spec.h>
+#include <fovea/tools/run/splits.h>
 
 namespace fovea::test {
 namespace {

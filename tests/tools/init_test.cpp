@@ -1,7 +1,7 @@
 #include <fovea/data/image/image.h>
+#include <fovea/data/synthetic/shapes.h>
 #include <fovea/models/networks.h>
 #include <fovea/tests/tools/program.h>
-#include <fovea/tools/workflows/synthetic.h>
 
 namespace fovea::test {
 namespace {

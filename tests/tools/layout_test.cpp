@@ -51,7 +51,7 @@ TEST(Layouts, LabelsArePairedWithTheirImages) {
             "masks/val}}");
   EXPECT_EQ(layout_of("instances", {"train-00000-of-00002.tfrecord", "train-00001-of-00002.tfrecord", "val.record"}),
             "{format: tfrecord, train: {labels: train-*}, val: {labels: val.record}}");
-  EXPECT_FAILS(InputError, layout_of("detection", {"a/1.jpg"}), "VOC or KITTI files of the same names");
+  EXPECT_FAILS(InputError, layout_of("detection", {"a/1.jpg"}), "VOC files of the same names, or images with KITTI");
 }
 
 TEST(Layouts, StrayImagesMakeNoClassAndAreNamed) {

@@ -7,9 +7,9 @@
 
 #include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/outputs.h>
+#include <fovea/data/synthetic/shapes.h>
 #include <fovea/tests/tools/program.h>
 #include <fovea/tools/cli/command_table.h>
-#include <fovea/tools/workflows/synthetic.h>
 
 namespace fovea::test {
 namespace {

@@ -9,8 +9,8 @@
 #include <fovea/core/base/host.h>
 #include <fovea/core/base/json.h>
 #include <fovea/core/weights/weight_file.h>
+#include <fovea/data/synthetic/shapes.h>
 #include <fovea/tests/tools/program.h>
-#include <fovea/tools/workflows/synthetic.h>
 
 namespace fovea::test {
 namespace {

@@ -3,7 +3,7 @@
 #include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/json.h>
 #include <fovea/tests/tools/program.h>
-#include <fovea/tools/workflows/read_spec.h>
+#include <fovea/tools/run/read_spec.h>
 #include <fovea/tools/workflows/train.h>
 
 namespace fovea::test {

@@ -2,8 +2,8 @@
 
 #include <fovea/core/base/json.h>
 #include <fovea/data/image/image.h>
+#include <fovea/data/synthetic/shapes.h>
 #include <fovea/tests/tools/program.h>
-#include <fovea/tools/workflows/synthetic.h>
 
 namespace fovea::test {
 namespace {

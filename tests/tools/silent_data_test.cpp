@@ -1,11 +1,13 @@
 // Faults of the data and the surroundings that would be easy to pass over.
+#include <opencv2/videoio.hpp>
 #include <unistd.h>
 
 #include <fovea/core/base/file_handles.h>
 #include <fovea/data/formats/folder.h>
+#include <fovea/data/video.h>
 #include <fovea/tests/tools/program.h>
-#include <fovea/tools/workflows/read_spec.h>
-#include <fovea/tools/workflows/splits.h>
+#include <fovea/tools/run/read_spec.h>
+#include <fovea/tools/run/splits.h>
 
 namespace fovea::test {
 namespace {
@@ -89,6 +91,27 @@ TEST_F(SilentFaults, AClosedStreamDoesNotPrintIntoAFile) {
   }
   dup2(saved.get(), STDERR_FILENO);
   EXPECT_EQ(read_file(folder_ / "model"), "weights");
+}
+
+TEST_F(SilentFaults, AVideoThatLostAFewFramesIsNamed) {
+  const Path path = folder_ / "clip.avi";
+  {
+    cv::VideoWriter video(path.string(), cv::CAP_FFMPEG, cv::VideoWriter::fourcc('M', 'J', 'P', 'G'), 10, {64, 64});
+    cv::Mat noise(64, 64, CV_8UC3);
+    cv::randu(noise, 0, 255);
+    for (int frame = 0; frame < 100; ++frame) video.write(noise);
+  }
+  const auto said_of_reading = [&] {
+    const LogCapture log;
+    VideoReader reader(path);
+    while (reader.next()) {
+    }
+    reader.require_complete();
+    return log.text();
+  };
+  EXPECT_EQ(said_of_reading(), "");
+  resize_file(path, file_size(path) * 94 / 100);
+  EXPECT_MENTIONS(said_of_reading(), "but announces 100; it may be cut short");
 }
 
 }  // namespace

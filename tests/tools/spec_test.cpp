@@ -4,11 +4,11 @@
 #include <fovea/data/formats/folder.h>
 #include <fovea/models/networks.h>
 #include <fovea/tests/tools/program.h>
+#include <fovea/tools/run/read_spec.h>
+#include <fovea/tools/run/resume.h>
 #include <fovea/tools/spec/reference_page.h>
 #include <fovea/tools/spec/spec.h>
 #include <fovea/tools/tasks/classification.h>
-#include <fovea/tools/workflows/read_spec.h>
-#include <fovea/tools/workflows/resume.h>
 
 namespace fovea::test {
 namespace {
@@ -71,7 +71,8 @@ TEST(Spec, EveryNetworkHasOneInConfigs) {
 }
 
 TEST(Spec, EveryOneInConfigsMakesItsModel) {
-  for (const auto& entry : std::filesystem::directory_iterator(source_folder() / "configs")) {
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(source_folder() / "configs")) {
+    if (entry.is_directory()) continue;
     const Spec spec = read_spec(entry.path()).clone();
     const auto model = spec.network->make_model(three_classes());
     const OptimizerOptions options = spec.train.optimizer.resolved(1);

@@ -1,9 +1,9 @@
 #include <fovea/core/base/json.h>
 #include <fovea/tests/support/support.h>
-#include <fovea/tools/report/watched_figures.h>
 #include <fovea/tools/spec/spec.h>
 #include <fovea/tools/tao/import.h>
 #include <fovea/tools/tao/mounts.h>
+#include <fovea/tools/tao/watched_figures.h>
 
 namespace fovea::test {
 namespace {

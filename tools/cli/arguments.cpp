@@ -3,10 +3,10 @@
 
 #include <fovea/core/base/log.h>
 #include <fovea/tools/cli/arguments.h>
-#include <fovea/tools/cli/reply.h>
+#include <fovea/tools/launch/reply.h>
+#include <fovea/tools/run/model_checks.h>
+#include <fovea/tools/run/read_spec.h>
 #include <fovea/tools/tao/own_files.h>
-#include <fovea/tools/workflows/model_checks.h>
-#include <fovea/tools/workflows/read_spec.h>
 
 namespace fovea::cli {
 namespace {

@@ -5,12 +5,12 @@
 #include <string>
 #include <vector>
 
+#include <fovea/tools/run/model_file.h>
+#include <fovea/tools/run/read_spec.h>
 #include <fovea/tools/tao/import.h>
 #include <fovea/tools/tao/mounts.h>
 #include <fovea/tools/workflows/dataset_convert.h>
 #include <fovea/tools/workflows/export.h>
-#include <fovea/tools/workflows/model_file.h>
-#include <fovea/tools/workflows/read_spec.h>
 
 namespace fovea::cli {
 
@@ -33,7 +33,7 @@ struct Arguments {
   std::optional<double> threshold;
   std::vector<std::string> score_thresholds;
   std::optional<std::string> split;
-  std::string network = "classification";
+  std::string network;
   std::vector<std::string> names;
   std::optional<int> gpus;
   std::vector<std::string> gpu_index;

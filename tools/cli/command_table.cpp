@@ -1,7 +1,9 @@
 #include <CLI/CLI.hpp>
 
+#include <fovea/models/networks.h>
 #include <fovea/tools/cli/command_table.h>
 #include <fovea/tools/cli/commands.h>
+#include <fovea/tools/tao/networks.h>
 
 namespace fovea::cli {
 namespace {
@@ -42,9 +44,8 @@ void add_model_option(CLI::App& app, Arguments& arguments, const std::string& he
 void no_options(CLI::App&, Arguments&) {}
 
 void init_options(CLI::App& app, Arguments& arguments) {
-  app.add_option(
-         "network", arguments.network,
-         "classification, segformer, ssd, detectnet, faster_rcnn or mask_rcnn; left out, the first that suits the data")
+  app.add_option("network", arguments.network,
+                 detail::name_choices(networks().names()) + "; left out, the first that suits the data")
       ->required();
   app.add_option("data", arguments.inputs, "The dataset's folder")->type_name("DIR")->expected(0, 1);
   app.add_option("-o,--output", arguments.output, "Write the spec here instead of printing it")->type_name("SPEC");
@@ -172,7 +173,11 @@ void dataset_convert_options(CLI::App& app, Arguments& arguments) {
   app.add_option("-o,--output", arguments.output, "A new folder")->type_name("DIR");
   app.add_option("--prefix", own.prefix, "Instead of -o: write TFRecords in TAO's folds, under TAO's names")
       ->type_name("PATH");
-  app.add_option("--schema", own.schema, "Of TFRecords: objects (the default for -o), detectnet (for --prefix) or ssd")
+  app.add_option("--schema", own.schema,
+                 fmt::format("Of TFRecords: {} (the default for -o), {} (for --prefix) or {}",
+                             tao::record_schema_name(RecordSchema::objects),
+                             tao::record_schema_name(RecordSchema::named_frames),
+                             tao::record_schema_name(RecordSchema::numbered_frames)))
       ->type_name("NAME");
   app.add_option("--shards", own.shards, "Of each split, at most")->type_name("N");
 }
@@ -189,7 +194,7 @@ void fetch_options(CLI::App& app, Arguments& arguments) {
 }
 
 void demo_options(CLI::App& app, Arguments& arguments) {
-  app.add_option("network", arguments.network, "By default classification");
+  app.add_option("network", arguments.network, "By default " + networks().names().front());
   app.add_option("-r,--results-dir,--results_dir", arguments.results_dir, "By default runs/demo-NETWORK")
       ->type_name("DIR");
 }

@@ -15,40 +15,42 @@
 #include <fovea/core/io/hub.h>
 #include <fovea/core/io/yaml.h>
 #include <fovea/core/weights/file_kind.h>
+#include <fovea/models/networks.h>
 #include <fovea/tools/cli/commands.h>
-#include <fovea/tools/cli/process.h>
-#include <fovea/tools/cli/ranks.h>
-#include <fovea/tools/cli/reply.h>
-#include <fovea/tools/cli/supervisor.h>
 #include <fovea/tools/init/dataset_layout.h>
+#include <fovea/tools/launch/process.h>
+#include <fovea/tools/launch/ranks.h>
+#include <fovea/tools/launch/reply.h>
+#include <fovea/tools/launch/supervisor.h>
 #include <fovea/tools/report/console.h>
+#include <fovea/tools/report/evaluation_files.h>
 #include <fovea/tools/report/status_file.h>
-#include <fovea/tools/report/watched_figures.h>
+#include <fovea/tools/run/model_checks.h>
+#include <fovea/tools/run/read_spec.h>
+#include <fovea/tools/run/run_folder.h>
 #include <fovea/tools/spec/reference_page.h>
 #include <fovea/tools/spec/schema.h>
 #include <fovea/tools/tao/import.h>
+#include <fovea/tools/tao/networks.h>
+#include <fovea/tools/tao/watched_figures.h>
 #include <fovea/tools/workflows/check.h>
 #include <fovea/tools/workflows/demo.h>
 #include <fovea/tools/workflows/dry_run.h>
 #include <fovea/tools/workflows/evaluate.h>
-#include <fovea/tools/workflows/evaluation_files.h>
 #include <fovea/tools/workflows/infer.h>
 #include <fovea/tools/workflows/info.h>
 #include <fovea/tools/workflows/init.h>
-#include <fovea/tools/workflows/model_checks.h>
 #include <fovea/tools/workflows/predictions.h>
-#include <fovea/tools/workflows/read_spec.h>
-#include <fovea/tools/workflows/run_folder.h>
 #include <fovea/tools/workflows/train.h>
 
 namespace fovea::cli {
 namespace {
 
-/// TAO's classifiers and SegFormer are evaluated on their test data.
+/// TAO evaluates some of its networks on their test data.
 Split split_of(const Arguments& arguments, const Spec& spec) {
   if (arguments.split) return choice_of<Split>(*arguments.split, "--split");
-  if (spec.dataset.test.empty() || (arguments.tao_network != "classification" && arguments.tao_network != "segformer"))
-    return Split::val;
+  const tao::TaoNetwork* in_tao = tao::network_of_type(arguments.tao_network.value_or(""));
+  if (spec.dataset.test.empty() || in_tao == nullptr || !in_tao->evaluates_on_test) return Split::val;
   log::info("scoring the test split, as TAO does; --split val scores the other");
   return Split::test;
 }
@@ -283,9 +285,10 @@ int fetch(const Arguments& arguments) {
 }
 
 int demo(const Arguments& arguments) {
+  const std::string network = arguments.network.empty() ? networks().names().front() : arguments.network;
   const Path folder =
-      std::filesystem::absolute(arguments.path(arguments.results_dir.value_or("runs/demo-" + arguments.network), "-r"));
-  const Demo files = prepare_demo(arguments.network, folder);
+      std::filesystem::absolute(arguments.path(arguments.results_dir.value_or("runs/demo-" + network), "-r"));
+  const Demo files = prepare_demo(network, folder);
   const Path onnx = folder / "export" / "model.onnx";
   const auto step = [&](int (*command)(const Arguments&), const std::string& shown, const Arguments& given) {
     std::cout.flush();

@@ -6,7 +6,7 @@
 #include <fovea/models/networks.h>
 #include <fovea/tools/cli/command_table.h>
 #include <fovea/tools/cli/commands.h>
-#include <fovea/tools/cli/tao_aliases.h>
+#include <fovea/tools/tao/commands.h>
 
 namespace fovea::cli {
 namespace {
@@ -66,7 +66,7 @@ _fovea() {{
 complete -o default -F _fovea {program} fovea-train fovea-evaluate fovea-export
 )script",
       fmt::arg("program", Path(arguments.command_line.at(0)).filename().string()), fmt::arg("cases", cases),
-      fmt::arg("commands", fmt::join(names, " ")), fmt::arg("tao", fmt::join(tao_network_names(), " ")),
+      fmt::arg("commands", fmt::join(names, " ")), fmt::arg("tao", fmt::join(tao::command_names(), " ")),
       fmt::arg("networks", fmt::join(networks().names(), " ")), fmt::arg("keys", fmt::join(override_starts(), " ")));
   return 0;
 }

@@ -2,12 +2,12 @@
 
 #include <fovea/core/base/log.h>
 #include <fovea/tools/cli/commands.h>
-#include <fovea/tools/cli/process.h>
-#include <fovea/tools/cli/reply.h>
 #include <fovea/tools/deploy/engine_file.h>
+#include <fovea/tools/launch/process.h>
+#include <fovea/tools/launch/reply.h>
+#include <fovea/tools/run/read_spec.h>
 #include <fovea/tools/workflows/build_engine.h>
 #include <fovea/tools/workflows/prune.h>
-#include <fovea/tools/workflows/read_spec.h>
 
 namespace fovea::cli {
 namespace {

@@ -3,11 +3,17 @@
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/utf8.h>
 #include <fovea/tools/cli/commands.h>
+#include <fovea/tools/init/dataset_layout.h>
+#include <fovea/tools/run/read_spec.h>
 #include <fovea/tools/tao/import.h>
-#include <fovea/tools/workflows/read_spec.h>
+#include <fovea/tools/tao/networks.h>
 
 namespace fovea::cli {
 namespace {
+
+RecordSchema schema_in(const Arguments& arguments, RecordSchema usual) {
+  return arguments.labels.schema ? tao::record_schema_named(*arguments.labels.schema, "--schema") : usual;
+}
 
 /// The network only stands in, since a spec needs one.
 Spec spec_of_flags(const Arguments& arguments) {
@@ -23,7 +29,7 @@ Spec spec_of_flags(const Arguments& arguments) {
   if (given.images) source.add("images", arguments.path(*given.images, "--images").string());
   if (given.list) source.add("list", arguments.path(*given.list, "--list").string());
   Tree tree = Tree::map({{"results_dir", "."},
-                         {"model", Tree::map({{"type", "ssd"}})},
+                         {"model", Tree::map({{"type", first_network_for("detection").value()}})},
                          {"dataset", Tree::map({{"format", *given.from}, {"train", source}})}});
   apply_overrides(arguments.all_overrides(), tree);
   return spec_from_tree(tree);
@@ -35,9 +41,11 @@ ConvertedCounts convert_to_tao_shards(const Arguments& arguments, const Spec& sp
   if (given.to.value_or("tfrecord") != "tfrecord")
     throw InputError(fmt::format("--prefix names TFRecords, but --to is {}", given.to.value_or("")),
                      "give -o a folder instead");
-  TaoShards shards{arguments.path(given.prefix.value(), "--prefix"),
-                   choice_of<RecordSchema>(given.schema.value_or("detectnet"), "--schema"), conversion.shards,
-                   given.val_fraction ? given.val_fraction : conversion.first_share, conversion.image_root};
+  TaoShards shards{.prefix = arguments.path(given.prefix.value(), "--prefix"),
+                   .schema = schema_in(arguments, RecordSchema::named_frames),
+                   .counts = conversion.shards,
+                   .first_share = given.val_fraction ? given.val_fraction : conversion.first_share,
+                   .image_root = conversion.image_root};
   if (given.shards || shards.counts.empty()) shards.counts = {given.shards.value_or(10)};
   return convert_dataset(spec, shards);
 }
@@ -48,9 +56,8 @@ int import_spec(const Arguments& arguments) {
   const Path path = arguments.path(arguments.spec.value(), "the file");
   const std::optional<ImportedSpec> imported = import_tao_spec(path, arguments.mounts, arguments.all_overrides());
   if (!imported)
-    throw InputError(
-        path.string() + ": is no spec of TAO's that Fovea knows",
-        "those are of detectnet_v2, ssd, faster_rcnn, mask_rcnn, classification, segformer and dataset_convert");
+    throw InputError(path.string() + ": is no spec of TAO's that Fovea knows",
+                     fmt::format("those are of {} and dataset_convert", tao::networks_in_words()));
   imported->checked_spec();
   if (arguments.output) imported->announce();
   print_or_write(arguments, imported->to_yaml());
@@ -76,9 +83,9 @@ int dataset_convert(const Arguments& arguments) {
     counts = convert_to_tao_shards(arguments, spec, conversion);
   } else {
     if (!given.to) throw InputError("--to is needed", "it is kitti, voc, coco or tfrecord");
-    const DatasetConvertOptions options{choice_of<LabelFormat>(*given.to, "--to"),
-                                        choice_of<RecordSchema>(given.schema.value_or("objects"), "--schema"),
-                                        given.shards};
+    const DatasetConvertOptions options{.format = choice_of<LabelFormat>(*given.to, "--to"),
+                                        .schema = schema_in(arguments, RecordSchema::objects),
+                                        .shards = given.shards};
     if (options.format != LabelFormat::tfrecord && (given.schema || given.shards))
       throw InputError(fmt::format("--schema and --shards are for TFRecords, but --to is {}", *given.to));
     if (const double share = given.val_fraction.value_or(conversion.first_share.value_or(0)); share > 0)

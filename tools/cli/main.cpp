@@ -11,11 +11,11 @@
 #include <fovea/tools/cli/commands.h>
 #include <fovea/tools/cli/key.h>
 #include <fovea/tools/cli/main.h>
-#include <fovea/tools/cli/process.h>
-#include <fovea/tools/cli/reply.h>
-#include <fovea/tools/cli/supervisor.h>
-#include <fovea/tools/cli/tao_aliases.h>
+#include <fovea/tools/launch/process.h>
+#include <fovea/tools/launch/reply.h>
+#include <fovea/tools/launch/supervisor.h>
 #include <fovea/tools/report/status_file.h>
+#include <fovea/tools/tao/commands.h>
 
 namespace fovea {
 namespace {
@@ -63,12 +63,12 @@ int parse_and_run(const std::vector<std::string>& words, const std::string& only
     parser.callback([&] { chosen = &command; });
     if (&parser != &app) parser.set_version_flag("--version", "fovea " + std::string(version()));
   }
-  if (only_command.empty()) app.footer("TAO's form works too, as in: fovea detectnet_v2 train -e SPEC -r DIR -k KEY");
+  if (only_command.empty()) app.footer(std::string("TAO's form works too, as in: ") + tao::example_command);
   app.set_version_flag("--version", "fovea " + std::string(version()));
   app.require_subcommand(0, 1);
   if (only_command.empty() && words.size() > 1 && !words[1].starts_with('-') &&
       std::ranges::count(names, words[1]) == 0) {
-    const std::string near_network = suggest(words[1], cli::tao_network_names(), "");
+    const std::string near_network = suggest(words[1], tao::command_names(), "");
     throw InputError("there is no command '" + words[1] + "'", near_network.starts_with("did you mean")
                                                                    ? near_network
                                                                    : suggest(words[1], names, "the commands"));
@@ -100,7 +100,7 @@ int main(int argc, char** argv, const std::string& command) {
     cli::open_closed_streams();
     cli::stop_with_caller();
     std::vector<std::string> words = cli::take_key(argc, argv);
-    if (const auto translated = command.empty() ? cli::translate_tao_command(words) : std::nullopt) {
+    if (const auto translated = command.empty() ? tao::translate_command(words) : std::nullopt) {
       words = *translated;
       is_in_taos_form = true;
     }

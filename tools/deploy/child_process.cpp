@@ -65,7 +65,7 @@ ChildResult run_child(const Path& program, std::vector<std::string> arguments, c
   const Stopwatch since_start;
   Stopwatch since_line;
   std::array<char, 65536> buffer{};
-  for (pollfd waiting{reading.get(), POLLIN, 0}; true;) {
+  for (pollfd waiting{.fd = reading.get(), .events = POLLIN, .revents = 0}; true;) {
     if (poll(&waiting, 1, 1000) > 0) {
       const ssize_t count = read(reading.get(), buffer.data(), buffer.size());
       if (count == 0 || (count < 0 && errno != EINTR)) break;

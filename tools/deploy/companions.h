@@ -1,7 +1,7 @@
 #pragma once
 
 #include <fovea/core/base/outputs.h>
-#include <fovea/core/graph/reduced_precision.h>
+#include <fovea/core/compress/reduced_precision.h>
 #include <fovea/core/io/onnx/lower.h>
 #include <fovea/tools/deploy/nvinfer.h>
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include <fovea/tools/deploy/layout.h>
+#include <fovea/tools/deploy/export_layout.h>
 #include <fovea/tools/deploy/trtexec.h>
 
 namespace fovea {

@@ -1,44 +1,25 @@
-#include <regex>
-#include <set>
+#include <fmt/ranges.h>
 
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/log.h>
+#include <fovea/data/formats/format.h>
+#include <fovea/data/walk.h>
+#include <fovea/models/networks.h>
 #include <fovea/tools/init/dataset_layout.h>
-#include <fovea/tools/init/layout_finders.h>
 
 namespace fovea {
+
 namespace {
 
-std::vector<layout::Part> find_records(const Listing& listing) {
-  static const std::regex shard(R"((-fold-\d+-of-\d+-shard)?-\d+-of-\d+(\.tfrecords?)?$|\.(tf)?records?$)");
-  std::set<std::string> patterns;
-  for (const std::string& name : listing.other_files) {
-    if (std::smatch found; std::regex_search(name, found, shard) && !Path(name).filename().string().starts_with("idx-"))
-      patterns.insert(found.str().starts_with('-') ? found.prefix().str() + "-*" : name);
-  }
-  std::vector<layout::Part> parts;
-  for (const std::string& pattern : patterns)
-    parts.push_back({.split = layout::split_named_in(pattern), .labels = pattern});
-  return parts;
-}
+FileListing listing_of(const Path& root) { return walk(root, "the data's folder", /*follow_file_links=*/false); }
 
-std::vector<layout::Part> parts_in_format(const std::string& format, const Listing& listing) {
-  using enum layout::LabelFiles;
-  if (format == "folder") return layout::find_class_folders(listing);
-  if (format == "coco") return layout::find_coco_files(listing);
-  if (format == "tfrecord") return find_records(listing);
-  const std::map<std::string, layout::LabelFiles> kinds{
-      {"voc", voc}, {"kitti", kitti}, {"masks", class_masks}, {"instance_masks", instance_masks}};
-  return layout::find_paired_folders(listing, kinds.at(format));
-}
-
-Tree section_of_parts(const std::string& format, const std::vector<layout::Part>& parts) {
+Tree dataset_section(const std::string& format, const FoundLayout& layout) {
   std::map<Split, std::vector<Tree>> splits;
-  for (const layout::Part& part : parts) {
-    Tree& source = splits[part.split.value_or(Split::train)].emplace_back(Tree::map({}));
-    if (!part.images.empty()) source.add("images", part.images);
-    if (!part.labels.empty()) source.add("labels", part.labels);
-    if (!part.list.empty()) source.add("list", part.list);
+  for (const FoundSource& found : layout.sources) {
+    Tree& source = splits[found.split.value_or(Split::train)].emplace_back(Tree::map({}));
+    if (!found.images.empty()) source.add("images", found.images);
+    if (!found.labels.empty()) source.add("labels", found.labels);
+    if (!found.list.empty()) source.add("list", found.list);
   }
   if (!splits.contains(Split::train)) {
     log::warn("found no training split, so the one named '{}' is trained on", name_of(splits.begin()->first));
@@ -48,45 +29,49 @@ Tree section_of_parts(const std::string& format, const std::vector<layout::Part>
   for (const auto& [split, sources] : splits)
     dataset.add(name_of(split), sources.size() == 1 ? sources[0] : Tree::list(sources));
   if (!splits.contains(Split::val)) dataset.add("val_fraction", 0.2);
-  // Pascal VOC outlines each object.
-  if (format == "instance_masks" && parts[0].labels.ends_with("SegmentationObject")) dataset.add("ignore_index", 255);
+  for (const std::string& key : layout.keys.keys()) dataset.set(key, layout.keys.at(key));
   return dataset;
 }
 
 }  // namespace
 
+std::optional<std::string> first_network_for(const std::string& task) {
+  const auto found = std::ranges::find(networks().names(), task,
+                                       [](const std::string& name) { return networks().make(name)->task(); });
+  return found == networks().names().end() ? std::nullopt : std::optional(*found);
+}
+
 std::string network_for_layout(const Path& root) {
-  const Listing listing = walk(root, "the data's folder", /*follow_file_links=*/false);
-  for (const auto& [format, network] :
-       {std::pair("coco", "ssd"), {"voc", "ssd"}, {"kitti", "ssd"}, {"tfrecord", "ssd"}, {"masks", "segformer"}}) {
-    if (parts_in_format(format, listing).empty()) continue;
-    log::info("the labels are in the format '{}', so the network is {}; 'fovea init NETWORK DIR' chooses another",
-              format, network);
-    return network;
+  const FileListing listing = listing_of(root);
+  for (const std::string& name : formats().names_own_first()) {
+    const std::shared_ptr<Format> format = formats().make(name);
+    const std::string task = format->tasks().at(0);
+    const std::optional<std::string> network = first_network_for(task);
+    if (!network || format->find_layout(listing, task).sources.empty()) continue;
+    log::info("the labels are in the format '{}', so the network is {}; 'fovea init NETWORK DIR' chooses another", name,
+              *network);
+    return *network;
   }
-  log::info("found no boxes or masks, so the network is a classifier; 'fovea init NETWORK DIR' chooses another");
-  return "classification";
+  log::info("found no labels of a known format, so the network is {}", networks().names().front());
+  return networks().names().front();
 }
 
 Tree recognize_layout(const Path& root, const std::string& task) {
-  const std::map<std::string, std::pair<std::vector<std::string>, const char*>> by_task{
-      {"classification", {{"folder"}, "a folder of images for each class, perhaps below train/ and val/"}},
-      {"segmentation",
-       {{"masks"}, "images, and PNG masks of the same names in a folder called masks, labels or annotations"}},
-      {"instances", {{"coco", "tfrecord", "instance_masks"}, "COCO files, TFRecords, or images with PNG masks"}},
-      {"detection",
-       {{"coco", "voc", "kitti", "tfrecord"},
-        "COCO files, TFRecords, or images with VOC or KITTI files of the same names"}}};
-  if (!by_task.contains(task))
-    throw InputError(fmt::format("no layout of data is known for the task '{}'", task), "write its spec by hand");
-  const auto& [formats, expected] = by_task.at(task);
-  const Listing listing = walk(root, "the data's folder", /*follow_file_links=*/false);
-  for (const std::string& format : formats) {
-    if (const auto parts = parts_in_format(format, listing); !parts.empty()) return section_of_parts(format, parts);
+  const FileListing listing = listing_of(root);
+  std::vector<std::string> expected;
+  for (const std::string& name : formats().names_own_first()) {
+    const std::shared_ptr<Format> format = formats().make(name);
+    if (std::ranges::count(format->tasks(), task) == 0) continue;
+    const FoundLayout layout = format->find_layout(listing, task);
+    if (!layout.sources.empty()) return dataset_section(name, layout);
+    if (const std::string words = format->layout_in_words(task); !words.empty()) expected.push_back(words);
   }
+  if (expected.empty())
+    throw InputError(fmt::format("no layout of data is known for the task '{}'", task), "write its spec by hand");
   listing.require_images("the data's folder");
-  throw InputError(fmt::format("{}: has no layout for {} that is recognised", root.string(), task),
-                   fmt::format("that is {}; for any other, start from a spec in configs/", expected));
+  throw InputError(
+      fmt::format("{}: has no layout for {} that is recognised", root.string(), task),
+      fmt::format("that is {}; for any other, start from a spec in configs/", fmt::join(expected, ", or ")));
 }
 
 }  // namespace fovea

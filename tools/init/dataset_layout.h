@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include <fovea/core/base/files.h>
 #include <fovea/core/base/tree.h>
 
@@ -9,7 +11,10 @@ namespace fovea {
 /// that name. Without a validation split it has `val_fraction`. Throws InputError, with the layouts that it knows.
 Tree recognize_layout(const Path& root, const std::string& task);
 
-/// A network for the first kind of labels that is found: boxes, then masks, then class folders. It logs the choice.
+/// The first network of the table that is for that task.
+std::optional<std::string> first_network_for(const std::string& task);
+
+/// A network for the first format that finds its data there. It logs the choice.
 std::string network_for_layout(const Path& root);
 
 }  // namespace fovea

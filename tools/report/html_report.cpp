@@ -81,7 +81,8 @@ std::string training_section(const std::vector<Tree>& history) {
   std::string charts;
   for (const auto& [title, group] :
        {std::pair("Loss", "losses"), {"Learning rate", "rates"}, {"Validation", "metrics"}}) {
-    if (const auto lines = series_of(history, group); !lines.empty()) charts += markup::figure({title, "epoch", lines});
+    if (const auto lines = series_of(history, group); !lines.empty())
+      charts += markup::figure({.title = title, .x_name = "epoch", .lines = lines});
   }
   return fmt::format("<h2>Training</h2><div class=\"row\" id=\"curves\">{}</div>\n{}", charts, time_table(history));
 }

@@ -44,7 +44,7 @@ struct Axis {
     if (chart.is_small_unit_square || !std::isnormal(rough)) return {};
     const double unit = std::pow(10, std::floor(std::log10(rough)));
     const double step = unit * (rough <= unit ? 1 : rough <= 2 * unit ? 2 : rough <= 5 * unit ? 5 : 10);
-    return {std::floor(axis.low / step) * step, std::ceil(axis.high / step) * step, step};
+    return {.low = std::floor(axis.low / step) * step, .high = std::ceil(axis.high / step) * step, .step = step};
   }
 
   double share(double value) const { return (value - low) / (high - low); }

@@ -1,6 +1,6 @@
 #include <fovea/tools/report/run_files.h>
 #include <fovea/tools/report/status_file.h>
-#include <fovea/tools/report/watched_figures.h>
+#include <fovea/tools/tao/watched_figures.h>
 
 namespace fovea {
 

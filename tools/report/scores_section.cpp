@@ -36,7 +36,8 @@ std::string precision_curves(const Metrics& metrics) {
     for (const double precision : precisions)
       line.points.push_back(
           {static_cast<double>(line.points.size()) / static_cast<double>(precisions.size() - 1), precision});
-    by_area.emplace(std::reduce(precisions.begin(), precisions.end()), markup::Chart{name, "recall", {line}, true});
+    by_area.emplace(std::reduce(precisions.begin(), precisions.end()),
+                    markup::Chart{.title = name, .x_name = "recall", .lines = {line}, .is_small_unit_square = true});
   }
   std::string figures;
   for (size_t count = 0; const auto& entry : by_area) {

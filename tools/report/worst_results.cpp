@@ -6,7 +6,7 @@ void WorstResults::add(const std::vector<Result>& results, const Batch& batch, c
   constexpr size_t most = 8;
   for (int64_t place = 0; place < std::ssize(results); ++place) {
     if (auto mistake = task_->mistake(results[place], batch, place))
-      kept_.push_back({indices.at(place), results[place], std::move(*mistake)});
+      kept_.push_back({.index = indices.at(place), .result = results[place], .mistake = std::move(*mistake)});
   }
   std::ranges::stable_sort(kept_, std::greater{}, [](const Entry& entry) { return entry.mistake.size; });
   kept_.resize(std::min(kept_.size(), most));
@@ -17,8 +17,9 @@ std::vector<MistakePicture> WorstResults::pictures() const {
   for (const auto& [index, result, mistake] : kept_) {
     Sample sample = dataset_->get(index);
     const Path& path = sample.info.path;
-    MistakePicture& picture = drawn.emplace_back(MistakePicture{
-        path.parent_path().filename() / path.filename(), sample.image.pixels().clone(), sample.image.pixels().clone()});
+    MistakePicture& picture = drawn.emplace_back(MistakePicture{.name = path.parent_path().filename() / path.filename(),
+                                                                .predicted = sample.image.pixels().clone(),
+                                                                .truth = sample.image.pixels().clone()});
     task_->draw(task_->thresholded(result, least_shown_score), classes_, picture.predicted);
     task_->draw(mistake.truth, classes_, picture.truth);
   }

@@ -21,7 +21,7 @@ void apply_override(const std::string& word, Tree& tree) {
     throw InputError(fmt::format("'{}' is neither an option nor an override", word),
                      "an override is written without spaces, like train.epochs=5");
   }
-  const Place place{command_line, 0, std::filesystem::current_path()};
+  const Place place{.source = command_line, .line = 0, .base = std::filesystem::current_path()};
   Tree* node = &tree;
   for (const std::string& key : keys) {
     // A split with one source is a list in a resolved spec, and is addressed as if it were not.

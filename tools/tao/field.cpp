@@ -24,7 +24,7 @@ void add_fields(const std::string& name, const Tree& tree, const Tree& root, Fie
     for (const Tree& item : tree.items()) add_fields(name, item, root, parent);
     return;
   }
-  Field field{name, tree.place, tree.is_map(), interpolated(tree.text(), root)};
+  Field field{.name = name, .place = tree.place, .is_section = tree.is_map(), .text = interpolated(tree.text(), root)};
   for (size_t index = 0; index < tree.keys().size(); ++index)
     add_fields(tree.keys()[index], tree.items()[index], root, field);
   parent.children.push_back(std::move(field));

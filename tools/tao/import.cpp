@@ -9,6 +9,7 @@
 #include <fovea/core/spec/references.h>
 #include <fovea/tools/spec/spec.h>
 #include <fovea/tools/tao/importer.h>
+#include <fovea/tools/tao/networks.h>
 #include <fovea/tools/tao/prototext.h>
 
 namespace fovea {
@@ -17,54 +18,17 @@ namespace {
 
 using tao::Field;
 
-struct SpecKind {
-  const char* name;
-  const char* network;
-  void (*import)(tao::Importer&);
-  std::vector<const char*> marks;  ///< any one of these fields
-};
+using tao::SpecKind;
 
-const std::vector<SpecKind> protobuf_kinds{
-    {"detectnet_v2 inference",
-     "detectnet",
-     tao::import_detectnet_inference,
-     {"inferencer_config", "bbox_handler_config"}},
-    {"detectnet_v2",
-     "detectnet",
-     tao::import_detectnet,
-     {"cost_function_config", "bbox_rasterizer_config", "postprocessing_config"}},
-    {"ssd", "ssd", tao::import_ssd, {"ssd_config", "dssd_config"}},
-    {"mask_rcnn", "mask_rcnn", tao::import_mask_rcnn, {"maskrcnn_config"}},
-    {"faster_rcnn",
-     "faster_rcnn",
-     tao::import_faster_rcnn,
-     {"model_config.anchor_box_config", "network_config", "model_config.input_image_config"}},
-    {"classification_tf1",
-     "classification",
-     tao::import_classification_tf1,
-     {"train_config.train_dataset_path", "eval_config.eval_dataset_path"}},
-    {"dataset_convert", "ssd", tao::import_dataset_convert, {"kitti_config", "coco_config"}}};
-
-const std::vector<SpecKind> yaml_kinds{
-    {"segformer, TAO 6", "segformer", tao::import_segformer_6, {"dataset.segment"}},
-    {"segformer, TAO 5",
-     "segformer",
-     tao::import_segformer_5,
-     {"dataset.train_dataset.img_dir", "dataset.test_dataset.img_dir", "train.trainer.sf_optim"}},
-    {"classification_pyt, TAO 5",
-     "classification",
-     tao::import_classification_5,
-     {"dataset.data.train", "dataset.data.test", "train.train_config"}},
-    {"classification_pyt, TAO 6",
-     "classification",
-     tao::import_classification_6,
-     {"dataset.train_dataset.images_dir", "dataset.val_dataset.images_dir", "dataset.test_dataset.images_dir"}}};
-
-const SpecKind* kind_among(const std::vector<SpecKind>& kinds, Field& root) {
-  const auto found = std::ranges::find_if(kinds, [&](const SpecKind& kind) {
-    return std::ranges::any_of(kind.marks, [&](const char* mark) { return static_cast<bool>(tao::Node(&root)[mark]); });
-  });
-  return found == kinds.end() ? nullptr : &*found;
+/// Both are null where the spec is of no kind that is known.
+std::pair<const tao::TaoNetwork*, const SpecKind*> recognize_spec(SpecKind::Syntax syntax, Field& root) {
+  const auto is_there = [&](const char* mark) { return static_cast<bool>(tao::Node(&root)[mark]); };
+  for (const tao::TaoNetwork& network : tao::known_networks()) {
+    for (const SpecKind& kind : network.specs) {
+      if (kind.syntax == syntax && std::ranges::any_of(kind.marks, is_there)) return {&network, &kind};
+    }
+  }
+  return {};
 }
 
 constexpr const char* unknown_field = "Fovea has nothing for this field";
@@ -113,16 +77,23 @@ void collect_notes(const Field& parent, const std::string& path, std::vector<Imp
     const bool is_dropped =
         field.fate == Field::Fate::left_out || usual || (!field.is_section && field.fate == Field::Fate::unread);
     if (is_dropped || field.fate == Field::Fate::approximated)
-      notes.push_back({field.place, name, is_dropped, !field.why.empty() ? field.why : usual.value_or(unknown_field)});
+      notes.push_back({.place = field.place,
+                       .field = name,
+                       .is_left_out = is_dropped,
+                       .why = !field.why.empty() ? field.why : usual.value_or(unknown_field)});
     if (!is_dropped) collect_notes(field, name, notes);
   }
 }
 
-/// Whether the key is one of Fovea's for this network, or lies inside the value of one.
-bool is_foveas(const std::string& word, const char* network) {
+std::vector<KeyDescription> keys_of_network(const std::string& type) {
+  Spec spec = spec_from_tree(Tree::map({{"model", Tree::map({{"type", type}})}}));
+  return fields_of(spec).describe("");
+}
+
+/// Whether the override's key is one of `own_keys`, or lies inside the value of one.
+bool is_foveas(const std::string& word, const std::vector<KeyDescription>& own_keys) {
   const std::string key = word.substr(0, word.find('='));
-  Spec spec = spec_from_tree(Tree::map({{"model", Tree::map({{"type", network}})}}));
-  return key == word || std::ranges::any_of(fields_of(spec).describe(""), [&](const KeyDescription& own) {
+  return key == word || std::ranges::any_of(own_keys, [&](const KeyDescription& own) {
            return key == own.key ||
                   (own.type != "section" && own.key != "model.backbone" && key.starts_with(own.key + "."));
          });
@@ -172,26 +143,32 @@ void replace_taos_weights(ImportedSpec& imported) {
 }  // namespace
 
 std::optional<ImportedSpec> import_tao_spec(const Path& path, const Mounts& mounts,
-                                            const std::vector<std::string>& overrides) {
+                                            const std::vector<std::string>& overrides, Tree* other_yaml) {
   const std::string text = read_text_file(path, limits::spec_bytes, "a spec");
   ImportedSpec imported{.path = path, .own_overrides = overrides};
   for (std::string& word : imported.own_overrides)
     word.erase(0, word.find_first_not_of('+'));  // Hydra's mark of a new key
   Field root;
+  const tao::TaoNetwork* network = nullptr;
   const SpecKind* kind = nullptr;
   if (tao::is_prototext(text)) {
-    root = tao::parse_prototext(text, {path.string(), 1, std::filesystem::absolute(path).parent_path()});
-    kind = kind_among(protobuf_kinds, root);
+    root = tao::parse_prototext(
+        text, {.source = path.string(), .line = 1, .base = std::filesystem::absolute(path).parent_path()});
+    std::tie(network, kind) = recognize_spec(SpecKind::Syntax::protobuf, root);
     if (kind == nullptr)
       throw InputError(path.string() + ": is a TAO spec, but not of a network that Fovea has",
-                       "those are detectnet_v2, ssd, faster_rcnn, mask_rcnn, classification and segformer");
+                       "those are " + tao::networks_in_words());
   } else {
     Tree tree = read_yaml(path);
-    if (!tree.is_map() || tree.find_path("model.type") != nullptr) return std::nullopt;
-    kind = kind_among(yaml_kinds, root = tao::field_of(tree));
-    if (kind == nullptr) return std::nullopt;
+    if (tree.is_map() && tree.find_path("model.type") == nullptr)
+      std::tie(network, kind) = recognize_spec(SpecKind::Syntax::yaml, root = tao::field_of(tree));
+    if (kind == nullptr) {
+      if (other_yaml != nullptr) *other_yaml = std::move(tree);
+      return std::nullopt;
+    }
+    const auto own_keys = overrides.empty() ? std::vector<KeyDescription>() : keys_of_network(network->type);
     std::erase_if(imported.own_overrides, [&](const std::string& word) {
-      const bool is_own = is_foveas(word, kind->network);
+      const bool is_own = is_foveas(word, own_keys);
       if (!is_own || word.starts_with("results_dir=")) apply_overrides({word}, tree);
       return !is_own;
     });
@@ -202,7 +179,7 @@ std::optional<ImportedSpec> import_tao_spec(const Path& path, const Mounts& moun
   imported.spec.place = root.place;
   const Mounts all_mounts = mounts.or_found(path);
   tao::Importer importer(tao::Node(&root), all_mounts, imported);
-  importer.set("model.type", kind->network);
+  importer.set("model.type", network->type);
   kind->import(importer);
   import_models_and_key(importer);
   collect_notes(root, "", imported.notes);

@@ -53,8 +53,9 @@ struct ImportedSpec {
   const Tree& as_experiment() const;
 };
 
-/// Nothing where the file is no spec of TAO's. Of `overrides`, those in the keys of TAO's YAML apply before the import.
+/// Nothing where the file is no spec of TAO's; `other_yaml` then gets what it holds, so that it is parsed only once. Of
+/// `overrides`, those in the keys of TAO's YAML apply before the import.
 std::optional<ImportedSpec> import_tao_spec(const Path& path, const Mounts& mounts = {},
-                                            const std::vector<std::string>& overrides = {});
+                                            const std::vector<std::string>& overrides = {}, Tree* other_yaml = nullptr);
 
 }  // namespace fovea

@@ -3,17 +3,23 @@
 #include <fmt/format.h>
 
 #include <fovea/data/transforms/geometry.h>
-#include <fovea/tools/report/drawing.h>
 #include <fovea/tools/tasks/classification.h>
+#include <fovea/tools/tasks/drawing.h>
 
 namespace fovea {
 
+void ClassificationTask::suggest_spec(const DataSummary& data, SpecDraft& draft) const {
+  Task::suggest_spec(data, draft);
+  draft.set("model.input_size", Tree::list({224, 224}), "height and width");
+  draft.set("train.batch_size", std::clamp<int64_t>(data.images / 8, 2, 32));
+}
+
 Pipeline ClassificationTask::training_pipeline(const InputFormat& input) const {
-  return classification_training_pipeline(input, augment);
+  return experimental::classification_training_pipeline(input, augment);
 }
 
 Pipeline ClassificationTask::evaluation_pipeline(const InputFormat& input) const {
-  return {resize_to_input(input), collate_labels};
+  return {resize_to_input(input), experimental::collate_labels};
 }
 
 Tree ClassificationTask::describe(const Result& result, const ClassTable& classes) const {

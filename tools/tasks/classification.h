@@ -8,10 +8,11 @@ namespace fovea {
 /// A label per image. Results are ClassScores.
 class ClassificationTask : public Task {
  public:
-  ClassificationAugmentOptions augment;
+  experimental::ClassificationAugmentOptions augment;
 
   void declare(Fields& fields) override { fields.add("augment", augment, ""); }
   std::string default_format() const override { return "folder"; }
+  void suggest_spec(const DataSummary& data, SpecDraft& draft) const override;
   Pipeline training_pipeline(const InputFormat& input) const override;
   Pipeline evaluation_pipeline(const InputFormat& input) const override;
   Tree describe(const Result& result, const ClassTable& classes) const override;

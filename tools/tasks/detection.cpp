@@ -6,8 +6,9 @@
 #include <fovea/core/base/log.h>
 #include <fovea/core/model/box_targets.h>
 #include <fovea/data/formats/kitti.h>
-#include <fovea/tools/report/drawing.h>
 #include <fovea/tools/tasks/detection.h>
+#include <fovea/tools/tasks/drawing.h>
+#include <fovea/tools/tasks/suggestions.h>
 
 namespace fovea {
 
@@ -61,16 +62,25 @@ void DetectionTask::check_truth(const std::vector<Record>& records, const std::s
                      "check its labels, dataset.ignore_classes, dataset.crowds and dataset.difficult");
   if (!needs_masks() || shapeless == 0) return;
   if (shapeless == wanted)
-    throw InputError(key + ": has boxes but no masks", "label the objects' outlines, or use model.type faster_rcnn");
+    throw InputError(key + ": has boxes but no masks",
+                     "label the objects' outlines, or choose a model.type that finds only boxes");
   log::warn("{}: {} of {} have no mask, so they count for the box alone", key, shapeless, counted(wanted, "object"));
 }
 
+void DetectionTask::suggest_spec(const DataSummary& data, SpecDraft& draft) const {
+  if (data.object_sides.empty()) throw InputError("dataset.train: has no object that is not ignored");
+  Task::suggest_spec(data, draft);
+  suggest_rare_validation(data, draft);
+  suggest_input_size(data, data.side_for_objects(), 16, "raise them if small objects are missed", draft);
+  if (data.is_small()) draft.set("train.optimizer", Tree::map({{"lr", 0.001}}));
+}
+
 Pipeline DetectionTask::training_pipeline(const InputFormat& input) const {
-  return detection_training_pipeline(input, augment);
+  return experimental::detection_training_pipeline(input, augment);
 }
 
 Pipeline DetectionTask::evaluation_pipeline(const InputFormat& input) const {
-  return detection_evaluation_pipeline(input);
+  return experimental::detection_evaluation_pipeline(input);
 }
 
 Result DetectionTask::thresholded(Result result, double threshold) const {
@@ -175,7 +185,7 @@ std::optional<Task::Mistake> DetectionTask::mistake(const Result& result, const 
   Detections truth;
   for (const Object& object : labelled->objects) {
     if (object.role != Object::Role::wanted) continue;
-    truth.items.push_back({object.box, 1, object.label});
+    truth.items.push_back({.box = object.box, .score = 1, .label = object.label});
     if (object.shape && needs_masks()) truth.items.back().mask = object.shape->mask(labelled->height, labelled->width);
   }
   return Mistake{static_cast<double>(mistakes), truth};
@@ -196,9 +206,9 @@ void InstanceTask::declare(Fields& fields) {
 }
 
 Pipeline InstanceTask::training_pipeline(const InputFormat& input) const {
-  DetectionAugmentOptions options = augment;
+  experimental::DetectionAugmentOptions options = augment;
   options.targets.mask_size = mask_size;
-  return detection_training_pipeline(input, options);
+  return experimental::detection_training_pipeline(input, options);
 }
 
 }  // namespace fovea

@@ -8,11 +8,12 @@ namespace fovea {
 /// A box around each object. Results are Detections.
 class DetectionTask : public Task {
  public:
-  DetectionAugmentOptions augment;
+  experimental::DetectionAugmentOptions augment;
 
   void declare(Fields& fields) override { fields.add("augment", augment, ""); }
   std::string default_format() const override { return "coco"; }
   void check_truth(const std::vector<Record>& records, const std::string& key) const override;
+  void suggest_spec(const DataSummary& data, SpecDraft& draft) const override;
   Pipeline training_pipeline(const InputFormat& input) const override;
   Pipeline evaluation_pipeline(const InputFormat& input) const override;
 

@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 #include <opencv2/imgproc.hpp>
 
-#include <fovea/tools/report/drawing.h>
+#include <fovea/tools/tasks/drawing.h>
 #include <fovea/tools/tasks/segmentation.h>
+#include <fovea/tools/tasks/suggestions.h>
 
 namespace fovea {
 namespace {
@@ -30,7 +31,9 @@ std::vector<ClassArea> areas_in(const Result& result) {
   for (int64_t index = 0; index < counts.numel(); ++index) {
     const int64_t pixels = counts.data_ptr<int64_t>()[index];
     if (pixels > 0)
-      areas.push_back({index, pixels, static_cast<double>(pixels) / static_cast<double>(classes.numel())});
+      areas.push_back({.index = index,
+                       .pixels = pixels,
+                       .share = static_cast<double>(pixels) / static_cast<double>(classes.numel())});
   }
   std::ranges::stable_sort(areas, std::greater{}, &ClassArea::pixels);
   return areas;
@@ -38,12 +41,26 @@ std::vector<ClassArea> areas_in(const Result& result) {
 
 }  // namespace
 
+void SegmentationTask::suggest_spec(const DataSummary& data, SpecDraft& draft) const {
+  draft.erase("dataset.classes");  // they are the masks' values, or the palette's names
+  suggest_epochs(data, 3600, draft);
+  suggest_rare_validation(data, draft);
+  const cv::Size2d input =
+      suggest_input_size(data, std::min(data.mean_side(), 512.0), 8, "in the images' proportions", draft);
+  if (input.area() > 300 * 300) {
+    const Tree crop = Tree::list({std::min(input.height, 224.0), std::min(input.width, 224.0)});
+    draft.set("dataset.augment", Tree::map({{"crop_size", crop}, {"scale", Tree::list({0.75, 1.5})}}),
+              "training sees parts of the images");
+  }
+  draft.set("train.optimizer", Tree::map({{"lr", 0.0005}, {"weight_decay", 0.01}}));
+}
+
 Pipeline SegmentationTask::training_pipeline(const InputFormat& input) const {
-  return segmentation_training_pipeline(input, augment);
+  return experimental::segmentation_training_pipeline(input, augment);
 }
 
 Pipeline SegmentationTask::evaluation_pipeline(const InputFormat& input) const {
-  return segmentation_evaluation_pipeline(input);
+  return experimental::segmentation_evaluation_pipeline(input);
 }
 
 Tree SegmentationTask::describe(const Result& result, const ClassTable& classes) const {

@@ -8,10 +8,11 @@ namespace fovea {
 /// A class per pixel. Results are LabelMaps.
 class SegmentationTask : public Task {
  public:
-  SegmentationAugmentOptions augment;
+  experimental::SegmentationAugmentOptions augment;
 
   void declare(Fields& fields) override { fields.add("augment", augment, ""); }
   std::string default_format() const override { return "masks"; }
+  void suggest_spec(const DataSummary& data, SpecDraft& draft) const override;
   Pipeline training_pipeline(const InputFormat& input) const override;
   Pipeline evaluation_pipeline(const InputFormat& input) const override;
   Tree describe(const Result& result, const ClassTable& classes) const override;

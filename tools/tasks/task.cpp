@@ -1,9 +1,12 @@
 #include <fovea/tools/tasks/classification.h>
 #include <fovea/tools/tasks/detection.h>
 #include <fovea/tools/tasks/segmentation.h>
+#include <fovea/tools/tasks/suggestions.h>
 #include <fovea/tools/tasks/task.h>
 
 namespace fovea {
+
+void Task::suggest_spec(const DataSummary& data, SpecDraft& draft) const { suggest_epochs(data, 2400, draft); }
 
 Registry<Task>& tasks() {
   static Registry<Task> table = [] {

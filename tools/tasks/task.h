@@ -1,8 +1,10 @@
 #pragma once
 
 #include <fovea/core/base/registry.h>
+#include <fovea/core/model/data_summary.h>
 #include <fovea/core/model/decoder.h>
 #include <fovea/core/spec/options.h>
+#include <fovea/core/spec/spec_draft.h>
 #include <fovea/data/loader.h>
 
 namespace fovea {
@@ -22,6 +24,9 @@ class Task {
 
   /// Throws InputError, naming the split's `key`, where its records lack what the task needs.
   virtual void check_truth(const std::vector<Record>&, const std::string& /*key*/) const {}
+
+  /// Fits the spec that `init` writes to the data, in what does not depend on the network. This one sets the epochs.
+  virtual void suggest_spec(const DataSummary& data, SpecDraft& draft) const;
 
   virtual Pipeline training_pipeline(const InputFormat& input) const = 0;
   /// Without randomness. It must also take samples that have no truth, as `infer`'s are.

@@ -77,16 +77,17 @@ EngineRequest request_for(const EngineOptions& options, const InputFile& file, T
                      "run trtexec yourself for such a file");
   Metadata metadata = graph.metadata();
   metadata.insert({{"fovea.precision", "fp32"}, {"fovea.tensorrt", "8.5"}});
-  EngineRequest request{options.onnx,
-                        {},
-                        graph.input_name(),
-                        {shape[1], shape[2], shape[3]},
-                        {options.min_batch, options.usual_batch, options.max_batch},
-                        Codec<ExportPrecision>::read(metadata.at("fovea.precision"), "fovea.precision", {}),
-                        ExportPrecision::fp32,
-                        options.calibration_cache,
-                        options.workspace_mib,
-                        options.dla_core};
+  EngineRequest request{
+      .onnx = options.onnx,
+      .engine = {},
+      .input_name = graph.input_name(),
+      .input_sizes = {shape[1], shape[2], shape[3]},
+      .batches = {options.min_batch, options.usual_batch, options.max_batch},
+      .graph_precision = Codec<ExportPrecision>::read(metadata.at("fovea.precision"), "fovea.precision", {}),
+      .builder_precision = ExportPrecision::fp32,
+      .calibration_cache = options.calibration_cache,
+      .workspace_mib = options.workspace_mib,
+      .dla_core = options.dla_core};
   if (const std::string sizes = fmt::format("{}", fmt::join(request.input_sizes, "x"));
       options.expected_input.value_or(sizes) != sizes)
     throw InputError(

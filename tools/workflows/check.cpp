@@ -7,14 +7,14 @@
 #include <fovea/core/base/utf8.h>
 #include <fovea/core/io/hub.h>
 #include <fovea/core/train/train_step.h>
+#include <fovea/tools/report/sample_sheet.h>
+#include <fovea/tools/run/inherit.h>
+#include <fovea/tools/run/job.h>
+#include <fovea/tools/run/scoring.h>
+#include <fovea/tools/run/splits.h>
+#include <fovea/tools/run/surveys.h>
 #include <fovea/tools/workflows/check.h>
 #include <fovea/tools/workflows/evaluate.h>
-#include <fovea/tools/workflows/inherit.h>
-#include <fovea/tools/workflows/job.h>
-#include <fovea/tools/workflows/sample_sheet.h>
-#include <fovea/tools/workflows/scoring.h>
-#include <fovea/tools/workflows/splits.h>
-#include <fovea/tools/workflows/surveys.h>
 #include <fovea/tools/workflows/train.h>
 
 namespace fovea {
@@ -55,7 +55,7 @@ class Checker {
     try {
       action();
     } catch (const Error& error) {
-      report_.errors.push_back({kind, error.what(), error.hint()});
+      report_.errors.push_back({.kind = kind, .message = error.what(), .hint = error.hint()});
     }
   }
 
@@ -122,8 +122,10 @@ class Checker {
   void count_classes(Problems& found) {
     for (const NamedSplit& split : splits_) {
       report_.unit = split.records[0].truth ? "objects" : "images";
-      const SplitCounts& counts = report_.splits.emplace_back(
-          SplitCounts{split.name, split.records.size(), class_counts(split.records, report_.classes.size())});
+      const SplitCounts& counts =
+          report_.splits.emplace_back(SplitCounts{.name = split.name,
+                                                  .images = split.records.size(),
+                                                  .by_class = class_counts(split.records, report_.classes.size())});
       if (std::ranges::all_of(counts.by_class, [](int64_t count) { return count == 0; }))
         continue;  // a task without classes
       for (int64_t label = 0; label < report_.classes.size(); ++label) {
@@ -205,7 +207,8 @@ CheckReport check(const Spec& spec, const std::vector<InputError>& spec_errors) 
            head_mentions(folder / "report.json", "{\n  \"splits\": {");
   });
   CheckReport report = Checker(spec, outputs).run();
-  for (const InputError& error : spec_errors) report.errors.push_back({"the spec", error.what(), error.hint()});
+  for (const InputError& error : spec_errors)
+    report.errors.push_back({.kind = "the spec", .message = error.what(), .hint = error.hint()});
   if (!spec_errors.empty())
     report.warnings.push_back({"the spec", "the rest was checked with defaults in place of the wrong keys"});
   try {
@@ -214,7 +217,7 @@ CheckReport check(const Spec& spec, const std::vector<InputError>& spec_errors) 
     outputs.remove_stale();
     log::info("wrote every finding to {}", path.string());
   } catch (const Error& error) {
-    report.errors.push_back({"the results folder", error.what(), error.hint()});
+    report.errors.push_back({.kind = "the results folder", .message = error.what(), .hint = error.hint()});
   }
   return report;
 }

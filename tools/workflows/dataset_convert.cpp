@@ -9,8 +9,8 @@
 #include <fovea/data/formats/source_images.h>
 #include <fovea/data/image/decode.h>
 #include <fovea/data/walk.h>
+#include <fovea/tools/run/splits.h>
 #include <fovea/tools/workflows/dataset_convert.h>
-#include <fovea/tools/workflows/splits.h>
 
 namespace fovea {
 
@@ -49,7 +49,7 @@ class Relabeller {
         format_(object_format_of(spec)),
         target_(target),
         in_frames_(target == LabelFormat::tfrecord && schema != RecordSchema::objects),
-        by_number_(in_frames_ && schema == RecordSchema::ssd),
+        by_number_(in_frames_ && schema == RecordSchema::numbered_frames),
         names_(classes.names()),
         ids_(classes.ids()) {
     if (target == LabelFormat::kitti) require_distinct_in_kitti(names_);
@@ -158,7 +158,7 @@ std::vector<Path> shard_names(const std::string& prefix, int64_t wanted, size_t 
 Tree write_split(const LabelSet& set, const Path& output, const std::string& name,
                  const DatasetConvertOptions& options) {
   Tree source = Tree::map();
-  if (options.format != LabelFormat::tfrecord || options.schema == RecordSchema::detectnet) {
+  if (options.format != LabelFormat::tfrecord || options.schema == RecordSchema::named_frames) {
     source.add("images", name + "/images");
     const auto copy = [&](size_t index) {
       write_file(output / name / "images" / set.file_names[index],
@@ -233,7 +233,7 @@ ConvertedCounts convert_dataset(const Spec& spec, const TaoShards& shards) {
     LabelSet& fold = folds.emplace_back(relabeller.read({source}, shards.image_root));
     std::vector<std::string> names = fold.classes.names();
     // TAO drops the spaces of COCO's names, and its users' specs map those spellings.
-    if (shards.schema == RecordSchema::detectnet && spec.dataset.format == "coco")
+    if (shards.schema == RecordSchema::named_frames && spec.dataset.format == "coco")
       std::ranges::for_each(names, [](std::string& name) { std::erase(name, ' '); });
     fold.classes = ClassTable(names, fold.classes.ids());
   }

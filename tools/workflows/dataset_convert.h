@@ -31,7 +31,7 @@ ConvertedCounts convert_dataset(const Spec& spec, const Path& output, const Data
 /// How TAO's converters share out and name their shards.
 struct TaoShards {
   Path prefix;
-  RecordSchema schema = RecordSchema::detectnet;
+  RecordSchema schema = RecordSchema::named_frames;
   std::vector<int64_t> counts;  ///< for each fold; the last serves the rest
   /// Fold 0 is this share of the sorted images. Unset, each source is a fold.
   std::optional<double> first_share;

@@ -7,11 +7,11 @@
 #include <fovea/core/device/cuda.h>
 #include <fovea/core/train/checkpoint_store.h>
 #include <fovea/core/train/recorded_step.h>
+#include <fovea/tools/run/scoring.h>
+#include <fovea/tools/run/splits.h>
 #include <fovea/tools/workflows/dry_run.h>
 #include <fovea/tools/workflows/evaluate.h>
 #include <fovea/tools/workflows/export.h>
-#include <fovea/tools/workflows/scoring.h>
-#include <fovea/tools/workflows/splits.h>
 #include <fovea/tools/workflows/train.h>
 
 namespace fovea {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <fovea/tools/run/job.h>
 #include <fovea/tools/spec/spec.h>
-#include <fovea/tools/workflows/job.h>
 
 namespace fovea {
 

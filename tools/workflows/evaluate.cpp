@@ -3,13 +3,13 @@
 #include <fovea/core/base/log.h>
 #include <fovea/core/spec/difference.h>
 #include <fovea/core/train/checkpoint_store.h>
+#include <fovea/tools/report/evaluation_files.h>
 #include <fovea/tools/report/html_report.h>
+#include <fovea/tools/run/model_checks.h>
+#include <fovea/tools/run/scoring.h>
+#include <fovea/tools/run/splits.h>
+#include <fovea/tools/run/surveys.h>
 #include <fovea/tools/workflows/evaluate.h>
-#include <fovea/tools/workflows/evaluation_files.h>
-#include <fovea/tools/workflows/model_checks.h>
-#include <fovea/tools/workflows/scoring.h>
-#include <fovea/tools/workflows/splits.h>
-#include <fovea/tools/workflows/surveys.h>
 
 namespace fovea {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <fovea/tools/workflows/job.h>
-#include <fovea/tools/workflows/model_file.h>
+#include <fovea/tools/run/job.h>
+#include <fovea/tools/run/model_file.h>
 
 namespace fovea {
 

@@ -7,24 +7,24 @@
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/memory.h>
 #include <fovea/core/base/utf8.h>
-#include <fovea/core/graph/calibration.h>
+#include <fovea/core/compress/calibration.h>
+#include <fovea/core/compress/fake_quantization.h>
+#include <fovea/core/compress/fold.h>
 #include <fovea/core/graph/capture.h>
-#include <fovea/core/graph/fake_quantization.h>
-#include <fovea/core/graph/fold.h>
 #include <fovea/core/io/onnx/export.h>
 #include <fovea/core/io/onnx/lower.h>
 #include <fovea/core/io/onnx/runtime.h>
+#include <fovea/data/synthetic/shapes.h>
 #include <fovea/data/transforms/geometry.h>
 #include <fovea/models/networks.h>
 #include <fovea/tools/deploy/companions.h>
-#include <fovea/tools/deploy/layout.h>
+#include <fovea/tools/deploy/export_layout.h>
+#include <fovea/tools/run/image_feed.h>
+#include <fovea/tools/run/model_checks.h>
+#include <fovea/tools/run/scoring.h>
+#include <fovea/tools/run/splits.h>
 #include <fovea/tools/workflows/evaluate.h>
 #include <fovea/tools/workflows/export.h>
-#include <fovea/tools/workflows/image_feed.h>
-#include <fovea/tools/workflows/model_checks.h>
-#include <fovea/tools/workflows/scoring.h>
-#include <fovea/tools/workflows/splits.h>
-#include <fovea/tools/workflows/synthetic.h>
 
 namespace fovea {
 namespace {
@@ -150,7 +150,8 @@ class Exporter {
     metadata.insert({{"fovea.layout", name_of(options_.layout)},
                      {"fovea.precision", name_of(precision)},
                      {"fovea.tensorrt", name_of(target_)}});
-    OnnxFile lowered = lower_to_onnx(graph, {metadata, description_.interface.input.name, target_});
+    OnnxFile lowered = lower_to_onnx(
+        graph, {.metadata = metadata, .input_name = description_.interface.input.name, .tensorrt = target_});
     const std::string obstacles = fmt::format("TensorRT {} is reported not to take this graph: {}", name_of(target_),
                                               fmt::join(lowered.tensorrt_obstacles, "; "));
     if (!lowered.tensorrt_obstacles.empty() && options_.tensorrt)
@@ -193,8 +194,9 @@ class Exporter {
       log::info("{}: {}", title, describe(metrics.values));
       return metrics.value(metric.name);
     };
-    ExportReport::Scores scores{metric.name, scored("checkpoint", *original_.predictor, *original_.network),
-                                scored("export", exported, *model_.network)};
+    ExportReport::Scores scores{.metric = metric.name,
+                                .checkpoint = scored("checkpoint", *original_.predictor, *original_.network),
+                                .file = scored("export", exported, *model_.network)};
     const bool is_int8 = options_.precision == ExportPrecision::int8;
     if (const double lost = (scores.checkpoint - scores.file) * (metric.higher_is_better ? 1 : -1);
         lost > (is_int8 ? 0.02 : 0.005))

@@ -6,8 +6,8 @@
 #include <fovea/core/graph/calibration_options.h>
 #include <fovea/core/io/onnx/tensorrt_version.h>
 #include <fovea/tools/deploy/choices.h>
+#include <fovea/tools/run/model_file.h>
 #include <fovea/tools/spec/spec.h>
-#include <fovea/tools/workflows/model_file.h>
 
 namespace fovea {
 

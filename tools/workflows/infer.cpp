@@ -7,10 +7,10 @@
 #include <fovea/data/formats/image_ids.h>
 #include <fovea/data/formats/object_format.h>
 #include <fovea/data/formats/source_images.h>
+#include <fovea/data/video.h>
 #include <fovea/data/walk.h>
+#include <fovea/tools/report/infer_results.h>
 #include <fovea/tools/workflows/infer.h>
-#include <fovea/tools/workflows/infer_results.h>
-#include <fovea/tools/workflows/video.h>
 
 namespace fovea {
 
@@ -49,7 +49,7 @@ InferInputs list_one_input(const InferOptions& options) {
     return one;
   }
   if (!fs::exists(input)) throw InputError(fmt::format("-i is {}, which does not exist", options.input.string()));
-  Listing listing = walk(options.input, "-i", options.follow_file_links);
+  FileListing listing = walk(options.input, "-i", options.follow_file_links);
   std::ranges::copy_if(listing.other_files, std::back_inserter(listing.images), has_video_extension);
   std::erase_if(listing.other_files, has_video_extension);
   std::erase_if(listing.images, [&](const std::string& name) { return is_written(input / name); });
@@ -122,7 +122,12 @@ class Inference {
   Inference(const LoadedModel& model, const InferOptions& options, const InferCallback& on_result)
       : options_(options),
         inputs_(list_inputs(options)),
-        results_(model, options, on_result),
+        results_(tasks().make(model.network->task()), model.card.classes,
+                 {.output = options.output,
+                  .overlays = options.overlays,
+                  .threshold = options.threshold,
+                  .class_thresholds = options.class_thresholds},
+                 on_result),
         predictor_(*model.predictor),
         decoder_(model.network->make_decoder(model.card.classes)),
         pipeline_(results_.task().evaluation_pipeline(model.network->options.input_format())),
@@ -184,7 +189,7 @@ class Inference {
         const std::string& name = inputs_.images[index];
         auto [original, problem] = images->take(index);
         if (!problem) {
-          results_.add({name, stem(name), ids[index]}, result, original);
+          results_.add({.name = name, .stem = stem(name), .id = ids[index]}, result, original);
           if (options_.overlays) write_image(options_.output / "overlays" / (stem(name) + ".jpg"), original);
         } else {
           results_.add_failure(name, *problem);
@@ -203,13 +208,15 @@ class Inference {
       std::vector<Sample> samples;
       for (std::optional<cv::Mat> frame; std::ssize(frames) < batch_size_ && (frame = video.next());) {
         frames.push_back(*frame);
-        samples.push_back(
-            pipeline_.transform({Image(frame->clone()), {inputs_.root / name, frame->rows, frame->cols}}, unused));
+        samples.push_back(pipeline_.transform(
+            {Image(frame->clone()), {.path = inputs_.root / name, .height = frame->rows, .width = frame->cols}},
+            unused));
       }
       if (frames.empty()) break;
       const std::vector<Result> found = decoder_->run(predictor_, pipeline_.collate(std::move(samples), unused));
       for (size_t index = 0; index < frames.size(); ++index, ++number) {
-        results_.add({name, fmt::format("{}/{:06}", name, number), ++last_id_, number}, found[index], frames[index]);
+        results_.add({.name = name, .stem = fmt::format("{}/{:06}", name, number), .id = ++last_id_, .frame = number},
+                     found[index], frames[index]);
         if (options_.overlays) overlays.write(frames[index]);
       }
     }

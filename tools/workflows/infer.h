@@ -2,8 +2,8 @@
 
 #include <functional>
 
+#include <fovea/tools/run/model_file.h>
 #include <fovea/tools/tasks/task.h>
-#include <fovea/tools/workflows/model_file.h>
 
 namespace fovea {
 

@@ -9,11 +9,11 @@
 #include <fovea/data/formats/object_format.h>
 #include <fovea/data/walk.h>
 #include <fovea/models/detection/detector_network.h>
+#include <fovea/tools/report/evaluation_files.h>
+#include <fovea/tools/run/splits.h>
+#include <fovea/tools/run/surveys.h>
 #include <fovea/tools/workflows/evaluate.h>
-#include <fovea/tools/workflows/evaluation_files.h>
 #include <fovea/tools/workflows/predictions.h>
-#include <fovea/tools/workflows/splits.h>
-#include <fovea/tools/workflows/surveys.h>
 
 namespace fovea {
 
@@ -91,7 +91,7 @@ class ResultMatcher {
 };
 
 Detection detection_of(const CocoResult& result, int64_t label, const Annotation& image, const std::string& place) {
-  Detection detection{{}, result.score.value(), label};
+  Detection detection{.box = {}, .score = result.score.value(), .label = label};
   if (result.shape) detection.mask = result.shape->mask(image.height, image.width);
   if (const auto& mask = detection.mask; mask && (mask->height != image.height || mask->width != image.width)) {
     throw InputError(fmt::format("{}: its mask is {} x {}, but its image is {} x {}", place, mask->width, mask->height,
@@ -118,7 +118,7 @@ Metrics evaluate_predictions(const Spec& spec, const Path& results, Split split,
   if (format == nullptr || network == nullptr) {
     throw InputError(
         fmt::format("--predictions scores boxes and instance masks, but model.type is {}", spec.network->options.type),
-        "name any detector, such as ssd");
+        "name any detector");
   }
   const EvaluationFiles files(spec, split, "predictions", results, output);
   std::future<std::vector<CocoResult>> parsed = std::async(std::launch::async, read_coco_results, results);

@@ -2,13 +2,13 @@
 #include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/outputs.h>
-#include <fovea/core/graph/fake_quantization.h>
+#include <fovea/core/compress/fake_quantization.h>
 #include <fovea/core/weights/file_kind.h>
 #include <fovea/core/weights/pruned_shapes.h>
 #include <fovea/core/weights/safetensors.h>
 #include <fovea/models/networks.h>
-#include <fovea/tools/workflows/image_feed.h>
-#include <fovea/tools/workflows/model_checks.h>
+#include <fovea/tools/run/image_feed.h>
+#include <fovea/tools/run/model_checks.h>
 #include <fovea/tools/workflows/prune.h>
 
 namespace fovea {

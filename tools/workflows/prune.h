@@ -1,8 +1,8 @@
 #pragma once
 
 #include <fovea/core/graph/prune.h>
+#include <fovea/tools/run/model_file.h>
 #include <fovea/tools/spec/spec.h>
-#include <fovea/tools/workflows/model_file.h>
 
 namespace fovea {
 

@@ -8,18 +8,19 @@
 #include <fovea/core/base/version.h>
 #include <fovea/core/io/hub.h>
 #include <fovea/core/train/trainer.h>
+#include <fovea/core/train/uploader.h>
 #include <fovea/core/weights/pruned_shapes.h>
 #include <fovea/tools/report/console.h>
 #include <fovea/tools/report/html_report.h>
 #include <fovea/tools/report/run_files.h>
 #include <fovea/tools/report/status_file.h>
+#include <fovea/tools/run/inherit.h>
+#include <fovea/tools/run/resume.h>
+#include <fovea/tools/run/run_folder.h>
+#include <fovea/tools/run/scoring.h>
+#include <fovea/tools/run/splits.h>
+#include <fovea/tools/run/surveys.h>
 #include <fovea/tools/workflows/evaluate.h>
-#include <fovea/tools/workflows/inherit.h>
-#include <fovea/tools/workflows/resume.h>
-#include <fovea/tools/workflows/run_folder.h>
-#include <fovea/tools/workflows/scoring.h>
-#include <fovea/tools/workflows/splits.h>
-#include <fovea/tools/workflows/surveys.h>
 #include <fovea/tools/workflows/train.h>
 
 namespace fovea {
@@ -176,10 +177,14 @@ class TrainingRun {
       if (batches_ == Batches::first_repeated && !repeated) repeated = loaded;
       return repeated.value_or(std::move(loaded));
     };
-    TrainingJob work{.next_batch = next_batch,
-                     .best_metric = best_metric_,
-                     .card = {spec_.to_tree(), data_.classes, {}, pruned_, trained_on_},
-                     .stop_requested = job_.stop_requested};
+    TrainerInputs work{.next_batch = next_batch,
+                       .best_metric = best_metric_,
+                       .card = {.spec = spec_.to_tree(),
+                                .classes = data_.classes,
+                                .progress = {},
+                                .pruned = pruned_,
+                                .trained_on = trained_on_},
+                       .stop_requested = job_.stop_requested};
     WorstResults worst(spec_.task, data_.val, data_.classes);
     if (data_.val)
       work.validate = [&] { return score(predictor, *spec_.network, data_.classes, data_.val, spec_, job_, &worst); };
@@ -216,7 +221,7 @@ class TrainingRun {
       summary +=
           fmt::format("; best {} {:.4f} at step {}", best_metric_.name, *progress.best_score, progress.best_step);
     }
-    return {outcome, progress, store_.best_path(), summary};
+    return {.outcome = outcome, .progress = progress, .best_checkpoint = store_.best_path(), .summary = summary};
   }
 
   Batches batches_;

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <fovea/core/train/observer.h>
-#include <fovea/tools/workflows/datasets.h>
-#include <fovea/tools/workflows/job.h>
+#include <fovea/tools/run/datasets.h>
+#include <fovea/tools/run/job.h>
 
 namespace fovea {
 

@@ -1,11 +1,11 @@
 // One wheel serves PyTorch's CPU and CUDA builds, so present.cpp is a library of its own there, which is opened only
 // where PyTorch has the CUDA that it was compiled for.
-#include <ATen/detail/CUDAHooksInterface.h>
 #include <fmt/format.h>
 
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/shared_library.h>
 #include <fovea/core/device/cuda.h>
+#include <fovea/core/torch/devices.h>
 
 namespace fovea::cuda {
 namespace {
@@ -29,7 +29,7 @@ const Runtime& open_plugin() {
   const Path torch_cuda = torch_library_folder() / "libtorch_cuda.so";
   if (!exists(torch_cuda)) throw RunError("the installed PyTorch has no CUDA", fix);
   const SharedLibrary registers_its_kernels(torch_cuda, fix);
-  const auto torchs_cuda = static_cast<int>(at::detail::getCUDAHooks().versionCUDART());
+  const int torchs_cuda = libtorch::cuda_runtime_version();
   if (torchs_cuda / 1000 != wheels_cuda)
     throw RunError("the installed PyTorch is for CUDA " + cuda_version_text(torchs_cuda), fix);
   const SharedLibrary plugin(own_library_folder() / "libfovea_cuda.so", fix);

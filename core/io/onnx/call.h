@@ -63,7 +63,7 @@ class Call {
 using Lowering = std::function<std::vector<Name>(const Call&)>;
 using LoweringTable = std::map<std::string, Lowering>;
 
-/// By operator name, such as "aten::conv2d". A program may add its own operators before it exports.
+/// By operator name, such as "aten::conv2d".
 LoweringTable& lowerings();
 
 /// A lowering from a function that returns one output.

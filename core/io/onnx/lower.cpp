@@ -47,7 +47,7 @@ void require_lowerings(const std::vector<const Node*>& nodes) {
   }
   if (missing.empty()) return;
   throw RunError(fmt::format("predict uses operators that have no ONNX lowering: {}", fmt::join(missing, ", ")),
-                 "write them with other operators");
+                 "write them with other operators, or add lowerings with fovea::experimental::add_onnx_lowering");
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <fovea/core/io/onnx/call.h>
 #include <fovea/core/io/onnx/comparison.h>
 #include <fovea/core/io/onnx/export.h>
+#include <fovea/core/io/onnx/own_lowering.h>
 #include <fovea/core/io/onnx/runtime.h>
 #include <fovea/core/ops/nms.h>
 #include <fovea/core/ops/roi_align.h>
@@ -323,13 +324,14 @@ TEST(Export, AProgramsOwnOperatorIsOneNodeWithALoweringOfItsOwn) {
   const auto negated =
       c10::Dispatcher::singleton().findSchemaOrThrow("fovea_test::negated", "").typed<at::Tensor(const at::Tensor&)>();
   const auto function = [&](const at::Tensor& x) { return Tensors{negated.call(x)}; };
-  const auto lowered_as = [](const char* op) {
-    return onnx::single([=](const onnx::Call& call) { return call.onnx.add(op, {call.tensor("self")}); });
+  const auto lower_as = [](const char* op) {
+    add_onnx_lowering("fovea_test::negated",
+                      [=](OnnxCall& call) { return std::vector{call.add(op, {call.tensor("self")})}; });
   };
   const TempFolder folder;
-  onnx::lowerings()["fovea_test::negated"] = lowered_as("Abs");
+  lower_as("Abs");
   EXPECT_FAILS(RunError, export_expression(function, folder / "model.onnx"), "its output 'out0' differs");
-  onnx::lowerings()["fovea_test::negated"] = lowered_as("Neg");
+  lower_as("Neg");
   export_expression(function, folder / "model.onnx");
   EXPECT_TRUE(std::filesystem::exists(folder / "model.onnx"));
   onnx::lowerings().erase("fovea_test::negated");

@@ -3,12 +3,13 @@
 #include <torch/nn/modules/linear.h>
 
 #include <fovea/core/base/file_handles.h>
-#include <fovea/core/graph/calibration.h>
+#include <fovea/core/compress/calibration.h>
+#include <fovea/core/compress/fake_quantization.h>
+#include <fovea/core/compress/fold.h>
 #include <fovea/core/graph/capture.h>
-#include <fovea/core/graph/fake_quantization.h>
-#include <fovea/core/graph/fold.h>
 #include <fovea/core/io/onnx/lower.h>
 #include <fovea/core/io/onnx/runtime.h>
+#include <fovea/core/torch/autograd_hooks.h>
 #include <fovea/models/networks.h>
 #include <fovea/tests/support/support.h>
 
@@ -80,10 +81,7 @@ TEST(Int8, TrainingRoundsAsTheExportWillAndPassesGradients) {
   const at::Tensor images = at::rand({4, 3, 5, 5}) * 255;
   FakeQuantizer quantizer(model);
   at::Tensor trained;
-  {
-    const FakeQuantizer::Scope rounding(quantizer);
-    trained = model.predict(images)[0].tensor;
-  }
+  quantizer.run([&] { trained = model.predict(images)[0].tensor; });
   trained.sum().backward();
   EXPECT_GT(model.conv->weight.grad().norm().item<double>(), 0);
   Graph graph = capture(model, 5, 5);
@@ -141,6 +139,46 @@ TEST(Fp16, AWeightBeyondItsRangeIsNamed) {
   model.conv->weight.detach().fill_(1e5);
   Graph graph = capture(model, 5, 5);
   EXPECT_FAILS(RunError, convert_to_fp16(graph), "conv.weight");
+}
+
+TEST(Int8, TrainingGivesTheGradientsOfRoundedOperandsAndChangesNoValue) {
+  at::manual_seed(0);
+  TwoLayers model;
+  add_qat_ranges(model);
+  const at::Tensor input = at::randn({4, 3, 5, 5}).requires_grad_();
+  const at::Tensor& weight = model.conv->weight;
+  const TensorMap before = copies_on_cpu({{"input", input}, {"weight", weight}});
+  at::Tensor output;
+  FakeQuantizer(model).run([&] { output = model.conv(input); });
+  EXPECT_EQ(distance({{"input", input}, {"weight", weight}}, before), 0);
+  output.square().sum().backward();
+  EXPECT_EQ(distance({{"input", input}, {"weight", weight}}, before), 0);
+
+  const at::Tensor rounded_input =
+      at::fake_quantize_per_tensor_affine(input.detach(), input.abs().max().item<double>() / 127, 0, -128, 127)
+          .requires_grad_();
+  const at::Tensor rounded_weight =
+      at::fake_quantize_per_channel_affine(weight.detach(), weight.detach().flatten(1).abs().amax(1) / 127,
+                                           at::zeros({weight.size(0)}, at::kInt), 0, -127, 127)
+          .requires_grad_();
+  at::conv2d(rounded_input, rounded_weight, model.conv->bias).square().sum().backward();
+  EXPECT_LT(error_of_output(input.grad(), rounded_input.grad()), 1e-5);
+  EXPECT_LT(error_of_output(weight.grad(), rounded_weight.grad()), 1e-5);
+}
+
+TEST(Int8, TrainingPutsTheOperandsBackAfterAnError) {
+  TwoLayers model;
+  add_qat_ranges(model);
+  const at::Tensor before = model.conv->weight.detach().clone();
+  EXPECT_THROW(FakeQuantizer(model).run([&] { model.conv(at::randn({1, 7, 5, 5})); }), c10::Error);
+  EXPECT_TRUE(model.conv->weight.equal(before));
+  {
+    at::Tensor output;
+    FakeQuantizer(model).run([&] { output = model.conv(at::randn({1, 3, 5, 5})); });
+    libtorch::around_backward_of(output, [] { throw RunError("out of memory"); });
+    EXPECT_FAILS(RunError, output.sum().backward(), "out of memory");
+  }
+  EXPECT_TRUE(model.conv->weight.equal(before));
 }
 
 }  // namespace

@@ -1,0 +1,10 @@
+# Writes demo_specs.inc, which has a row {"NAME", "TEXT"} for each configs/demo/NAME.yaml, so that the programs hold them.
+file(GLOB demo_specs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/configs/demo/*.yaml)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${demo_specs})
+set(rows "")
+foreach(spec ${demo_specs})
+  cmake_path(GET spec STEM name)
+  file(READ ${spec} text)
+  string(APPEND rows "{\"${name}\", R\"yaml(${text})yaml\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT ${FOVEA_INCLUDE_DIR}/demo_specs.inc CONTENT "@rows@" @ONLY)

@@ -1,0 +1,22 @@
+#include <fovea/core/base/execution_mode.h>
+
+namespace fovea {
+
+namespace {
+
+thread_local ExecutionMode mode_of_thread;
+
+}  // namespace
+
+const ExecutionMode& execution_mode() { return mode_of_thread; }
+
+ExecutionScope::ExecutionScope(const ExecutionMode& added) : before_(mode_of_thread) {
+  mode_of_thread.captures_graph |= added.captures_graph;
+  mode_of_thread.plain_operators |= added.plain_operators || added.captures_graph;
+  mode_of_thread.keeps_padding |= added.keeps_padding || added.captures_graph;
+  mode_of_thread.awaits_weights |= added.awaits_weights;
+}
+
+ExecutionScope::~ExecutionScope() { mode_of_thread = before_; }
+
+}  // namespace fovea

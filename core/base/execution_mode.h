@@ -1,0 +1,27 @@
+#pragma once
+
+namespace fovea {
+
+/// All that changes what Fovea's layers do on this thread, apart from LibTorch's own modes.
+struct ExecutionMode {
+  bool captures_graph = false;   ///< layers call only what a graph can hold, which implies the next two
+  bool plain_operators = false;  ///< they use LibTorch's operators, and none of Fovea's fused kernels
+  bool keeps_padding = false;    ///< the CPU computes padded rows, as a GPU does
+  bool awaits_weights = false;   ///< new layers draw no random weights, since a file's are about to replace them
+};
+
+const ExecutionMode& execution_mode();
+
+/// Turns on what `added` has, until the end of the scope. What is on already stays on.
+class ExecutionScope {
+ public:
+  explicit ExecutionScope(const ExecutionMode& added);
+  ~ExecutionScope();
+  ExecutionScope(const ExecutionScope&) = delete;
+  ExecutionScope& operator=(const ExecutionScope&) = delete;
+
+ private:
+  ExecutionMode before_;
+};
+
+}  // namespace fovea

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <fovea/core/base/tree.h>
+
+namespace fovea {
+
+/// The spec that `init` is writing. Its format, its task and its network add to it, in that order.
+class SpecDraft {
+ public:
+  struct Entry {
+    std::string key;  ///< dotted, as "model.anchors"
+    Tree value;
+    std::string comment;
+  };
+
+  struct Remark {
+    std::string section;
+    std::string text;
+  };
+
+  /// Replaces what was set for `key` before. A map stays on its key's line; to give each of its keys a line, set those.
+  void set(const std::string& key, Tree value, std::string comment = {});
+  void erase(const std::string& key);
+  /// A line of comment at the end of a section, such as a key that the user may want.
+  void add_remark(std::string section, std::string text) { remarks_.push_back({std::move(section), std::move(text)}); }
+
+  /// All that has been set, as nested maps.
+  Tree to_tree() const;
+  const std::vector<Entry>& entries() const { return entries_; }
+  const std::vector<Remark>& remarks() const { return remarks_; }
+
+ private:
+  std::vector<Entry> entries_;
+  std::vector<Remark> remarks_;
+};
+
+}  // namespace fovea

@@ -1,0 +1,24 @@
+#pragma once
+
+// What the names of a dataset's folders and files tell. Paths are relative to the dataset, which is ".".
+
+#include <optional>
+#include <string>
+
+#include <fovea/data/dataset_options.h>
+
+namespace fovea::discovery {
+
+std::string folder_of(const std::string& path);
+bool lies_in(const std::string& path, const std::string& folder);
+
+/// By the last part of the path that names one.
+std::optional<Split> split_named_in(const std::string& path);
+
+/// How many words two paths share, as "site_a/images" and "labels/site_a" do.
+int closeness(const std::string& one, const std::string& other);
+
+/// By its own ending, or else by the nearest folder that says what it holds.
+bool looks_like_a_mask(const std::string& image);
+
+}  // namespace fovea::discovery

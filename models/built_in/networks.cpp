@@ -1,0 +1,25 @@
+#include <fovea/models/classification/network.h>
+#include <fovea/models/detectnet/network.h>
+#include <fovea/models/networks.h>
+#include <fovea/models/rcnn/network.h>
+#include <fovea/models/segformer/network.h>
+#include <fovea/models/ssd/network.h>
+
+namespace fovea {
+
+// Where `init` is given no network, it takes the first one here of the data's task.
+Registry<Network>& networks() {
+  static Registry<Network> table = [] {
+    Registry<Network> own("network");
+    own.add_built_in<experimental::ClassificationNetwork>("classification");
+    own.add_built_in<experimental::SegFormerNetwork>("segformer");
+    own.add_built_in<experimental::SsdNetwork>("ssd");
+    own.add_built_in<experimental::DetectNetNetwork>("detectnet");
+    own.add_built_in<experimental::FasterRcnnNetwork>("faster_rcnn");
+    own.add_built_in<experimental::MaskRcnnNetwork>("mask_rcnn");
+    return own;
+  }();
+  return table;
+}
+
+}  // namespace fovea

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <fovea/models/network.h>
+
+namespace fovea::experimental {
+
+/// TAO's classifiers differ in their inputs and names: TensorFlow's three `preprocess_mode`s, and PyTorch's of 5 and 6.
+enum class TaoClassifier { caffe, torch, tf, pyt5, pyt6 };
+inline std::vector<std::string> choice_names(TaoClassifier) { return {"caffe", "torch", "tf", "pyt5", "pyt6"}; }
+
+struct ClassifierOptions {
+  std::optional<double> dropout;
+  double label_smoothing = 0;
+  TaoClassifier deepstream_style = TaoClassifier::caffe;
+
+  void declare(Fields& fields);
+};
+
+class ClassificationNetwork : public Network {
+ public:
+  ClassificationNetwork();
+
+  ClassifierOptions classifier;
+
+  void declare(Fields& fields) override;
+  std::string task() const override { return "classification"; }
+  std::vector<std::string> keys_of_each_run() const override { return {"model.deepstream_style"}; }
+  std::shared_ptr<Model> make_model(const ClassTable& classes) const override;
+  std::unique_ptr<Decoder> make_decoder(const ClassTable& classes) const override;
+  std::unique_ptr<Evaluator> make_evaluator(const ClassTable& classes) const override;
+  Batch example_batch(int64_t size, const ClassTable& classes, Random& random) const override;
+};
+
+}  // namespace fovea::experimental

@@ -1,0 +1,62 @@
+#include <bit>
+
+#include <fmt/format.h>
+
+#include <fovea/core/base/error.h>
+#include <fovea/core/ops/initialization.h>
+#include <fovea/core/ops/resize.h>
+#include <fovea/models/necks/fpn.h>
+
+namespace fovea::experimental {
+
+void FpnOptions::declare(Fields& fields) {
+  fields.add("width", width, "The channels of every level.", between(1, 4096));
+  fields.add(
+      "min_stride", min_stride,
+      "Of the finest level. There is one for each of the backbone's strides from it on, and a coarser one for the RPN.",
+      between(2, 32));
+  fields.add("batch_norm", batch_norm, "After each convolution, as in torchvision's v2.");
+  fields.add(
+      "single_stride", single_stride,
+      "Instead of a pyramid: one level, from the backbone's last map, which shrinks no further than this stride.",
+      between(4, 32));
+  fields.require(
+      "single_stride", [this] { return std::has_single_bit<uint64_t>(single_stride.value_or(16)); },
+      "must be 4, 8, 16 or 32");
+}
+
+Fpn::Fpn(const std::vector<FeatureShape>& backbone, const FpnOptions& options) {
+  const auto add_block = [&](Sequence& blocks, const ConvShape& shape) {
+    auto block = blocks.append<ConvBlock>(shape, options.batch_norm, Activation::none);
+    const int64_t fan_in = shape.in * shape.kernel * shape.kernel;
+    draw_normal(block->convolution->weight, 1 / std::sqrt(fan_in));  // no ReLU follows
+    return block;
+  };
+  const auto laterals = register_module("inner_blocks", std::make_shared<Sequence>());
+  const auto outputs = register_module("layer_blocks", std::make_shared<Sequence>());
+  for (const FeatureShape& shape : backbone) {
+    if (options.single_stride ? &shape != &backbone.back() : shape.stride < options.min_stride) continue;
+    strides_.push_back(shape.stride);
+    laterals_.push_back(add_block(*laterals, {shape.channels, options.width}));
+    outputs_.push_back(add_block(*outputs, {.in = options.width, .out = options.width, .kernel = 3}));
+  }
+  if (strides_.empty())
+    throw InputError(fmt::format("the pyramid's min_stride is {}, but the backbone's coarsest map has the stride {}",
+                                 options.min_stride, backbone.back().stride),
+                     "lower model.fpn.min_stride");
+  if (!options.single_stride) strides_.push_back(2 * strides_.back());
+}
+
+std::vector<at::Tensor> Fpn::forward(std::vector<at::Tensor> maps) {
+  maps.erase(maps.begin(), maps.end() - std::ssize(laterals_));
+  at::Tensor sum;
+  for (size_t level = maps.size(); level-- > 0;) {
+    at::Tensor lateral = laterals_[level]->forward(std::exchange(maps[level], {}));
+    sum = sum.defined() ? lateral.add_(resize_nearest(sum, lateral.size(2), lateral.size(3))) : lateral;
+    maps[level] = outputs_[level]->forward(sum);
+  }
+  if (strides_.size() > maps.size()) maps.push_back(at::max_pool2d(maps.back(), 1, 2));
+  return maps;
+}
+
+}  // namespace fovea::experimental

@@ -1,0 +1,78 @@
+#include <fmt/ranges.h>
+
+#include <fovea/core/base/log.h>
+#include <fovea/models/detection/anchor_fitting.h>
+#include <fovea/models/detection/decoder.h>
+#include <fovea/models/ssd/ssd.h>
+#include <fovea/models/ssd/torchvision_names.h>
+
+namespace fovea::experimental {
+
+namespace {
+
+class RawSsdDecoder : public DetectionDecoder {
+ public:
+  explicit RawSsdDecoder(const NmsOptions& options) : options_(options) {}
+
+  std::vector<Result> decode(const NamedTensors& outputs, const std::vector<ImageInfo>& images) const override {
+    return DetectionDecoder::decode(
+        suppress(tensor_named(outputs, "boxes"), tensor_named(outputs, "scores"), options_).to_outputs(), images);
+  }
+
+ private:
+  NmsOptions options_;
+};
+
+}  // namespace
+
+SsdNetwork::SsdNetwork() {
+  options.type = "ssd";
+  options.input_size = {300, 300};
+}
+
+void SsdNetwork::declare(Fields& fields) {
+  DetectorNetwork::declare(fields);
+  ssd.declare(fields);
+}
+
+TrainOptions SsdNetwork::train_defaults() const { return {.batch_size = 8, .optimizer = {.groups = {{"head", 3}}}}; }
+
+std::vector<std::string> SsdNetwork::keys_outside_graph() const {
+  std::vector<std::string> keys = DetectorNetwork::keys_outside_graph();
+  if (ssd.output == SsdOutput::raw) keys.emplace_back("model.nms");
+  return keys;
+}
+
+void SsdNetwork::suggest_spec(const DataSummary& data, SpecDraft& draft) const {
+  DetectorNetwork::suggest_spec(data, draft);
+  const std::vector<Tree> input_size = draft.to_tree().at("model").at("input_size").items();
+  const double shorter_side = std::min(input_size[0].number(), input_size[1].number());
+  std::vector<double> scales = fitted_anchor_sizes(data, {8, 16, 32, 64});
+  for (double& scale : scales) scale = std::round(100 * scale / shorter_side) / 100;
+  const bool has_long_objects = value_at_share(data.object_ratios, 0.9) > 2.2;
+  const Tree ratios = has_long_objects ? Tree::list({2, 3}) : Tree::list({Tree(2)});
+  draft.set("model.anchors", Tree::map({{"scales", Tree::list_of(scales)}, {"ratios", Tree::list({ratios})}}),
+            "fitted to the boxes");
+}
+
+std::shared_ptr<Model> SsdNetwork::make_model(const ClassTable& classes) const {
+  return std::make_shared<Ssd>(options, ssd, classes);
+}
+
+std::unique_ptr<Decoder> SsdNetwork::make_decoder(const ClassTable&) const {
+  if (ssd.output == SsdOutput::raw) return std::make_unique<RawSsdDecoder>(ssd.nms);
+  return std::make_unique<DetectionDecoder>();
+}
+
+void SsdNetwork::check_pretrained(const TransferReport& report) const {
+  if (report.library != ssd300_library && report.library != ssdlite_library) return;
+  const bool lite = report.library == ssdlite_library;
+  const std::array mean = lite ? std::array{0.5, 0.5, 0.5} : std::array{0.48235, 0.45882, 0.40784};
+  const double deviation = lite ? 0.5 : 1.0 / 255;
+  if (std::abs(options.mean[0] - mean[0]) < 1e-3 && std::abs(options.deviation[0] / deviation - 1) < 0.01) return;
+  log::warn(
+      "{} weights were trained with other inputs than this spec gives them; set model.mean: [{}] and model.std: {:.6g}",
+      report.library, fmt::join(mean, ", "), deviation);
+}
+
+}  // namespace fovea::experimental

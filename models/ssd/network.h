@@ -1,0 +1,23 @@
+#pragma once
+
+#include <fovea/models/detection/detector_network.h>
+#include <fovea/models/ssd/options.h>
+
+namespace fovea::experimental {
+
+class SsdNetwork : public DetectorNetwork {
+ public:
+  SsdNetwork();
+
+  SsdOptions ssd;
+
+  void declare(Fields& fields) override;
+  TrainOptions train_defaults() const override;
+  std::vector<std::string> keys_outside_graph() const override;
+  void suggest_spec(const DataSummary& data, SpecDraft& draft) const override;
+  std::shared_ptr<Model> make_model(const ClassTable& classes) const override;
+  std::unique_ptr<Decoder> make_decoder(const ClassTable& classes) const override;
+  void check_pretrained(const TransferReport& report) const override;
+};
+
+}  // namespace fovea::experimental

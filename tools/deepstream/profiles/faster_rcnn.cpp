@@ -1,0 +1,20 @@
+#include <fovea/tools/deepstream/conventions.h>
+#include <fovea/tools/deepstream/profiles/profiles.h>
+
+namespace fovea::deepstream {
+
+namespace {
+
+void fit_faster_rcnn(const Network& network, const ClassTable&, Interface& interface) {
+  interface.input = {.name = "input_image", .bgr = true, .offsets = caffe_means};
+  use_nms_rows("nms_out", 0, network.options, interface);
+  interface.labels.emplace_back("background");
+}
+
+std::string faster_rcnn_keys(const Network&, const ClassTable&) { return nms_rows_keys(); }
+
+}  // namespace
+
+Profile faster_rcnn_profile() { return {.fit_interface = fit_faster_rcnn, .parser_keys = faster_rcnn_keys}; }
+
+}  // namespace fovea::deepstream

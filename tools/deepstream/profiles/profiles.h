@@ -1,0 +1,14 @@
+#pragma once
+
+#include <fovea/tools/deepstream/profile.h>
+
+namespace fovea::deepstream {
+
+Profile classifier_profile();
+Profile detectnet_profile();
+Profile faster_rcnn_profile();
+Profile mask_rcnn_profile();
+Profile segformer_profile();
+Profile ssd_profile();
+
+}  // namespace fovea::deepstream

@@ -1,0 +1,20 @@
+#include <fovea/tools/deepstream/conventions.h>
+#include <fovea/tools/deepstream/profiles/profiles.h>
+
+namespace fovea::deepstream {
+
+namespace {
+
+void fit_ssd(const Network& network, const ClassTable&, Interface& interface) {
+  interface.input = {.name = "Input", .bgr = true, .offsets = caffe_means};
+  use_nms_rows("NMS", 1, network.options, interface);
+  interface.labels.insert(interface.labels.begin(), "background");
+}
+
+std::string ssd_keys(const Network&, const ClassTable&) { return nms_rows_keys(); }
+
+}  // namespace
+
+Profile ssd_profile() { return {.fit_interface = fit_ssd, .parser_keys = ssd_keys, .output = "detections"}; }
+
+}  // namespace fovea::deepstream

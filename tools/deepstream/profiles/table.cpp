@@ -1,0 +1,23 @@
+#include <map>
+
+#include <fovea/models/detection/detector_network.h>
+#include <fovea/tools/deepstream/profiles/profiles.h>
+
+namespace fovea::deepstream {
+
+std::optional<Profile> profile_of(const Network& network) {
+  static const std::map<std::string, Profile> by_type{{"detectnet", detectnet_profile()},
+                                                      {"faster_rcnn", faster_rcnn_profile()},
+                                                      {"mask_rcnn", mask_rcnn_profile()},
+                                                      {"segformer", segformer_profile()},
+                                                      {"ssd", ssd_profile()}};
+  if (const auto found = by_type.find(network.options.type); found != by_type.end()) return found->second;
+  if (network.task() == "classification") return classifier_profile();
+  if (network.task() != "detection" || dynamic_cast<const DetectorNetwork*>(&network) == nullptr) return std::nullopt;
+  // SSD's parser reads the outputs of DetectionTensors, whichever network gives them.
+  Profile general = ssd_profile();
+  general.output.reset();
+  return general;
+}
+
+}  // namespace fovea::deepstream

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+
+#include <fovea/core/weights/checkpoint.h>
+#include <fovea/tools/spec/spec.h>
+
+namespace fovea {
+
+/// A checkpoint or an export, ready to predict.
+struct LoadedModel {
+  Path path;
+  ModelCard card;
+  std::shared_ptr<Network> network;
+  std::shared_ptr<Predictor> predictor;
+  std::shared_ptr<Model> model;  ///< in evaluation mode; null for an ONNX file
+};
+
+/// Those of `overrides` that start with "model." apply to the file's own options. An ONNX file runs on the CPU
+/// whatever `device` is, and says so.
+LoadedModel load_model(const Path& path, at::Device device = at::kCPU, const Overrides& overrides = {},
+                       const Key& key = {});
+
+/// The same for a checkpoint that is already in memory.
+LoadedModel model_of(const Checkpoint& checkpoint, const Path& path, at::Device device,
+                     const Overrides& overrides = {});
+
+/// The best checkpoint of the spec's run. Throws InputError where it has none yet.
+Path best_checkpoint(const Spec& spec);
+
+}  // namespace fovea

@@ -1,0 +1,171 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include <fovea/core/base/log.h>
+#include <fovea/core/base/parallel.h>
+#include <fovea/data/formats/object_format.h>
+#include <fovea/data/image/cache.h>
+#include <fovea/tools/run/splits.h>
+#include <fovea/tools/run/surveys.h>
+
+namespace fovea {
+namespace {
+
+/// Collects the splits' problems, so that one error has them all.
+class SplitReader {
+ public:
+  explicit SplitReader(const Spec& spec) : spec_(spec) {}
+
+  /// What it returns may lack samples until `finish` has passed.
+  Records read(Split split, const std::optional<ClassTable>& classes) {
+    Problems problems;
+    Records records;
+    try {
+      records = read_sound_records(spec_, split, classes, /*decodes=*/spec_.dataset.skip_unreadable > 0, problems);
+    } catch (const InputError& error) {
+      if (problems.spoilt_samples() + refused_.spoilt_samples() == 0) throw;
+      refused_.add("unusable splits", {}, error);
+    }
+    const bool skips = may_skip(spec_, records, problems);
+    for (const Problem& problem : problems.errors()) {
+      if (skips) log::warn("skipping a sample: {}", problem.message);
+      if (!skips) refused_.add(problem.kind, problem.image, InputError(problem.message, problem.hint));
+    }
+    const size_t spoilt = problems.spoilt_samples();
+    const std::string share = fmt::format("{} of the {} of dataset.{}", spoilt,
+                                          counted(spoilt + records.items.size(), "sample"), name_of(split));
+    if (spoilt > 0 && skips) log::warn("skipped {}, as dataset.skip_unreadable allows", share);
+    if (spoilt > 0 && !skips && !records.items.empty())
+      hint_ = "to leave out " + share + ", raise dataset.skip_unreadable to that share";
+    if (records.items.empty()) finish();
+    return records;
+  }
+
+  void finish() const { refused_.raise(hint_); }
+
+ private:
+  const Spec& spec_;
+  Problems refused_;
+  std::string hint_;
+};
+
+Records read_records(const Spec& spec, Split split, const ClassTable& classes) {
+  SplitReader reader(spec);
+  Records records = reader.read(split, classes);
+  reader.finish();
+  return records;
+}
+
+void warn_of_empty_classes(const Records& train) {
+  std::vector<bool> present(train.classes.size());
+  for (const Record& record : train.items) {
+    if (record.label < 0 || record.truth) return;
+    present[record.label] = true;
+  }
+  std::vector<std::string> absent;
+  for (int64_t index = 0; index < train.classes.size(); ++index) {
+    if (!present[index]) absent.push_back(train.classes.name(index));
+  }
+  if (!absent.empty()) log::warn("dataset.train has no image of: {}", first_few(absent, 10));
+}
+
+}  // namespace
+
+std::vector<Source> required_sources(const Spec& spec, Split split) {
+  std::vector<Source> sources = spec.dataset.sources(split);
+  if (!sources.empty()) return sources;
+  throw InputError(fmt::format("dataset.{} is not set", name_of(split)),
+                   fmt::format("add {}: {{images: FOLDER}} under dataset{}", name_of(split),
+                               split == Split::val ? ", or val_fraction: 0.2" : ""));
+}
+
+Records read_sound_records(const Spec& spec, Split split, const std::optional<ClassTable>& classes, bool decodes,
+                           Problems& problems) {
+  Records records = spec.format->read(required_sources(spec, split), spec.dataset, classes, problems);
+  const auto inspect = [&](size_t index) {
+    Record& record = records.items[index];
+    const bool is_measured = record.truth || record.read_mask;
+    problems.attempt(kinds::unreadable_image, record.image, [&] {
+      if (decodes) {
+        Image::open(record.image, nullptr, record.read_image).pixels();
+      } else if (!is_measured) {
+        upright_size(record);
+      }
+      record.fingerprint = image_fingerprint(record);
+    });
+  };
+  for_each_on_threads(records.items.size(), inspect, decodes ? "decoding images" : "reading image headers");
+  std::erase_if(records.items, [&](const Record& record) { return problems.is_spoilt(record.image); });
+  if (!records.items.empty()) spec.task->check_truth(records.items, "dataset." + name_of(split));
+  warn_of_copies_in_two_classes(records);
+  warn_of_capped_images(records, *spec.network);
+  return records;
+}
+
+bool may_skip(const Spec& spec, const Records& sound, const Problems& problems) {
+  const auto spoilt = static_cast<double>(problems.spoilt_samples());
+  return !sound.items.empty() &&
+         spoilt / (spoilt + static_cast<double>(sound.items.size())) <= spec.dataset.skip_unreadable;
+}
+
+std::vector<Record> hold_out_by_rule(const Spec& spec, std::vector<Record>& train) {
+  const auto rule = spec.dataset.val_by == HoldOutRule::content ? hold_out_by_content : hold_out;
+  return rule(train, spec.dataset.val_fraction.value(), spec.seed);
+}
+
+std::vector<Record> hold_out_validation(const Spec& spec, std::vector<Record>& train) {
+  std::vector<Record> held = hold_out_by_rule(spec, train);
+  if (held.empty()) throw InputError("dataset.val_fraction holds out nothing: no class has two images", "add images");
+  spec.task->check_truth(held, "dataset.val_fraction");
+  return held;
+}
+
+std::optional<ClassTable> listed_classes(const Spec& spec) {
+  return spec.dataset.classes.empty() ? std::nullopt : std::optional(ClassTable(spec.dataset.classes));
+}
+
+void require_trainable(const Spec& spec, at::Device device, bool validates) {
+  if (spec.train.early_stopping.patience && !validates)
+    throw InputError("train.early_stopping needs a validation split", "set dataset.val or dataset.val_fraction");
+  spec.train.require_recordable_on(device);
+}
+
+TrainingData open_training_data(const Spec& spec) {
+  const DatasetOptions& options = spec.dataset;
+  SplitReader reader(spec);
+  Records train = reader.read(Split::train, listed_classes(spec));
+  std::vector<Record> val;
+  if (!options.val.empty()) val = reader.read(Split::val, train.classes).items;
+  reader.finish();
+  warn_of_empty_classes(train);
+  if (options.val_fraction) val = hold_out_validation(spec, train.items);
+  log::info("data: {} to train on, {} to validate on; {}: {}", counted(train.items.size(), "image"), val.size(),
+            counted(train.classes.size(), "class", "classes"), first_few(train.classes.names(), 12));
+
+  const auto cache =
+      options.cache_gb > 0 ? std::make_shared<ImageCache>(static_cast<size_t>(options.cache_gb * 1e9)) : nullptr;
+  int64_t digest = 0;
+  for (const Record& record : val) digest ^= detail::name_hash(record);
+  // A run of format 1 is compared by this digest alone, and scored the hard objects.
+  if (const auto* objects = dynamic_cast<const ObjectFormat*>(spec.format.get());
+      objects && !objects->objects.score_hard_objects)
+    digest = ~digest;
+  const int64_t label_digest = digest_of_labels(val);
+  return {.classes = train.classes,
+          .train = std::make_shared<RecordDataset>(std::move(train.items), cache),
+          .val = val.empty() ? nullptr : std::make_shared<RecordDataset>(std::move(val), cache),
+          .val_digest = digest,
+          .val_label_digest = label_digest};
+}
+
+std::shared_ptr<const Dataset> open_split(const Spec& spec, Split split, const ClassTable& classes) {
+  if (split == Split::test || !spec.dataset.val_fraction) {
+    return std::make_shared<RecordDataset>(read_records(spec, split, classes).items);
+  }
+  std::vector<Record> train = read_records(spec, Split::train, classes).items;
+  std::vector<Record> val = hold_out_validation(spec, train);
+  return std::make_shared<RecordDataset>(std::move(split == Split::train ? train : val));
+}
+
+}  // namespace fovea

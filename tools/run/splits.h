@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include <fovea/tools/run/datasets.h>
+#include <fovea/tools/spec/spec.h>
+
+namespace fovea {
+
+/// Throws InputError where the spec does not have the split.
+std::vector<Source> required_sources(const Spec& spec, Split split);
+
+/// A split's records without those that have `problems`. With `decodes`, every image is decoded whole.
+Records read_sound_records(const Spec& spec, Split split, const std::optional<ClassTable>& classes, bool decodes,
+                           Problems& problems);
+
+/// Whether `dataset.skip_unreadable` covers a split's problems.
+bool may_skip(const Spec& spec, const Records& sound, const Problems& problems);
+
+/// Moves `dataset.val_fraction` of `train` out of it, by `dataset.val_by`.
+std::vector<Record> hold_out_by_rule(const Spec& spec, std::vector<Record>& train);
+/// The same, but it throws InputError where that cannot serve for validation.
+std::vector<Record> hold_out_validation(const Spec& spec, std::vector<Record>& train);
+
+/// `dataset.classes`, where it is set.
+std::optional<ClassTable> listed_classes(const Spec& spec);
+
+/// Throws InputError for options that cannot work on `device`, or without a validation split.
+void require_trainable(const Spec& spec, at::Device device, bool validates);
+
+}  // namespace fovea
