@@ -20,5 +20,6 @@ train:
   num_gpus: 8
   batch_size: 2
   steps: 90000
+  fast_validation: true
   optimizer: {type: sgd, lr: 0.02, weight_decay: 0.0001, decay_norms_and_biases: true, groups: []}
   schedule: {type: step, milestones: [0.6667, 0.8889], warmup_steps: 1000, warmup_factor: 0.001}

@@ -1,10 +1,20 @@
 find_package(nlohmann_json 3.11 REQUIRED)
 
-fovea_layer(core base torch spec objects model cpu ops weights metrics graph compress device distributed train)
+fovea_layer(core base torch spec objects model cpu fused ops weights metrics graph compress device distributed train)
 target_link_libraries(fovea_core PRIVATE ${CMAKE_DL_LIBS} nlohmann_json::nlohmann_json)
 # The vectors of core/cpu never cross a call, so their calling convention does not matter.
 target_compile_options(fovea_core PRIVATE -Wno-psabi)
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS FOVEA_VERSION="${PROJECT_VERSION}")
+# A cached verdict holds only for the kernels that it was found with.
+file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/* fused/* ${PROJECT_SOURCE_DIR}/models/*/*_kernel.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${kernel_sources})
+set(kernels_digest ${PROJECT_VERSION})
+foreach(source ${kernel_sources})
+  file(SHA256 ${source} digest)
+  string(SHA256 kernels_digest ${kernels_digest}${digest})
+endforeach()
+string(SUBSTRING ${kernels_digest} 0 12 kernels_digest)
+set_source_files_properties(fused/card_record.cpp PROPERTIES COMPILE_DEFINITIONS FOVEA_KERNELS_DIGEST="${kernels_digest}")
 set_source_files_properties(torch/gloo_backend.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/third_party)
 
 # LibTorch's CRC header defines functions and macros, so it stays in a unit of its own.
@@ -30,7 +40,7 @@ endif()
 if(FOVEA_CUDA AND CMAKE_CUDA_COMPILER)
   file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cu ${PROJECT_SOURCE_DIR}/models/*/*.cu)
   add_library(fovea_cuda_kernels STATIC ${kernels})
-  set_target_properties(fovea_cuda_kernels PROPERTIES CUDA_STANDARD 17 POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF)
+  set_target_properties(fovea_cuda_kernels PROPERTIES CUDA_STANDARD 20 POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF)
   target_include_directories(fovea_cuda_kernels PRIVATE ${FOVEA_INCLUDE_DIR})
   target_link_libraries(fovea_core PRIVATE fovea_cuda_kernels)
   target_compile_definitions(fovea_core PRIVATE FOVEA_CUDA_KERNELS)

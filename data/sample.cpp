@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <fovea/core/base/error.h>
+#include <fovea/data/batch_memory.h>
 #include <fovea/data/sample.h>
 
 namespace fovea {
@@ -20,7 +21,7 @@ Transform compose(std::vector<Transform> transforms) {
 
 Batch stack_images(std::vector<Sample>& samples) {
   const cv::Size size = samples.at(0).image.size();
-  const at::Tensor images = at::empty({std::ssize(samples), size.height, size.width, 3}, at::kByte);
+  const at::Tensor images = at::empty({std::ssize(samples), size.height, size.width, 3}, batch_memory(at::kByte));
   Batch batch{images.permute({0, 3, 1, 2})};
   for (Sample& sample : samples) {
     if (sample.image.size() != size) {

@@ -14,4 +14,12 @@ at::Tensor pixel_cross_entropy(const at::Tensor& log_probabilities, const at::Te
 /// The weighted mean over the classes of 1 - (2 overlap + 1) / (predicted + true + 1), each summed over the batch.
 at::Tensor dice_loss(const at::Tensor& log_probabilities, const at::Tensor& masks, const at::Tensor& class_weights);
 
+namespace experimental {
+
+/// `pixel_cross_entropy` from the true classes' own log-probabilities, [batch, height, width].
+at::Tensor likelihood_loss(const at::Tensor& likelihoods, const at::Tensor& masks, const at::Tensor& class_weights,
+                           double focal_gamma = 0);
+
+}  // namespace experimental
+
 }  // namespace fovea

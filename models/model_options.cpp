@@ -5,8 +5,11 @@ namespace fovea {
 
 void ModelOptions::declare(Fields& fields) {
   fields.add("type", type, "The network.");
-  fields.add_choice("backbone", backbone, backbones().names(), "The feature extractor.");
-  fields.add("backbone_options", backbone_options, "The backbone's own keys. The built-in ones have none.");
+  fields.add_choice(
+      "backbone", backbone, backbones().names(),
+      "The feature extractor. Unset, the one that `pretrained` was made for, where that is a Hugging Face name.");
+  fields.add("backbone_options", backbone_options,
+             "The backbone's own keys. Of the built-in ones, ViT, DINOv2 and ConvNeXt have some.");
   fields.add("pretrained", pretrained,
              "A backbone, a whole network or a Fovea checkpoint to start from. Unset, training starts from scratch.");
   fields.add("inherit", inherit,
@@ -20,11 +23,15 @@ void ModelOptions::declare(Fields& fields) {
   fields.add("crop_fraction", crop_fraction, "The share of each side that `center_crop` keeps.", between(0.1, 1));
   fields.add("mean", mean, "Subtracted from red, green and blue, on the scale of 0 to 1.", between(0, 1));
   fields.add("std", deviation, "What they are then divided by.", {.low = 0, .high = 1, .includes_low = false});
-  fields.add("freeze", freeze, "How many of the backbone's stages, one per stride, do not learn.", at_least(0));
+  fields.add(
+      "freeze", freeze,
+      "How many of the backbone's stages, one per stride, do not learn. Of ViT, DINOv2 and ConvNeXt, how many blocks.",
+      at_least(0));
   fields.add("freeze_batch_norm", freeze_batch_norm, "Whether the backbone's batch norms stay as they were loaded.");
   fields.add("batch_norm_eps", batch_norm_eps,
              "For the backbone. Unset, it is the one that the pretrained weights' library uses.", above(0));
-  fields.add("drop_path", drop_path, "Stochastic depth at the last block. Unset, 0.2 for EfficientNet and 0.1 for MiT.",
+  fields.add("drop_path", drop_path,
+             "Stochastic depth at the last block. Unset, 0.2 for EfficientNet, 0.1 for MiT and 0 for the rest.",
              fraction_below_one);
   fields.require(
       "drop_path", [this] { return drop_path.value_or(0) == 0 || backbones().make(backbone)->has_drop_path(); },

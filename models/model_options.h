@@ -31,6 +31,9 @@ struct ModelOptions {
   std::optional<double> drop_path;
   bool inherit = false;
   Tree backbone_options = Tree::map();  ///< the keys that the BackboneKind declares
+  experimental::Interpolation interpolation =
+      experimental::Interpolation::fast;  ///< only for classifiers, like the next
+  experimental::CropRounding crop_rounding = experimental::CropRounding::down;
 
   void declare(Fields& fields);
   /// A network's first layer.
@@ -41,7 +44,9 @@ struct ModelOptions {
             .resize = resize,
             .crop_fraction = crop_fraction,
             .max_short_side = max_short_side,
-            .trims_padding = trims_padding};
+            .trims_padding = trims_padding,
+            .interpolation = interpolation,
+            .crop_rounding = crop_rounding};
   }
 };
 

@@ -41,6 +41,7 @@ fovea_tests(io FOLDERS core/io LIBRARIES fovea::io)
 fovea_tests(data FOLDERS data LIBRARIES fovea::data)
 find_package(OpenCV REQUIRED COMPONENTS videoio)
 fovea_tests(tools FOLDERS tools LIBRARIES fovea::tools opencv_videoio)
+target_sources(tools_tests PRIVATE device/emulator.cpp)
 
 # Most laptops have no AVX-512, and oneDNN has other kernels and other faults there.
 add_test(NAME Avx2.Kernels COMMAND core_tests --gtest_filter=NarrowConvolutions.*)
@@ -95,6 +96,20 @@ add_library(kill_at_rename MODULE support/kill_at_rename.cpp)
 add_dependencies(tools_tests programs kill_at_rename fake_cuda_driver fovea-faulty)
 set_source_files_properties(tools/program.cpp PROPERTIES COMPILE_DEFINITIONS
                             "FOVEA_BUILD_DIR=\"${PROJECT_BINARY_DIR}\";FOVEA_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
+
+# Programs of their own, since the shape-only device takes the simulated GPU's place in LibTorch.
+add_library(fovea_tracer OBJECT trace/shape_device.cpp trace/operator_costs.cpp trace/layer_costs.cpp trace/works.cpp
+                                device/pretend_runtime.cpp device/pretend_tensors.cpp)
+fovea_configure(fovea_tracer)
+target_compile_definitions(fovea_tracer PRIVATE FOVEA_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(fovea_tracer PUBLIC fovea::tools)
+find_package(CLI11 CONFIG REQUIRED)
+fovea_program(fovea-trace trace/main.cpp)
+target_link_libraries(fovea-trace PRIVATE fovea_tracer CLI11::CLI11)
+fovea_program(trace_tests trace/counting_test.cpp)
+target_link_libraries(trace_tests PRIVATE fovea_tracer fovea_test_support)
+gtest_discover_tests(trace_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120
+                     PROPERTIES LABELS trace TIMEOUT 900 ENVIRONMENT OMP_NUM_THREADS=1)
 
 fovea_program(fovea-data-bench bench/data.cpp)
 target_link_libraries(fovea-data-bench PRIVATE fovea::tools)

@@ -15,6 +15,9 @@ ExecutionScope::ExecutionScope(const ExecutionMode& added) : before_(mode_of_thr
   mode_of_thread.plain_operators |= added.plain_operators || added.captures_graph;
   mode_of_thread.keeps_padding |= added.keeps_padding || added.captures_graph;
   mode_of_thread.awaits_weights |= added.awaits_weights;
+  mode_of_thread.pins_batches |= added.pins_batches;
+  if (added.fused_kernels != nullptr) mode_of_thread.fused_kernels = added.fused_kernels;
+  if (added.half_weights != nullptr) mode_of_thread.half_weights = added.half_weights;
 }
 
 ExecutionScope::~ExecutionScope() { mode_of_thread = before_; }

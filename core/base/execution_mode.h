@@ -1,6 +1,14 @@
 #pragma once
 
+#include <set>
+#include <string>
+
 namespace fovea {
+
+class HalfWeights;
+
+/// The names of fused GPU kernels.
+using KernelSet = std::set<std::string, std::less<>>;
 
 /// All that changes what Fovea's layers do on this thread, apart from LibTorch's own modes.
 struct ExecutionMode {
@@ -8,11 +16,15 @@ struct ExecutionMode {
   bool plain_operators = false;  ///< they use LibTorch's operators, and none of Fovea's fused kernels
   bool keeps_padding = false;    ///< the CPU computes padded rows, as a GPU does
   bool awaits_weights = false;   ///< new layers draw no random weights, since a file's are about to replace them
+  bool pins_batches = false;     ///< collating allocates page-locked memory
+  const KernelSet* fused_kernels = nullptr;  ///< those that may run in place of their twins
+  HalfWeights* half_weights = nullptr;       ///< has the weights' copies for this forward pass
 };
 
 const ExecutionMode& execution_mode();
 
-/// Turns on what `added` has, until the end of the scope. What is on already stays on.
+/// Turns on what `added` has, until the end of the scope. What is on already stays on, and a pointer replaces
+/// the one before.
 class ExecutionScope {
  public:
   explicit ExecutionScope(const ExecutionMode& added);

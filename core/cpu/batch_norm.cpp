@@ -1,9 +1,11 @@
 #include <torch/csrc/autograd/custom_function.h>
 
 #include <fovea/core/cpu/batch_norm.h>
+#include <fovea/core/cpu/curve.h>
 #include <fovea/core/cpu/eligibility.h>
 #include <fovea/core/cpu/lanes.h>
-#include <fovea/core/device/run_kernel.h>
+#include <fovea/core/device/torch_threads.h>
+#include <fovea/core/fused/fused_kernel.h>
 
 namespace fovea::cpu {
 
@@ -36,26 +38,6 @@ int64_t parts_for(const at::Tensor& map) {
   return std::max<int64_t>(map.numel() / map.size(1) / 1024, at::get_num_threads());
 }
 
-/// An activation, or its slope. The comparisons let NaN through, as LibTorch's do.
-template <class L>
-struct Curve {
-  using Vector = L::Vector;
-
-  FOVEA_INLINE static Vector value(Vector z, Activation activation) {
-    const auto between_0_and_6 = [](Vector x) FOVEA_INLINE { return x < 0 ? L::all(0) : x > 6 ? L::all(6) : x; };
-    if (activation == Activation::relu) return z < 0 ? L::all(0) : z;
-    if (activation == Activation::relu6) return between_0_and_6(z);
-    return activation == Activation::hardswish ? z * between_0_and_6(z + 3) * (1 / L::all(6)) : z;
-  }
-
-  FOVEA_INLINE static Vector times_slope(Vector gradient, Vector z, Activation activation) {
-    if (activation == Activation::relu) return z <= 0 ? L::all(0) : gradient;
-    if (activation == Activation::relu6) return z <= 0 ? L::all(0) : z >= 6 ? L::all(0) : gradient;
-    if (activation != Activation::hardswish) return gradient;
-    return z <= -3 ? L::all(0) : z < 3 ? gradient * (z * (1 / L::all(3)) + L::all(0.5)) : gradient;
-  }
-};
-
 /// The map, the residual and each channel's line.
 template <class Number>
 struct Affine {
@@ -71,10 +53,12 @@ struct Affine {
   /// Calls `visit(offset, value - mean, the activation's input)` down a strip.
   template <class L, class Visit>
   FOVEA_INLINE void walk(int64_t channel, int64_t first, int64_t end, int64_t channels, const Visit& visit) const {
+    const int64_t ahead = lookahead_for(channels);
     const auto centre = L::load(mean + channel);
     const auto slope = L::load(scale + channel);
     const auto offset = L::load(shift + channel);
     for (int64_t at = first; at < end; at += channels) {
+      __builtin_prefetch(values + at + ahead);
       const auto centred = L::load(values + at) - centre;
       const auto z = centred * slope + offset;
       visit(at, centred, residual != nullptr ? z + L::load(residual + at) : z);
@@ -106,6 +90,7 @@ at::Tensor gradient_sums(const at::Tensor& gradient, const Affine<Number>& affin
                            auto weighted = L::all(0);
                            affine.template walk<L>(
                                channel, first, end, channels, [&](int64_t at, auto centred, auto z) FOVEA_INLINE {
+                                 __builtin_prefetch(from + at + lookahead_for(channels));
                                  const auto inner = Curve<L>::times_slope(L::load(from + at), z, activation);
                                  plain += inner;
                                  weighted += inner * centred;
@@ -130,6 +115,7 @@ void spread_gradient(const at::Tensor& gradient, const Affine<Number>& affine, A
         const auto by_variance = L::load(taken + channels + channel);
         const auto scale = L::load(affine.scale + channel);
         affine.template walk<L>(channel, first, end, channels, [&](int64_t at, auto centred, auto z) FOVEA_INLINE {
+          __builtin_prefetch(from + at + lookahead_for(channels));
           const auto inner = Curve<L>::times_slope(L::load(from + at), z, activation);
           if (residual != nullptr) L::store(residual + at, inner);
           L::store(map + at, (inner - by_mean - centred * by_variance) * scale);
@@ -154,6 +140,7 @@ struct NormalizeFunction : torch::autograd::Function<NormalizeFunction> {
 
   static torch::autograd::variable_list backward(torch::autograd::AutogradContext* context,
                                                  const torch::autograd::variable_list& gradients) {
+    fused::refuse_second_gradients();
     const auto kept = context->get_saved_variables();
     const at::Tensor& inverse_deviation = kept[5];
     const bool own_moments = context->saved_data["own_moments"].toBool();

@@ -1,186 +1,222 @@
-#include <torch/csrc/autograd/custom_function.h>
-
+#include <fovea/core/cpu/chained_convolution.h>
 #include <fovea/core/cpu/depthwise.h>
-#include <fovea/core/cpu/eligibility.h>
-#include <fovea/core/cpu/lanes.h>
-#include <fovea/core/device/run_kernel.h>
 
 namespace fovea::cpu {
 
 namespace {
 
-/// The geometry of one convolution with a kernel of `Side` x `Side`.
-template <class Number, int Side>
-struct Windows {
+/// Pixels of a row that share each load of a weight.
+constexpr int pixels_at_once = 4;
+
+int64_t in_whole_steps(int64_t pixels, int64_t step) { return (pixels + step - 1) / step * step; }
+
+/// The last few rows of a map that a thread has read, with zeros on both sides, so that no loop tests for an edge.
+template <class Number, int Rows>
+class RowRing {
+ public:
+  RowRing(int64_t height, int64_t width, int64_t channels, int64_t margin)
+      : height_(height),
+        width_(width),
+        channels_(channels),
+        margin_(margin),
+        row_pitch_(in_whole_steps((width + 2 * margin + 2 * pixels_at_once) * channels, 16) + 16),
+        memory_(Rows * row_pitch_) {
+    held_.fill(-1);
+  }
+
+  /// Its first pixel, after `side.read` has filled it if need be. Null outside the image.
+  template <class Side>
+  const Number* row(const Side& side, int64_t image, int64_t y) {
+    if (y < 0 || y >= height_) return nullptr;
+    Number* values = memory_.data() + y % Rows * row_pitch_ + margin_ * channels_;
+    const int64_t number = image * height_ + y;
+    if (std::exchange(held_[y % Rows], number) != number)
+      side.read(number * width_, {.values = values, .pitch = channels_, .pixels = width_});
+    return values;
+  }
+
+ private:
+  int64_t height_, width_, channels_, margin_, row_pitch_;
+  Scratch<Number> memory_;
+  std::array<int64_t, Rows> held_{};
+};
+
+template <int Side, int Stride>
+class DepthwiseKernel : public ChainedKernel {
+ public:
+  explicit DepthwiseKernel(const at::Tensor& map)
+      : images_(map.size(0)),
+        channels_(map.size(1)),
+        height_(map.size(2)),
+        width_(map.size(3)),
+        output_height_((height_ - 1) / Stride + 1),
+        output_width_((width_ - 1) / Stride + 1) {}
+
+  std::array<int64_t, 4> output_sizes() const override { return {images_, channels_, output_height_, output_width_}; }
+
+  /// [taps + 1, channels], with the bias last.
+  at::Tensor forward_filters(const at::Tensor& weight, const at::Tensor& bias) const override {
+    return at::cat({weight.flatten(1).t(),
+                    bias.defined() ? bias.unsqueeze(0) : at::zeros({1, channels_}, weight.options())})
+        .contiguous();
+  }
+  at::Tensor backward_filters(const at::Tensor& weight) const override { return weight.flatten(1).t().contiguous(); }
+  at::Tensor as_weight(const at::Tensor& filters) const override {
+    return filters.t().reshape({channels_, 1, Side, Side});
+  }
+  void forward(ForwardShare<float>& share) const override { convolve(share); }
+  void forward(ForwardShare<double>& share) const override { convolve(share); }
+  void backward(const BackwardShare<float>& share) const override { differentiate(share); }
+  void backward(const BackwardShare<double>& share) const override { differentiate(share); }
+
+ private:
+  static constexpr int reach = Side / 2;
   static constexpr int taps = Side * Side;
-  int64_t images, channels, height, width, stride;
 
-  int64_t output_height() const { return (height - 1) / stride + 1; }
-  int64_t output_width() const { return (width - 1) / stride + 1; }
+  template <class Number>
+  using Rows = std::array<const Number*, Side>;
 
-  /// Calls `visit(lanes, image, row, channel)` for each output row. A thread takes whole images of whole channels.
-  template <class Visit>
-  void for_each_row(const Visit& visit) const {
-    const int64_t block = images % at::get_num_threads() == 0 ? channels : 32;
-    const int64_t blocks = (channels + block - 1) / block;
-    const int64_t rows = output_height();
-    on_torch_threads(images * blocks, [&](int64_t begin, int64_t end) {
-      vectorized<Number>([&]<class Widest>(Widest) FOVEA_INLINE {
-        const Visit own = visit;  // a copy, which no store can alias
-        for (int64_t task = begin; task < end; ++task) {
-          const int64_t first = task % blocks * block;
-          for (int64_t row = 0; row < rows; ++row) {
-            for_each_group<Widest, Number>(first, std::min(first + block, channels),
-                                           [&](auto lanes, int64_t channel)
-                                               FOVEA_INLINE { own(lanes, task / blocks, row, channel); });
-          }
-        }
-      });
+  /// Calls `visit(lanes, first pixel, channel)` along a row, in the order of its memory.
+  template <class Number, class Visit>
+  void for_each_step(int64_t width, int64_t step, const Visit& visit) const {
+    vectorized<Number>([&, channels = channels_]<class Widest>(Widest) FOVEA_INLINE {
+      const Visit own = visit;  // a copy, which no store can alias
+      for (int64_t x = 0; x < width; x += step)
+        for_each_group<Widest, Number>(0, channels,
+                                       [&](auto lanes, int64_t channel) FOVEA_INLINE { own(lanes, x, channel); });
     });
   }
 
-  /// For each pixel of an output row, calls `pixel(output offset, each_tap)`, where `each_tap(visit)` calls
-  /// `visit(tap, input offset)` for the taps inside the input.
-  template <class Pixel>
-  FOVEA_INLINE void walk(int64_t image, int64_t row, int64_t channel, const Pixel& pixel) const {
-    const int64_t columns = output_width();
-    const int64_t top = row * stride - Side / 2;
-    for (int64_t column = 0; column < columns; ++column) {
-      const int64_t left = column * stride - Side / 2;
-      const int64_t corner = ((image * height + top) * width + left) * channels + channel;
-      const bool is_inside = left >= 0 && left + Side <= width;
-      pixel(((image * output_height() + row) * columns + column) * channels + channel,
-            [&](const auto& visit) FOVEA_INLINE {
-#pragma GCC unroll 5
-              for (int y = 0; y < Side; ++y) {
-                if (top + y < 0 || top + y >= height) continue;
-                const int64_t start = corner + y * width * channels;
-                if (is_inside) {
-#pragma GCC unroll 5
-                  for (int x = 0; x < Side; ++x) visit(y * Side + x, start + x * channels);
-                } else {
-#pragma GCC unroll 5
-                  for (int x = 0; x < Side; ++x) {
-                    if (left + x >= 0 && left + x < width) visit(y * Side + x, start + x * channels);
-                  }
-                }
-              }
-            });
+  template <class Number>
+  void convolve(ForwardShare<Number>& share) const {
+    RowRing<Number, Side> ring(height_, width_, channels_, reach);
+    Scratch<Number> results(in_whole_steps(output_width_, pixels_at_once) * channels_);
+    const int64_t all_rows = images_ * output_height_;
+    for (int64_t row = all_rows * share.part / share.parts; row < all_rows * (share.part + 1) / share.parts; ++row) {
+      Rows<Number> rows;
+      for (int y = 0; y < Side; ++y)
+        rows[y] = ring.row(share.input, row / output_height_, row % output_height_ * Stride + y - reach);
+      filter_row(rows, share.filters, results.data());
+      share.output.write(row * output_width_, {.values = results.data(), .pitch = channels_, .pixels = output_width_});
     }
   }
 
-  /// `from` is [taps, channels].
-  template <class L>
-  FOVEA_INLINE std::array<typename L::Vector, taps> load_taps(const Number* from) const {
-    std::array<typename L::Vector, taps> vectors;
-#pragma GCC unroll 25
-    for (int tap = 0; tap < taps; ++tap) vectors[tap] = L::load(from + tap * channels);
-    return vectors;
+  template <class Number>
+  void filter_row(const Rows<Number>& rows, const Number* filters, Number* results) const {
+    const auto step = [=, channels = channels_]<class L>(L, int64_t first, int64_t channel) FOVEA_INLINE {
+      std::array<typename L::Vector, pixels_at_once> sums;
+      sums.fill(L::load(filters + taps * channels + channel));
+      for (int y = 0; y < Side; ++y) {
+        if (rows[y] == nullptr) continue;
+        const Number* window = rows[y] + (first * Stride - reach) * channels + channel;
+        const Number* weights = filters + y * Side * channels + channel;
+#pragma GCC unroll 28
+        for (int index = 0; index < Side * pixels_at_once; ++index) {
+          const int x = index / pixels_at_once;
+          const int pixel = index % pixels_at_once;
+          sums[pixel] += L::load(weights + x * channels) * L::load(window + (pixel * Stride + x) * channels);
+        }
+      }
+#pragma GCC unroll 4
+      for (int pixel = 0; pixel < pixels_at_once; ++pixel)
+        L::store(results + (first + pixel) * channels + channel, sums[pixel]);
+    };
+    for_each_step<Number>(output_width_, pixels_at_once, step);
   }
 
-  void convolve(const Number* input, const Number* weights, const Number* bias, Number* output) const {
-    for_each_row([=, *this]<class L>(L, int64_t image, int64_t row, int64_t channel) FOVEA_INLINE {
-      const auto own = this->template load_taps<L>(weights + channel);
-      const auto start = bias != nullptr ? L::load(bias + channel) : L::all(0);
-      this->walk(image, row, channel, [&](int64_t to, const auto& each_tap) FOVEA_INLINE {
-        std::array sums{start, L::all(0)};  // two chains hide each other's latency
-        each_tap([&](int tap, int64_t from) FOVEA_INLINE { sums[tap % 2] += own[tap] * L::load(input + from); });
-        L::store(output + to, sums[0] + sums[1]);
-      });
-    });
+  /// An input pixel meets the same outputs in both gradients, its own and the filters', so one walk serves both.
+  template <class Number>
+  void differentiate(const BackwardShare<Number>& share) const {
+    constexpr int64_t pixels_a_sum = 4096;  // short sums keep their precision
+    RowRing<Number, Side> ring(output_height_, output_width_, channels_, reach);
+    const int64_t row_length = in_whole_steps(width_, Stride * pixels_at_once) * channels_;
+    Scratch<Number> inputs(row_length);
+    Scratch<Number> of_inputs(row_length);
+    Scratch<Number> of_filters(taps * channels_);
+    const int64_t end = images_ * height_ * (share.part + 1) / share.parts;
+    int64_t summed = 0;
+    for (int64_t row = images_ * height_ * share.part / share.parts; row < end; ++row) {
+      Rows<Number> rows;
+      for (int y = Side - 1; y >= 0; --y) {
+        const int64_t shifted = row % height_ + reach - y;
+        rows[y] = shifted % Stride == 0 ? ring.row(share.output, row / height_, shifted / Stride) : nullptr;
+      }
+      share.input.read(row * width_, {.values = inputs.data(), .pitch = channels_, .pixels = width_});
+      differentiate_row<Number>(rows, share.filters, inputs.data(), of_inputs.data(), of_filters.data());
+      if (share.input.value_gradient != nullptr)
+        share.input.write_gradient(row * width_, {.values = of_inputs.data(), .pitch = channels_, .pixels = width_});
+      summed += width_;
+      if (share.filter_gradient == nullptr || (summed < pixels_a_sum && row + 1 < end)) continue;
+      for (int64_t index = 0; index < taps * channels_; ++index)
+        share.filter_gradient[index] += std::exchange(of_filters.data()[index], 0);
+      summed = 0;
+    }
   }
 
-  /// Adds each output's gradient to the inputs that it read.
-  void scatter(const Number* gradient, const Number* weights, Number* by_input) const {
-    for_each_row([=, *this]<class L>(L, int64_t image, int64_t row, int64_t channel) FOVEA_INLINE {
-      const auto own = this->template load_taps<L>(weights + channel);
-      this->walk(image, row, channel, [&](int64_t from, const auto& each_tap) FOVEA_INLINE {
-        const auto value = L::load(gradient + from);
-        each_tap([&](int tap, int64_t to)
-                     FOVEA_INLINE { L::store(by_input + to, L::load(by_input + to) + own[tap] * value); });
-      });
-    });
-  }
-
-  /// Adds to `by_image`, [images, taps + 1, channels], whose last row is the bias's.
-  void correlate(const Number* gradient, const Number* input, Number* by_image) const {
-    for_each_row([=, *this]<class L>(L, int64_t image, int64_t row, int64_t channel) FOVEA_INLINE {
-      Number* totals = by_image + image * (taps + 1) * channels + channel;
-      std::array<typename L::Vector, taps + 1> sums{};
-      this->walk(image, row, channel, [&](int64_t at, const auto& each_tap) FOVEA_INLINE {
-        const auto value = L::load(gradient + at);
-        sums[taps] += value;
-        each_tap([&](int tap, int64_t from) FOVEA_INLINE { sums[tap] += value * L::load(input + from); });
-      });
-#pragma GCC unroll 26
-      for (int tap = 0; tap <= taps; ++tap)
-        L::store(totals + tap * channels, L::load(totals + tap * channels) + sums[tap]);
-    });
-  }
-};
-
-template <class Work>
-void with_windows(const at::Tensor& map, int64_t side, int64_t stride, const Work& work) {
-  AT_DISPATCH_FLOATING_TYPES(map.scalar_type(), "depthwise", [&] {
-    const auto values = [](const at::Tensor& tensor) { return values_or_null<scalar_t>(tensor); };
-    if (side == 3)
-      return work(Windows<scalar_t, 3>{map.size(0), map.size(1), map.size(2), map.size(3), stride}, values);
-    work(Windows<scalar_t, 5>{map.size(0), map.size(1), map.size(2), map.size(3), stride}, values);
-  });
-}
-
-/// [taps, channels].
-at::Tensor by_tap(const at::Tensor& weight) { return weight.flatten(1).t().contiguous(); }
-
-struct DepthwiseFunction : torch::autograd::Function<DepthwiseFunction> {
-  static at::Tensor forward(torch::autograd::AutogradContext* context, const at::Tensor& map, const at::Tensor& weight,
-                            const std::optional<at::Tensor>& bias, int64_t stride) {
-    context->save_for_backward({map, weight});
-    context->saved_data = {{"stride", stride}, {"has_bias", bias.has_value()}};
-    at::Tensor output;
-    with_windows(map, weight.size(2), stride, [&](const auto& windows, const auto& values) {
-      output = empty_map({map.size(0), map.size(1), windows.output_height(), windows.output_width()}, map);
-      windows.convolve(values(map), values(by_tap(weight)), values(bias.value_or(at::Tensor())), values(output));
-    });
-    return output;
-  }
-
-  static torch::autograd::variable_list backward(torch::autograd::AutogradContext* context,
-                                                 const torch::autograd::variable_list& gradients) {
-    const auto kept = context->get_saved_variables();
-    const at::Tensor& map = kept[0];
-    const at::Tensor& weight = kept[1];
-    const at::Tensor gradient = dense(gradients[0]);
-    torch::autograd::variable_list by_input(4);
-    with_windows(
-        map, weight.size(2), context->saved_data["stride"].toInt(), [&](const auto& windows, const auto& values) {
-          if (context->needs_input_grad(0)) {
-            by_input[0] = empty_map(map.sizes(), map);
-            if (windows.stride == 1) {
-              windows.convolve(values(gradient), values(by_tap(weight).flip(0)), nullptr, values(by_input[0]));
-            } else {
-              windows.scatter(values(gradient), values(by_tap(weight)), values(by_input[0].zero_()));
+  /// `rows` has the output's gradient for each row of the kernel. At a stride of 2, odd and even pixels meet different
+  /// columns of it, and so take turns.
+  template <class Number>
+  void differentiate_row(const Rows<Number>& rows, const Number* filters, const Number* inputs, Number* of_inputs,
+                         Number* of_filters) const {
+    const auto step = [=, channels = channels_]<class L>(L, int64_t first, int64_t channel) FOVEA_INLINE {
+#pragma GCC unroll 2
+      for (int turn = 0; turn < Stride; ++turn) {
+        const int64_t start = (first + turn) * channels + channel;
+        std::array<typename L::Vector, pixels_at_once> values;
+        std::array<typename L::Vector, pixels_at_once> sums{};
+#pragma GCC unroll 4
+        for (int pixel = 0; pixel < pixels_at_once; ++pixel)
+          values[pixel] = L::load(inputs + start + pixel * Stride * channels);
+        for (int y = 0; y < Side; ++y) {
+          if (rows[y] == nullptr) continue;
+          const Number* window = rows[y] + first / Stride * channels + channel;
+#pragma GCC unroll 7
+          for (int x = 0; x < Side; ++x) {
+            if ((turn + reach - x) % Stride != 0) continue;
+            const int64_t tap = (y * Side + x) * channels + channel;
+            const auto weight = L::load(filters + tap);
+            auto of_weight = L::load(of_filters + tap);
+#pragma GCC unroll 4
+            for (int pixel = 0; pixel < pixels_at_once; ++pixel) {
+              const auto outer = L::load(window + (pixel + (turn + reach - x) / Stride) * channels);
+              sums[pixel] += weight * outer;
+              of_weight += values[pixel] * outer;
             }
+            L::store(of_filters + tap, of_weight);
           }
-          const at::Tensor by_image = at::zeros({map.size(0), windows.taps + 1, map.size(1)}, gradient.options());
-          windows.correlate(values(gradient), values(map), values(by_image));
-          const at::Tensor sums = by_image.sum(0);
-          by_input[1] = sums.narrow(0, 0, windows.taps).t().reshape(weight.sizes());
-          if (context->saved_data["has_bias"].toBool()) by_input[2] = sums[windows.taps].clone();
-        });
-    return by_input;
+        }
+#pragma GCC unroll 4
+        for (int pixel = 0; pixel < pixels_at_once; ++pixel)
+          L::store(of_inputs + start + pixel * Stride * channels, sums[pixel]);
+      }
+    };
+    for_each_step<Number>(width_, Stride * pixels_at_once, step);
   }
+
+  int64_t images_, channels_, height_, width_, output_height_, output_width_;
 };
+
+template <int Side>
+std::shared_ptr<ChainedKernel> depthwise_kernel(const at::Tensor& map, int64_t stride) {
+  if (stride == 1) return std::make_shared<DepthwiseKernel<Side, 1>>(map);
+  return std::make_shared<DepthwiseKernel<Side, 2>>(map);
+}
 
 }  // namespace
 
-bool suits_depthwise(const at::Tensor& map, const at::Tensor& weight) {
+bool suits_depthwise(const at::Tensor& map, const at::Tensor& weight, int64_t stride) {
+  const int64_t side = weight.size(2);
   return weight.size(0) == map.size(1) && weight.size(1) == 1 && weight.size(2) == weight.size(3) &&
-         (weight.size(2) == 3 || weight.size(2) == 5);
+         (side == 3 || side == 5 ? stride <= 2 : side == 7 && stride == 1);
 }
 
-at::Tensor depthwise(const at::Tensor& map, const at::Tensor& weight, const at::Tensor& bias, int64_t stride) {
-  return DepthwiseFunction::apply(map, weight, bias.defined() ? std::optional(bias) : std::nullopt, stride);
+Convolved depthwise(const PendingMap& input, const at::Tensor& weight, const at::Tensor& bias, int64_t stride,
+                    bool takes_moments) {
+  const int64_t side = weight.size(2);
+  const auto kernel = side == 3   ? depthwise_kernel<3>(input.values, stride)
+                      : side == 5 ? depthwise_kernel<5>(input.values, stride)
+                                  : std::make_shared<DepthwiseKernel<7, 1>>(input.values);
+  return convolve_chained(kernel, input, weight, bias, takes_moments);
 }
 
 }  // namespace fovea::cpu

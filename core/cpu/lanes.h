@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <string>
@@ -36,6 +37,9 @@ FOVEA_INLINE inline void for_each_group(int64_t begin, int64_t end, const Visit&
   }
   for (; begin < end; ++begin) visit(Lanes<Number, 1>(), begin);
 }
+
+/// How far ahead, in numbers, a walk through a map asks for its memory. Strips defeat the hardware's own guesses.
+inline int64_t lookahead_for(int64_t channels) { return std::max<int64_t>(4 * channels, 1024); }
 
 #ifdef __x86_64__
 template <class Kernel>

@@ -3,7 +3,8 @@
 #include <fovea/core/cpu/eligibility.h>
 #include <fovea/core/cpu/winograd.h>
 #include <fovea/core/cpu/winograd_transforms.h>
-#include <fovea/core/device/run_kernel.h>
+#include <fovea/core/device/torch_threads.h>
+#include <fovea/core/fused/fused_kernel.h>
 
 namespace fovea::cpu {
 
@@ -267,6 +268,7 @@ struct WinogradFunction : torch::autograd::Function<WinogradFunction> {
 
   static torch::autograd::variable_list backward(torch::autograd::AutogradContext* context,
                                                  const torch::autograd::variable_list& gradients) {
+    fused::refuse_second_gradients();
     const auto kept = context->get_saved_variables();
     const at::Tensor gradient = dense(gradients[0]);
     torch::autograd::variable_list by_input(3);

@@ -30,6 +30,8 @@ class Runtime {
 
   /// The most memory that LibTorch has held on the GPU so far, in bytes.
   virtual int64_t peak_memory(at::Device) const { return 0; }
+  /// Gives cached memory back to the driver, and starts `peak_memory` anew.
+  virtual void forget_memory_use(at::Device) const {}
 
   /// Records CUDA graphs that share one memory pool.
   virtual std::unique_ptr<DeviceRecorder> make_graph_recorder(at::Device device) const;

@@ -3,10 +3,12 @@
 
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/file_handles.h>
+#include <fovea/core/base/json.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/text.h>
 #include <fovea/core/io/hub.h>
 #include <fovea/core/io/hub_client.h>
+#include <fovea/core/io/hub_description.h>
 #include <fovea/core/weights/file_kind.h>
 
 namespace fovea {
@@ -19,15 +21,15 @@ bool is_offline() { return hub::is_switched_on("HF_HUB_OFFLINE") || hub::is_swit
 /// One model's folder in the cache, which is laid out as Hugging Face's Python libraries do it.
 class CachedModel {
  public:
-  explicit CachedModel(const HubName& name)
+  explicit CachedModel(const HubName& name, bool in_passing = false)
       : name_(name),
+        in_passing_(in_passing),
         cache_(hub::path_variable("HF_HUB_CACHE",
                                   hub::path_variable("HUGGINGFACE_HUB_CACHE", hub::home_folder() / "hub"))),
         folder_(cache_ / fmt::format("models--{}", fmt::join(split(name.repository, '/'), "--"))) {}
 
   Path fetch() {
-    const Path reference = folder_ / "refs" / name_.revision;
-    const std::string commit = exists(reference) ? std::string(trim(read_file(reference))) : name_.revision;
+    const std::string commit = known_commit();
     for (const char* file_name : hub_file_names) {
       if (exists(snapshot(commit, file_name))) return completed(commit, file_name);
     }
@@ -35,13 +37,29 @@ class CachedModel {
       const std::optional<hub::RemoteFile> remote = online().describe(name_.revision, file_name);
       if (!remote) continue;
       Path path = completed(remote->commit, file_name);
-      if (remote->commit != name_.revision) write_file(reference, remote->commit);
+      if (remote->commit != name_.revision) write_file(reference(), remote->commit);
       return path;
     }
     online().fail_with_status(404);
   }
 
+  /// Of the commit that the cache has, so that it describes the cached weights.
+  std::optional<Path> fetch_small(const std::string& file_name) {
+    const std::string commit = known_commit();
+    if (exists(snapshot(commit, file_name))) return snapshot(commit, file_name);
+    const std::optional<hub::RemoteFile> remote = online().describe(commit, file_name);
+    if (!remote) return std::nullopt;
+    online().download(*remote, snapshot(remote->commit, file_name));
+    if (remote->commit != commit) write_file(reference(), remote->commit);
+    return snapshot(remote->commit, file_name);
+  }
+
  private:
+  Path reference() const { return folder_ / "refs" / name_.revision; }
+  std::string known_commit() const {
+    return exists(reference()) ? std::string(trim(read_file(reference()))) : name_.revision;
+  }
+
   Path snapshot(const std::string& commit, const std::string& file_name) const {
     return folder_ / "snapshots" / commit / file_name;
   }
@@ -55,7 +73,7 @@ class CachedModel {
           fmt::format("{}: is not whole in {}, and offline mode is on", name_.text(), cache_.string()),
           fmt::format("run 'fovea fetch {}' where there is a network, with the same HF_HOME", name_.text()));
     }
-    if (!client_) log::info("{}: downloading from {}", name_.text(), client_.emplace(name_).endpoint());
+    if (!client_) log::info("{}: downloading from {}", name_.text(), client_.emplace(name_, in_passing_).endpoint());
     return client_.value();
   }
 
@@ -105,6 +123,7 @@ class CachedModel {
   }
 
   const HubName& name_;
+  bool in_passing_;
   Path cache_;
   Path folder_;
   std::optional<hub::Client> client_;
@@ -113,6 +132,12 @@ class CachedModel {
 }  // namespace
 
 Path fetch_from_hub(const HubName& name) { return CachedModel(name).fetch(); }
+
+std::optional<Tree> fetch_description(const HubName& name, const std::string& file_name, bool in_passing) {
+  const std::optional<Path> path = CachedModel(name, in_passing).fetch_small(file_name);
+  if (!path) return std::nullopt;
+  return parse_json(read_file(*path), path->string());
+}
 
 Pretrained load_pretrained(const WeightsSource& source, const Key& key) {
   if (const auto* path = std::get_if<Path>(&source)) return read_pretrained(*path, path->string(), key);

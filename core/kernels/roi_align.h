@@ -7,48 +7,49 @@ namespace fovea::kernels {
 inline constexpr int max_levels = 8;
 
 /// A feature map in either memory layout. Strides count elements.
-template <class Number>
+template <class Element, class Number, class Index>
 struct Level {
-  Number* values;
-  int64_t height, width;
-  int64_t image_stride, channel_stride, row_stride, column_stride;
+  Element* values;
+  Index height, width;
+  Index image_stride, channel_stride, row_stride, column_stride;
   Number scale;  ///< cells per input pixel
 };
 
-/// Which cells each bin of each RoI averages, and with what weights.
-template <class Number>
+/// Which cells each bin of each RoI averages, and with what weights. The maps hold `Element`s, the geometry is worked
+/// out in `Number`s, and offsets in a map must fit an `Index`.
+template <class Element, class Number, class Index = int64_t>
 struct RoiBins {
-  Level<Number> maps[max_levels];
+  Level<Element, Number, Index> maps[max_levels];
   const Number* rois;     ///< [rois, 4], in input pixels
   const int64_t* images;  ///< [rois]
   const int64_t* levels;  ///< [rois]; negative for padding, which reads nothing
-  int64_t channels;
-  int64_t size;     ///< bins a side
-  int64_t samples;  ///< a side of each bin; 0 takes about one per cell
-  int64_t level_count;
-  int64_t image_count;
+  Index channels;
+  Index size;     ///< bins a side
+  Index samples;  ///< a side of each bin; 0 takes about one per cell
+  Index level_count;
+  Index image_count;
 
   /// The two cells around a coordinate. Over a cell beyond the map, both weigh nothing.
   struct Neighbours {
-    int64_t cells[2];
+    Index cells[2];
     Number weights[2];
   };
 
-  FOVEA_PORTABLE static Neighbours neighbours(Number coordinate, int64_t length) {
+  FOVEA_PORTABLE static Neighbours neighbours(Number coordinate, Index length) {
     if (!(coordinate >= -1 && coordinate <= static_cast<Number>(length))) return {{0, 0}, {0, 0}};
     const Number inside = lesser(greater(coordinate, Number(0)), static_cast<Number>(length - 1));
-    const auto low = static_cast<int64_t>(inside);
+    const auto low = static_cast<Index>(inside);
     const Number past = inside - static_cast<Number>(low);
     return {{low, lesser(low + 1, length - 1)}, {1 - past, past}};
   }
 
   /// Calls `visit(cell, weight)` for each term of a bin, with a pointer to the cell's first channel.
   template <class Visit>
-  FOVEA_PORTABLE void for_each_term(int64_t roi, int64_t bin, const Visit& visit) const {
+  FOVEA_PORTABLE void for_each_term(Index roi, Index bin, const Visit& visit) const {
     if (levels[roi] < 0) return;
     require(levels[roi] < level_count && images[roi] >= 0 && images[roi] < image_count,
             "roi_align got a RoI of a level or an image that it has no map for\n");
-    const Level<Number>& map = maps[levels[roi]];
+    const auto& map = maps[levels[roi]];
     const Number* box = rois + 4 * roi;
     const Number left = box[0] * map.scale;
     const Number top = box[1] * map.scale;
@@ -60,19 +61,21 @@ struct RoiBins {
     };
     const Number across = samples_along(bin_width);
     const Number down = samples_along(bin_height);
-    const int64_t bin_row = bin / size;
+    const Index bin_row = bin / size;
     const Number bin_left = left + static_cast<Number>(bin % size) * bin_width;
     const Number bin_top = top + static_cast<Number>(bin_row) * bin_height;
-    Number* image = map.values + images[roi] * map.image_stride;
+    const Number step_x = bin_width / across;
+    const Number step_y = bin_height / down;
+    const Number share = 1 / (across * down);
+    Element* image = map.values + static_cast<Index>(images[roi]) * map.image_stride;
     for (int row = 0; row < static_cast<int>(down); ++row) {
-      const Neighbours y =
-          neighbours(bin_top + (static_cast<Number>(row) + Number(0.5)) * bin_height / down, map.height);
+      const Neighbours y = neighbours(bin_top + (static_cast<Number>(row) + Number(0.5)) * step_y, map.height);
       for (int column = 0; column < static_cast<int>(across); ++column) {
-        const Neighbours x =
-            neighbours(bin_left + (static_cast<Number>(column) + Number(0.5)) * bin_width / across, map.width);
+        const Neighbours x = neighbours(bin_left + (static_cast<Number>(column) + Number(0.5)) * step_x, map.width);
+        FOVEA_UNROLL
         for (int corner = 0; corner < 4; ++corner) {
-          visit(image + y.cells[corner / 2] * map.row_stride + x.cells[corner % 2] * map.column_stride,
-                y.weights[corner / 2] * x.weights[corner % 2] / (across * down));
+          visit(image + (y.cells[corner / 2] * map.row_stride + x.cells[corner % 2] * map.column_stride),
+                y.weights[corner / 2] * x.weights[corner % 2] * share);
         }
       }
     }
@@ -82,7 +85,7 @@ struct RoiBins {
 /// One element of `pooled`, which is [rois, size, size, channels].
 template <class Number>
 struct RoiAlignForward {
-  RoiBins<Number> bins;
+  RoiBins<const Number, Number> bins;
   Number* pooled;
 
   FOVEA_PORTABLE void operator()(int64_t index) const {
@@ -99,7 +102,7 @@ struct RoiAlignForward {
 /// Adds one element of `gradient`, laid out as `pooled` is, to the maps.
 template <class Number>
 struct RoiAlignBackward {
-  RoiBins<Number> bins;
+  RoiBins<Number, Number> bins;
   const Number* gradient;
 
   FOVEA_PORTABLE void operator()(int64_t index) const {

@@ -4,7 +4,7 @@
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/text.h>
-#include <fovea/core/device/run_kernel.h>
+#include <fovea/core/device/torch_threads.h>
 #include <fovea/core/distributed/gathered.h>
 #include <fovea/core/metrics/detection.h>
 

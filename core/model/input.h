@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
@@ -17,6 +18,18 @@ namespace fovea {
 enum class ResizeRule { stretch, letterbox, center_crop, tiles };
 inline std::vector<std::string> choice_names(ResizeRule) { return {"stretch", "letterbox", "center_crop", "tiles"}; }
 
+namespace experimental {
+
+/// `fast` decodes only the part and the scale that are needed. The others resize the whole image, as Pillow does.
+enum class Interpolation { fast, bilinear, bicubic };
+inline std::vector<std::string> choice_names(Interpolation) { return {"fast", "bilinear", "bicubic"}; }
+
+/// Where a central crop starts between two pixels: transformers goes down, and timm and torchvision to the even one.
+enum class CropRounding { down, even };
+inline std::vector<std::string> choice_names(CropRounding) { return {"down", "even"}; }
+
+}  // namespace experimental
+
 /// What fills the parts of an input that no pixel covers. It is near the usual mean, so it normalises to about zero.
 inline constexpr std::array<uint8_t, 3> padding_rgb{124, 116, 104};
 
@@ -28,6 +41,12 @@ struct InputFormat {
   double crop_fraction = 1;           ///< of the resized image that `center_crop` keeps, along each side
   std::optional<int> max_short_side;  ///< the most that `letterbox` scales an image's shorter side to
   bool trims_padding = false;         ///< whether a training batch may be smaller, where its images leave a part empty
+  experimental::Interpolation interpolation =
+      experimental::Interpolation::fast;  ///< only for classifiers, like the next
+  experimental::CropRounding crop_rounding = experimental::CropRounding::down;
+
+  /// The side of a trimmed batch whose images need `needed` of the `full` side: a multiple of the coarsest stride.
+  static int trimmed_side(int needed, int full) { return std::min((needed + 31) / 32 * 32, full); }
 
   /// Images that keep their own sizes cannot share a batch.
   int64_t batch_size_for(int64_t wanted) const { return resize == ResizeRule::tiles ? 1 : wanted; }

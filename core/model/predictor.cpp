@@ -31,11 +31,15 @@ ModelPredictor::ModelPredictor(std::shared_ptr<Model> model) : model_(std::move(
   if (!parameters.empty()) device_ = parameters.front().device();
 }
 
-NamedTensors ModelPredictor::predict(const at::Tensor& images) {
+NamedTensors ModelPredictor::outputs_for(const at::Tensor& images, bool allows_tf32) {
   const EvaluationScope evaluating(*model_);
-  // Without TF32, so that validation, `evaluate` and the export all score the same function.
-  const std::shared_ptr<void> exact = device_.is_cpu() ? nullptr : share_of_exact_settings();
-  NamedTensors outputs = model_->predict(images.to(device_));
+  const std::shared_ptr<void> exact = device_.is_cpu() || allows_tf32 ? nullptr : share_of_exact_settings();
+  return model_->predict(images.to(device_));
+}
+
+// Without TF32, so that validation, `evaluate` and the export all score the same function.
+NamedTensors ModelPredictor::predict(const at::Tensor& images) {
+  NamedTensors outputs = outputs_for(images, /*allows_tf32=*/false);
   for (NamedTensor& output : outputs) output.tensor = output.tensor.cpu();
   return outputs;
 }

@@ -13,6 +13,8 @@ class Predictor {
   virtual ~Predictor() = default;
   /// `images` is [batch, 3, height, width], RGB in 0..255, on the CPU. So are the outputs.
   virtual NamedTensors predict(const at::Tensor& images) = 0;
+  /// The same, but the outputs may stay on a GPU, for a decoder that boils them down there.
+  virtual NamedTensors predict_on_device(const at::Tensor& images) { return predict(images); }
 };
 
 /// Runs a predictor on some images, the same ones at each call.
@@ -34,6 +36,11 @@ class ModelPredictor : public Predictor {
  public:
   explicit ModelPredictor(std::shared_ptr<Model> model);
   NamedTensors predict(const at::Tensor& images) override;
+
+ protected:
+  /// On the model's device, and under this thread's autocast. Unless it `allows_tf32`, that is off.
+  NamedTensors outputs_for(const at::Tensor& images, bool allows_tf32);
+  at::Device model_device() const { return device_; }
 
  private:
   std::shared_ptr<Model> model_;

@@ -30,6 +30,7 @@ struct Rename {
 struct Naming {
   std::string library;
   std::vector<Rename> renames;
+  std::vector<std::string> beside;  ///< what it keeps in the backbone's modules that is no part of the backbone
 };
 
 /// A module whose tensors have rows for each class. The pattern may repeat, as it does for each anchor.

@@ -2,8 +2,10 @@
 #include <fovea/core/cpu/batch_norm.h>
 #include <fovea/core/cpu/eligibility.h>
 #include <fovea/core/distributed/differentiable.h>
+#include <fovea/core/fused/channel_line.h>
 #include <fovea/core/model/tensors.h>
 #include <fovea/core/ops/batch_norm.h>
+#include <fovea/core/ops/fused_kernels.h>
 
 namespace fovea {
 
@@ -40,12 +42,18 @@ void BatchNorm::freeze() {
 }
 
 at::Tensor BatchNorm::forward_with_residual(const at::Tensor& input, const at::Tensor& residual) {
-  const bool learning = is_training() && !frozen_;
+  const bool learning = learns();
   if (learning && ranks_ == nullptr && input.numel() == input.size(1)) {
     throw InputError("batch norm cannot train on one value per channel: its input is " + shape_text(input.sizes()),
                      "raise train.batch_size or model.input_size, or set model.freeze_batch_norm");
   }
-  if (cpu::takes(input) && !(learning && ranks_ != nullptr)) return normalize_fused(input, residual, learning);
+  if (fuses_on_gpu(input, learning && ranks_ != nullptr)) return normalize_on_gpu(input, residual, {})[0];
+  if (cpu::takes(input) && !learning) return normalize_on_cpu(input, residual, running_mean, running_var);
+  if (cpu::takes(input) && ranks_ == nullptr) {
+    const auto [mean, variance] = cpu::channel_moments(input);
+    track(input, mean, variance);
+    return normalize_on_cpu(input, residual, mean, variance);
+  }
   at::Tensor output = learning && ranks_ != nullptr
                           ? normalize_by_parts(input, {})
                           : at::batch_norm(input, weight, bias, running_mean, running_var, learning, momentum, eps,
@@ -54,22 +62,59 @@ at::Tensor BatchNorm::forward_with_residual(const at::Tensor& input, const at::T
   return activate(output, activation_);
 }
 
-at::Tensor BatchNorm::normalize_fused(const at::Tensor& input, const at::Tensor& residual, bool learning) {
-  const cpu::Moments moments = learning ? cpu::channel_moments(input) : cpu::Moments{running_mean, running_var};
-  if (learning) {
-    const double count = static_cast<double>(input.numel()) / static_cast<double>(input.size(1));
-    running_mean.lerp_(moments.mean, momentum);
-    running_var.lerp_(moments.variance * (count / (count - 1)), momentum);
-  }
+void BatchNorm::track(const at::Tensor& input, const at::Tensor& mean, const at::Tensor& variance) {
+  const double count = static_cast<double>(input.numel()) / static_cast<double>(input.size(1));
+  running_mean.lerp_(mean.detach(), momentum);
+  running_var.lerp_(variance.detach() * (count / (count - 1)), momentum);
+}
+
+at::Tensor BatchNorm::normalize_on_cpu(const at::Tensor& input, const at::Tensor& residual, const at::Tensor& mean,
+                                       const at::Tensor& variance) {
   const bool fuses = cpu::fuses(activation_);
-  at::Tensor output =
-      cpu::normalize(input, moments, learning, weight, bias, eps, residual, fuses ? activation_ : Activation::none);
+  at::Tensor output = cpu::normalize(input, {mean, variance}, learns(), weight, bias, eps, residual,
+                                     fuses ? activation_ : Activation::none);
   return fuses ? output : activate(output, activation_);
 }
 
+// The partial twin is so slow that even a change of layout pays, and all ranks must choose alike whatever their
+// layouts.
+bool BatchNorm::fuses_on_gpu(const at::Tensor& input, bool is_partial) const {
+  if (weight.scalar_type() != at::kFloat || input.dim() != 4) return false;
+  return is_partial ? partial_batch_norm_kernel.serves(input)
+                    : batch_norm_kernel.serves(input) && fused::is_channels_last(input);
+}
+
+std::vector<at::Tensor> BatchNorm::normalize_on_gpu(const at::Tensor& input, const at::Tensor& residual,
+                                                    const at::Tensor& valid, int readers) {
+  const fused::NormState state{.weight = weight,
+                               .bias = bias,
+                               .running_mean = running_mean,
+                               .running_var = running_var,
+                               .eps = eps,
+                               .momentum = momentum,
+                               .learns = learns(),
+                               .ranks = ranks_,
+                               .valid = valid};
+  const bool fuses = fused::fuses(activation_, residual.defined());
+  if (fuses && fused::is_channels_last(input)) return fused::normalize(input, state, residual, activation_, readers);
+  const at::Tensor normalized = fused::normalize(input, state, residual, Activation::none)[0];
+  std::vector<at::Tensor> outputs(readers, activate(normalized.contiguous(input.suggest_memory_format()), activation_));
+  return outputs;
+}
+
+std::array<at::Tensor, 2> BatchNorm::forward_for_two(const at::Tensor& input, const at::Tensor& residual) {
+  if (fuses_on_gpu(input, learns() && ranks_ != nullptr) && input.numel() > input.size(1)) {
+    const std::vector<at::Tensor> outputs = normalize_on_gpu(input, residual, {}, /*readers=*/2);
+    return {outputs[0], outputs[1]};
+  }
+  const at::Tensor output = forward_with_residual(input, residual);
+  return {output, output};
+}
+
 at::Tensor BatchNorm::forward_valid(const at::Tensor& input, const at::Tensor& valid) {
-  return valid.defined() && is_training() && !frozen_ ? activate(normalize_by_parts(input, valid), activation_)
-                                                      : forward(input);
+  if (!valid.defined() || !learns()) return forward(input);
+  if (fuses_on_gpu(input, /*is_partial=*/true)) return normalize_on_gpu(input, {}, valid)[0];
+  return activate(normalize_by_parts(input, valid), activation_);
 }
 
 // Ranks exchange means and variances rather than sums of squares, which lose precision far from zero.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include <fovea/core/distributed/communicator.h>
 #include <fovea/core/ops/activation.h>
 #include <fovea/core/ops/convolution.h>
@@ -13,6 +15,9 @@ class BatchNorm : public Layer {
 
   at::Tensor forward(const at::Tensor& input) override { return forward_with_residual(input, {}); }
   at::Tensor forward_with_residual(const at::Tensor& input, const at::Tensor& residual);
+  /// The same for two readers, such as the next block's branch and shortcut. Neither may change it in place. On a GPU
+  /// that saves the pass which adds their gradients.
+  std::array<at::Tensor, 2> forward_for_two(const at::Tensor& input, const at::Tensor& residual);
 
   /// Takes training statistics only from the samples for which `valid`, [batch], is true; from all where it is
   /// undefined.
@@ -20,6 +25,8 @@ class BatchNorm : public Layer {
 
   /// Uses the stored statistics from now on, and stops learning.
   void freeze();
+  /// Whether it takes its statistics from the batch.
+  bool learns() const { return is_training() && !frozen_; }
   /// Takes training statistics over all ranks' batches. `ranks` must outlive the training; null undoes it.
   void synchronize(Communicator* ranks) { ranks_ = ranks; }
 
@@ -31,7 +38,14 @@ class BatchNorm : public Layer {
   double momentum = 0.1;
 
  private:
-  at::Tensor normalize_fused(const at::Tensor& input, const at::Tensor& residual, bool learning);
+  friend class detail::ConvNormChain;
+
+  void track(const at::Tensor& input, const at::Tensor& mean, const at::Tensor& variance);
+  at::Tensor normalize_on_cpu(const at::Tensor& input, const at::Tensor& residual, const at::Tensor& mean,
+                              const at::Tensor& variance);
+  bool fuses_on_gpu(const at::Tensor& input, bool is_partial) const;
+  std::vector<at::Tensor> normalize_on_gpu(const at::Tensor& input, const at::Tensor& residual, const at::Tensor& valid,
+                                           int readers = 1);
   at::Tensor normalize_by_parts(const at::Tensor& input, const at::Tensor& valid);
 
   Activation activation_;

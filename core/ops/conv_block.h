@@ -16,8 +16,8 @@ class ConvBlock : public Layer {
   at::Tensor forward(const at::Tensor& input) override { return forward_valid(input, {}); }
   /// `valid` is as BatchNorm takes it.
   at::Tensor forward_valid(const at::Tensor& input, const at::Tensor& valid) {
-    const at::Tensor output = convolution->forward(input);
-    return norm_ ? norm_->forward_valid(output, valid) : activate(output, activation_);
+    return norm_ ? norm_->forward_valid(convolution->forward(input), valid)
+                 : convolution->forward_activated(input, activation_);
   }
 
   std::shared_ptr<Conv2d> convolution;

@@ -6,7 +6,10 @@
 #include <fovea/core/cpu/half_precision.h>
 #include <fovea/core/cpu/narrow_convolution.h>
 #include <fovea/core/cpu/winograd.h>
+#include <fovea/core/ops/activation.h>
+#include <fovea/core/ops/bias.h>
 #include <fovea/core/ops/convolution.h>
+#include <fovea/core/ops/half_weights.h>
 #include <fovea/core/ops/initialization.h>
 #include <fovea/core/torch/without_autocast.h>
 
@@ -35,23 +38,35 @@ Conv2d::Conv2d(const ConvShape& shape) : stride(shape.stride), dilation_(shape.d
   if (shape.bias) bias = register_parameter("bias", at::zeros({shape.out}));
 }
 
-at::Tensor Conv2d::forward(const at::Tensor& input) {
+at::Tensor Conv2d::forward(const at::Tensor& input) { return forward_activated(input, Activation::none); }
+
+at::Tensor Conv2d::forward_activated(const at::Tensor& input, Activation activation) {
+  if (fuses_bias(input, bias)) return add_bias(convolve(input, {}), bias, activation);
+  return activate(convolve(input, bias), activation);
+}
+
+at::Tensor Conv2d::convolve(const at::Tensor& input, const at::Tensor& own_bias) const {
   if (padded_ && dilation_ == 1 && cpu::takes(input)) {
-    if (cpu::suits_depthwise(input, weight)) return cpu::depthwise(input, weight, bias, stride);
-    if (stride == 1 && cpu::suits_winograd(input, weight)) return cpu::convolve_by_winograd(input, weight, bias);
+    if (cpu::suits_depthwise(input, weight, stride))
+      return cpu::depthwise({input}, weight, own_bias, stride, /*takes_moments=*/false).values;
+    if (stride == 1 && cpu::suits_winograd(input, weight)) return cpu::convolve_by_winograd(input, weight, own_bias);
   }
   const int64_t padding = padded_ ? dilation_ * padding_for(weight.size(2)) : 0;
   const std::optional<at::ScalarType> half =
       execution_mode().plain_operators ? std::nullopt : cpu::emulated_half_type(input);
-  if (!half) return convolve_plainly(input, weight, bias, stride, padding, dilation_);
+  if (!half) return convolve_plainly(input, for_products(weight), own_bias, stride, padding, dilation_);
   const libtorch::WithoutAutocast own_types;
   const auto rounded = [&](const at::Tensor& tensor) { return cpu::rounded_to(*half, tensor); };
-  return convolve_plainly(rounded(input), rounded(weight), rounded(bias), stride, padding, dilation_).to(*half);
+  return convolve_plainly(rounded(input), rounded(weight), rounded(own_bias), stride, padding, dilation_).to(*half);
 }
 
 Linear::Linear(int64_t in, int64_t out, double deviation)
     : weight(register_parameter("weight", draw_normal(at::empty({out, in}), deviation))),
       bias(register_parameter("bias", at::zeros({out}))) {}
+
+at::Tensor Linear::forward(const at::Tensor& input) {
+  return at::linear(input, for_products(weight), for_products(bias));
+}
 
 at::Tensor MaxPool::forward(const at::Tensor& input) {
   if (stride == 1 && kernel_ % 2 == 0) return input;

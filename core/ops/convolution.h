@@ -1,8 +1,13 @@
 #pragma once
 
+#include <fovea/core/base/activation_kind.h>
 #include <fovea/core/ops/layer.h>
 
 namespace fovea {
+
+namespace detail {
+class ConvNormChain;
+}
 
 struct ConvShape {
   int64_t in = 0;
@@ -20,12 +25,18 @@ class Conv2d : public Layer {
  public:
   explicit Conv2d(const ConvShape& shape);
   at::Tensor forward(const at::Tensor& input) override;
+  /// With an activation, which a GPU applies in one pass with the bias.
+  at::Tensor forward_activated(const at::Tensor& input, Activation activation);
 
   at::Tensor weight;  ///< [out, in / groups, kernel, kernel]
   at::Tensor bias;    ///< [out], or undefined
   int64_t stride;
 
  private:
+  friend class detail::ConvNormChain;
+
+  at::Tensor convolve(const at::Tensor& input, const at::Tensor& own_bias) const;
+
   int64_t dilation_;
   bool padded_;
 };
@@ -34,7 +45,7 @@ class Linear : public Layer {
  public:
   /// Weights start from a normal distribution with standard deviation `deviation`.
   Linear(int64_t in, int64_t out, double deviation);
-  at::Tensor forward(const at::Tensor& input) override { return at::linear(input, weight, bias); }
+  at::Tensor forward(const at::Tensor& input) override;
 
   at::Tensor weight;  ///< [out, in]
   at::Tensor bias;    ///< [out]

@@ -12,6 +12,9 @@ class Dropout : public Layer {
 
   explicit Dropout(double rate, Unit unit = Unit::element) : rate_(rate), unit_(unit) {}
   at::Tensor forward(const at::Tensor& input) override;
+  bool drops() const { return is_training() && rate_ != 0; }
+  /// What `forward` multiplies by, for a unit other than `element`; undefined where it drops nothing.
+  at::Tensor draw_factors(const at::Tensor& input) const;
 
  private:
   double rate_;

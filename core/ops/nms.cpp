@@ -1,34 +1,45 @@
 #include <torch/library.h>
 
-#include <fovea/core/device/run_kernel.h>
+#include <fovea/core/device/kernel_call.h>
+#include <fovea/core/fused/bitmask_nms.h>
 #include <fovea/core/kernels/nms.h>
 #include <fovea/core/model/tensors.h>
+#include <fovea/core/ops/fused_kernels.h>
 #include <fovea/core/ops/nms.h>
 
 namespace fovea {
 
 namespace {
 
+/// Writes the places of the kept boxes into `kept`. The boxes are best first.
+void keep_one_by_one(const at::Tensor& boxes, const at::Tensor& scores, const at::Tensor& groups, double max_iou,
+                     const at::Tensor& kept) {
+  AT_DISPATCH_FLOATING_TYPES(boxes.scalar_type(), "nms", [&] {
+    KernelCall call("nms", boxes.device());
+    call.run_blocks(kernels::Nms<scalar_t>{.boxes = call.reads<scalar_t>(boxes.contiguous()),
+                                           .groups = call.reads<int64_t>(groups.contiguous()),
+                                           .alive = call.updates<bool>((scores >= 0).contiguous()),
+                                           .kept = call.writes<int64_t>(kept),
+                                           .length = boxes.size(1),
+                                           .count = kept.size(1),
+                                           .max_iou = static_cast<scalar_t>(max_iou)},
+                    boxes.size(0));
+  });
+}
+
 at::Tensor nms_kernel(const at::Tensor& boxes, const at::Tensor& scores, const at::Tensor& groups, int64_t,
                       double max_iou, int64_t count) {
   const auto [best_first, order] = scores.sort(/*stable=*/std::optional(true), 1, /*descending=*/true);
-  const at::Tensor sorted_boxes = boxes.gather(1, order.unsqueeze(2).expand_as(boxes)).contiguous();
-  const at::Tensor sorted_groups = groups.gather(1, order).contiguous();
-  const at::Tensor alive = (best_first >= 0).contiguous();
+  const at::Tensor sorted_boxes = boxes.gather(1, order.unsqueeze(2).expand_as(boxes));
   const at::Tensor kept = at::full({boxes.size(0), count}, -1, order.options());
-  AT_DISPATCH_FLOATING_TYPES(boxes.scalar_type(), "nms", [&] {
-    run_blocks(kernels::Nms<scalar_t>{sorted_boxes.data_ptr<scalar_t>(), sorted_groups.data_ptr<int64_t>(),
-                                      alive.data_ptr<bool>(), kept.data_ptr<int64_t>(), boxes.size(1), count,
-                                      static_cast<scalar_t>(max_iou)},
-               boxes.size(0), boxes.device());
-  });
+  const bool fuses = bitmask_nms_kernel.serves(boxes) && fused::suits_bitmask_nms(scores);
+  (fuses ? fused::bitmask_nms : keep_one_by_one)(sorted_boxes, best_first, groups.gather(1, order), max_iou, kept);
   return at::where(kept < 0, kept, order.gather(1, kept.clamp_min(0)));
 }
 
 TORCH_LIBRARY_FRAGMENT(fovea, library) {
   library.def("nms(Tensor boxes, Tensor scores, Tensor groups, int group_count, float max_iou, int count) -> Tensor");
-  for (const auto key : {c10::DispatchKey::CPU, c10::DispatchKey::CUDA})
-    library.impl("nms", torch::dispatch(key, nms_kernel));
+  library.impl("nms", nms_kernel);
 }
 
 }  // namespace

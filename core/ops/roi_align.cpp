@@ -1,7 +1,8 @@
 #include <torch/csrc/autograd/custom_function.h>
 #include <torch/library.h>
 
-#include <fovea/core/device/run_kernel.h>
+#include <fovea/core/device/torch_threads.h>
+#include <fovea/core/fused/roi_bins.h>
 #include <fovea/core/kernels/roi_align.h>
 #include <fovea/core/model/tensors.h>
 #include <fovea/core/ops/roi_align.h>
@@ -10,27 +11,6 @@ namespace fovea {
 
 namespace {
 
-/// `rois`, `images` and `levels` must be contiguous.
-template <class Number>
-kernels::RoiBins<Number> bins_of(at::TensorList maps, const at::Tensor& rois, const at::Tensor& images,
-                                 const at::Tensor& levels, at::ArrayRef<double> scales, int64_t size, int64_t samples) {
-  kernels::RoiBins<Number> bins{{},
-                                rois.data_ptr<Number>(),
-                                images.data_ptr<int64_t>(),
-                                levels.data_ptr<int64_t>(),
-                                maps[0].size(1),
-                                size,
-                                samples,
-                                std::ssize(maps),
-                                maps[0].size(0)};
-  for (size_t level = 0; level < maps.size(); ++level) {
-    const at::Tensor& map = maps[level];
-    bins.maps[level] = {map.data_ptr<Number>(), map.size(2),   map.size(3),   map.stride(0),
-                        map.stride(1),          map.stride(2), map.stride(3), static_cast<Number>(scales[level])};
-  }
-  return bins;
-}
-
 template <class Number>
 void add_scaled(Number* __restrict sums, const Number* __restrict values, Number weight, int64_t count) {
   for (int64_t index = 0; index < count; ++index) sums[index] += weight * values[index];
@@ -38,7 +18,7 @@ void add_scaled(Number* __restrict sums, const Number* __restrict values, Number
 
 // On the CPU the maps are channels-last, so that each term is one vector operation over the channels.
 template <class Number>
-void pool_on_cpu(const kernels::RoiBins<Number>& bins, int64_t rois, Number* pooled) {
+void pool_on_cpu(const kernels::RoiBins<const Number, Number>& bins, int64_t rois, Number* pooled) {
   const int64_t per_roi = bins.size * bins.size;
   on_torch_threads(rois * per_roi, [&](int64_t begin, int64_t end) {
     for (int64_t bin = begin; bin < end; ++bin) {
@@ -52,7 +32,7 @@ void pool_on_cpu(const kernels::RoiBins<Number>& bins, int64_t rois, Number* poo
 
 // Threads take channels and not RoIs, so that they never share a sum and its order is fixed.
 template <class Number>
-void spread_on_cpu(const kernels::RoiBins<Number>& bins, int64_t rois, const Number* gradient) {
+void spread_on_cpu(const kernels::RoiBins<Number, Number>& bins, int64_t rois, const Number* gradient) {
   constexpr int64_t block = 16;
   const int64_t per_roi = bins.size * bins.size;
   on_torch_threads((bins.channels + block - 1) / block, [&](int64_t begin, int64_t end) {
@@ -77,11 +57,13 @@ at::Tensor pool(at::TensorList given_maps, const at::Tensor& rois, const at::Ten
     for (at::Tensor& map : maps) map = map.contiguous(at::MemoryFormat::ChannelsLast);
   }
   at::Tensor pooled = at::empty({count, maps[0].size(1), size, size}, rois.options(), at::MemoryFormat::ChannelsLast);
-  const std::array dense{rois.contiguous(), images.contiguous(), levels.contiguous()};
+  const RoiRequest request{
+      .rois = rois, .images = images, .levels = levels, .scales = scales.vec(), .size = size, .samples = samples};
   AT_DISPATCH_FLOATING_TYPES(rois.scalar_type(), "roi_align", [&] {
-    const auto bins = bins_of<scalar_t>(maps, dense[0], dense[1], dense[2], scales, size, samples);
+    KernelCall call("roi_align", rois.device());
+    const auto bins = roi_bins<const scalar_t, scalar_t>(call, maps, request);
     if (rois.is_cpu()) return pool_on_cpu(bins, count, pooled.data_ptr<scalar_t>());
-    run_each(kernels::RoiAlignForward<scalar_t>{bins, pooled.data_ptr<scalar_t>()}, pooled.numel(), rois.device());
+    call.run_each(kernels::RoiAlignForward<scalar_t>{bins, call.writes<scalar_t>(pooled)}, pooled.numel());
   });
   return pooled;
 }
@@ -94,12 +76,18 @@ std::vector<at::Tensor> spread(const at::Tensor& gradient, at::IntArrayRef shape
   for (size_t first = 0; first < shapes.size(); first += 4) {
     maps.push_back(at::empty(shapes.slice(first, 4), gradient.options(), at::MemoryFormat::ChannelsLast).zero_());
   }
-  const std::array dense{rois.contiguous(), images.contiguous(), levels.contiguous(),
-                         gradient.contiguous(at::MemoryFormat::ChannelsLast)};
+  const at::Tensor dense = gradient.contiguous(at::MemoryFormat::ChannelsLast);
+  const RoiRequest request{.rois = rois,
+                           .images = images,
+                           .levels = levels,
+                           .scales = scales.vec(),
+                           .size = dense.size(2),
+                           .samples = samples};
   AT_DISPATCH_FLOATING_TYPES(rois.scalar_type(), "roi_align_backward", [&] {
-    const auto bins = bins_of<scalar_t>(maps, dense[0], dense[1], dense[2], scales, gradient.size(2), samples);
-    if (rois.is_cpu()) return spread_on_cpu(bins, rois.size(0), dense[3].data_ptr<scalar_t>());
-    run_each(kernels::RoiAlignBackward<scalar_t>{bins, dense[3].data_ptr<scalar_t>()}, gradient.numel(), rois.device());
+    KernelCall call("roi_align_backward", rois.device());
+    const auto bins = roi_bins<scalar_t, scalar_t>(call, maps, request);
+    if (rois.is_cpu()) return spread_on_cpu(bins, rois.size(0), dense.data_ptr<scalar_t>());
+    call.run_each(kernels::RoiAlignBackward<scalar_t>{bins, call.reads<scalar_t>(dense)}, dense.numel());
   });
   return maps;
 }
@@ -111,10 +99,8 @@ TORCH_LIBRARY_FRAGMENT(fovea, library) {
   library.def(
       "roi_align_backward(Tensor gradient, int[] shapes, Tensor rois, Tensor images, Tensor levels, float[] scales, "
       "int samples) -> Tensor[]");
-  for (const auto key : {c10::DispatchKey::CPU, c10::DispatchKey::CUDA}) {
-    library.impl("roi_align", torch::dispatch(key, pool));
-    library.impl("roi_align_backward", torch::dispatch(key, spread));
-  }
+  library.impl("roi_align", pool);
+  library.impl("roi_align_backward", spread);
 }
 
 struct RoiAlignFunction : torch::autograd::Function<RoiAlignFunction> {

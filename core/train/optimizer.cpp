@@ -5,6 +5,7 @@
 #include <fnmatch.h>
 
 #include <fovea/core/base/error.h>
+#include <fovea/core/torch/tensor_identity.h>
 #include <fovea/core/train/optimizer.h>
 
 namespace fovea {
@@ -55,6 +56,9 @@ void OptimizerOptions::declare(Fields& fields) {
   fields.add("groups", groups,
              "Other settings for some parameters. `match` is a module's name or a pattern with `*`; the first group "
              "that matches applies.");
+  fields.add("layer_decay", layer_decay,
+             "Multiplies the rate once more for each of the backbone's blocks or stages, from its last one down.",
+             {.low = 0, .high = 1, .includes_low = false});
   fields.require(
       "nesterov", [this] { return !nesterov || (type == OptimizerType::sgd && momentum > 0); },
       "needs type sgd and a momentum above 0");
@@ -70,6 +74,10 @@ OptimizerOptions OptimizerOptions::resolved(int64_t images_per_step) const {
 }
 
 Optimizer::Optimizer(const TensorMap& parameters, const OptimizerOptions& options)
+    : Optimizer(parameters, options, {}) {}
+
+Optimizer::Optimizer(const TensorMap& parameters, const OptimizerOptions& options,
+                     const std::vector<std::vector<at::Tensor>>& layers)
     : options_(validated(options, "train.optimizer")) {
   if (!options.lr || !options.weight_decay) throw InputError("the optimiser's options are not resolved");
   if (parameters.empty()) throw InputError("the model has no parameter to train", "lower model.freeze");
@@ -79,12 +87,21 @@ Optimizer::Optimizer(const TensorMap& parameters, const OptimizerOptions& option
         fmt::format("train.optimizer.groups: '{}' matches no trainable parameter", group.match),
         fmt::format("their names run from {} to {}", parameters.begin()->first, parameters.rbegin()->first));
   }
+  if (options.layer_decay != 1 && layers.empty())
+    throw InputError("train.optimizer.layer_decay is set, but the model has no backbone that lists its layers",
+                     "use train.optimizer.groups");
+  std::map<const void*, double> layers_above;
+  for (size_t layer = 0; layer < layers.size(); ++layer) {
+    for (const at::Tensor& parameter : layers[layer])
+      layers_above[libtorch::identity_of(parameter)] = static_cast<double>(layers.size() - layer);
+  }
   for (const auto& entry : parameters) {
+    const double by_depth = std::pow(options.layer_decay, layers_above[libtorch::identity_of(entry.second)]);
     const auto found =
         std::ranges::find_if(options.groups, [&](const auto& group) { return matches(group, entry.first); });
     const ParameterGroupOptions group = found == options.groups.end() ? ParameterGroupOptions{} : *found;
     const bool decays = entry.second.dim() > 1 || options.decay_norms_and_biases;
-    add(entry.first, entry.second, *options.lr * group.lr_scale,
+    add(entry.first, entry.second, *options.lr * group.lr_scale * by_depth,
         decays ? group.weight_decay.value_or(*options.weight_decay) : 0);
   }
 }

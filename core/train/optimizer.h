@@ -31,6 +31,7 @@ struct OptimizerOptions {
   std::array<double, 2> betas{0.9, 0.999};
   double eps = 1e-8;
   std::vector<ParameterGroupOptions> groups;
+  double layer_decay = 1;
 
   void declare(Fields& fields);
   /// With the unset numbers filled in, for steps of `images_per_step` images over all ranks.
@@ -42,6 +43,9 @@ class Optimizer {
  public:
   /// `options` must be resolved, and the parameters already on their device and in their memory format.
   Optimizer(const TensorMap& parameters, const OptimizerOptions& options);
+  /// `layers` lists parameters from the input on, for `options.layer_decay`. All others count as one layer above those.
+  Optimizer(const TensorMap& parameters, const OptimizerOptions& options,
+            const std::vector<std::vector<at::Tensor>>& layers);
 
   /// Scales every group's learning rate. The rates live on the device, so a recorded step sees the change.
   void set_rate_factor(double factor);

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <vector>
 
 #include <fovea/core/spec/options.h>
 
@@ -19,8 +21,9 @@ struct Progress {
   int64_t best_step = 0;
   std::optional<double> score_to_beat;  ///< the last one that early stopping counted as an improvement
   int64_t stale_validations = 0;
-  bool validation_due = false;          ///< a stop cut this step's validation short
-  std::optional<int64_t> label_digest;  ///< of the ground truth that the scores are for
+  bool validation_due = false;                            ///< a stop cut this step's validation short
+  std::optional<int64_t> label_digest;                    ///< of the ground truth that the scores are for
+  std::optional<std::vector<std::string>> fused_kernels;  ///< that the run uses on a GPU
 
   void declare(Fields& fields) {
     fields.add("step", step, "", at_least(0));
@@ -34,6 +37,7 @@ struct Progress {
     fields.add("stale_validations", stale_validations, "");
     fields.add("validation_due", validation_due, "");
     fields.add("label_digest", label_digest, "");
+    fields.add("fused_kernels", fused_kernels, "");
   }
 
   /// The epoch, from 1, that the latest step belongs to.

@@ -54,6 +54,12 @@ void TrainOptions::declare(Fields& fields) {
              "size: where a network trims the padding of `resize: letterbox`.");
   fields.add("cuda_graph", cuda_graph, "Records the step as a CUDA graph, one per batch shape.");
 
+  fields.add("fused_kernels", fused_kernels,
+             "Whether Fovea's own kernels may replace plain operators in training and evaluation. On a GPU, each is "
+             "first checked against them.");
+  fields.add("fast_validation", fast_validation,
+             "Validates during training with its precision and TF32, and trims padding as it does. The scores may then "
+             "differ a little from `evaluate`'s.");
   fields.add("num_gpus", num_gpus, "Processes to start on this machine, each with a GPU unless `device` is cpu.",
              between(1, 1024));
   fields.add("gpu_ids", gpu_ids, "The GPU of each process on a machine. Unset, 0, 1, 2 and so on.", between(0, 127));
@@ -65,8 +71,8 @@ void TrainOptions::declare(Fields& fields) {
       "steps", [this] { return !epochs || !steps; }, "and epochs are both set",
       "keep one; on the command line, train.epochs=null unsets the other");
   fields.require(
-      "cuda_graph", [this] { return !cuda_graph || (accumulate == 1 && num_gpus == 1); },
-      "cannot be combined with accumulation or several ranks");
+      "cuda_graph", [this] { return !cuda_graph || num_gpus == 1; }, "cannot be combined with several ranks",
+      "set it to false");
   fields.require(
       "gpu_ids", [this] { return std::set(gpu_ids.begin(), gpu_ids.end()).size() == gpu_ids.size(); },
       "names a GPU twice");

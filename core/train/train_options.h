@@ -47,6 +47,8 @@ struct TrainOptions {
   bool sync_batch_norm = false;
   double rank_timeout = 600;
   bool lr_per_process = false;
+  bool fused_kernels = true;
+  bool fast_validation = false;
 
   void declare(Fields& fields);
 

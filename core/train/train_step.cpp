@@ -8,7 +8,11 @@
 #include <fovea/core/cpu/narrow_convolution.h>
 #include <fovea/core/device/cuda.h>
 #include <fovea/core/device/seed.h>
+#include <fovea/core/fused/fused_kernel.h>
+#include <fovea/core/fused/kernel_choice.h>
+#include <fovea/core/model/layered.h>
 #include <fovea/core/ops/batch_norm.h>
+#include <fovea/core/ops/half_weights.h>
 #include <fovea/core/train/moving_average.h>
 #include <fovea/core/train/recorded_step.h>
 #include <fovea/core/train/train_step.h>
@@ -29,6 +33,14 @@ TensorMap placed_parameters(Model& model, const TrainOptions& options, at::Devic
   return trainable_parameters(model);
 }
 
+std::vector<std::vector<at::Tensor>> layers_of(Model& model) {
+  for (const auto& module : model.modules(/*include_self=*/false)) {
+    if (const auto* layered = dynamic_cast<const experimental::Layered*>(module.get()))
+      return layered->parameters_by_layer();
+  }
+  return {};
+}
+
 }  // namespace
 
 TrainStep::TrainStep(Model& model, const TrainOptions& options, at::Device device, Communicator& ranks, int64_t seed)
@@ -42,15 +54,16 @@ TrainStep::TrainStep(Model& model, const TrainOptions& options, at::Device devic
       ranks_(ranks),
       seed_(seed),
       uploader_(std::make_unique<Uploader>(device)),
-      optimizer_(placed_parameters(model, options, device, ranks), options_.optimizer),
-      reducer_(ranks.make_reducer(model)) {
+      optimizer_(placed_parameters(model, options, device, ranks), options_.optimizer, layers_of(model)),
+      reducer_(ranks.make_reducer(model)),
+      product_weights_(product_weights_of(model)) {
   if (options.cuda_graph) {
     if (ranks.size() > 1) throw InputError("train.cuda_graph cannot be combined with several ranks");
     if (!recorder) options.require_recordable_on(device);
     if (!recorder) recorder = cuda::runtime().make_graph_recorder(device);
     recorded_ = std::make_unique<RecordedStep>(std::move(recorder), [this](const Batch& batch) {
       backward(batch, /*reduces=*/false);
-      update();
+      if (options_.accumulate == 1) update();
     });
   }
   if (options.precision == Precision::fp16) scaler_.emplace(options.loss_scale, device);
@@ -70,12 +83,23 @@ TrainStep::~TrainStep() {
   for (BatchNorm* norm : batch_norms_of(model_)) norm->synchronize(nullptr);
 }
 
+std::optional<std::vector<std::string>> TrainStep::choose_kernels(const std::optional<std::vector<std::string>>& kept) {
+  const bool fuses = options_.fused_kernels;
+  kernels_ = std::make_unique<fused::KernelChoice>(
+      fuses ? fused::choose_kernels(device_, options_.precision, ranks_, kept) : fused::KernelChoice{.fuses = false});
+  if (!kernels_->on_gpu) return std::nullopt;
+  return std::vector(kernels_->on_gpu->begin(), kernels_->on_gpu->end());
+}
+
+bool TrainStep::has_replayed_a_graph() const { return recorded_ && recorded_->has_replayed(); }
+
 void TrainStep::run(const std::function<Batch()>& next_batch, int64_t step, double rate_factor, bool ends_epoch) {
   const c10::DeviceGuard on_device(device_);
+  if (!kernels_) choose_kernels();
   seed_device(device_, Random(Stream::model, {seed_, step, ranks_.rank()}));
   optimizer_.set_rate_factor(rate_factor);
   if (recorded_) {
-    recorded_->run(uploader_->upload(next_batch()));
+    run_recorded(next_batch);
   } else {
     for (int64_t left = options_.accumulate; left > 0; --left) backward(uploader_->upload(next_batch()), left == 1);
     update();
@@ -87,10 +111,29 @@ void TrainStep::run(const std::function<Batch()>& next_batch, int64_t step, doub
   if (average_) average_->update(step);
 }
 
+// Without accumulation a recording holds the whole step. With it, each holds one batch's passes, and adds to gradients
+// that keep their memory from step to step.
+void TrainStep::run_recorded(const std::function<Batch()>& next_batch) {
+  for (int64_t left = options_.accumulate; left > 0; --left) recorded_->run(uploader_->upload(next_batch()));
+  if (options_.accumulate > 1) update();
+}
+
 NamedTensors TrainStep::forward(const Batch& batch) {
+  try {
+    return forward_with_kernels(batch);
+  } catch (const fused::SecondGradientError& error) {
+    log::warn("{}, so this batch is run again, and all from now on, with plain operators", error.what());
+    kernels_->fuses = false;
+    return forward_with_kernels(batch);
+  }
+}
+
+NamedTensors TrainStep::forward_with_kernels(const Batch& batch) {
   Batch input = batch;
   input.images = batch.images.contiguous(options_.memory_format());
   const AutocastScope mixed(device_.type(), options_.precision);
+  const ExecutionScope with_kernels(kernels_->mode());
+  const HalfWeights half_weights(product_weights_);
   if (!quantizer_) return model_.losses(input);
   NamedTensors losses;
   quantizer_->run([&] { losses = model_.losses(input); });
@@ -144,7 +187,11 @@ void TrainStep::update() {
   if (scaler_) skip = scaler_->unscale_and_update(optimizer_.gradients());
   if (options_.clip_grad_norm) clip_gradient_norm(optimizer_.gradients(), *options_.clip_grad_norm);
   optimizer_.step(skip);
-  optimizer_.clear_gradients();
+  if (recorded_ && options_.accumulate > 1) {
+    at::_foreach_zero_(optimizer_.gradients());
+  } else {
+    optimizer_.clear_gradients();
+  }
 }
 
 std::vector<NamedValue> TrainStep::take_losses() {
@@ -174,6 +221,8 @@ std::optional<TrainStep::BadBatch> TrainStep::first_bad_batch() const {
 std::optional<double> TrainStep::loss_scale() const { return scaler_ ? std::optional(scaler_->scale()) : std::nullopt; }
 
 void TrainStep::with_inference_weights(const std::function<void()>& work) {
+  if (!kernels_) choose_kernels();
+  const ExecutionScope with_kernels(kernels_->mode());
   const auto with_first_ranks_statistics = [&] {
     for (const at::Tensor& buffer : model_.buffers()) ranks_.broadcast_from_first(buffer);
     work();

@@ -11,6 +11,10 @@
 
 namespace fovea {
 
+namespace fused {
+struct KernelChoice;
+}
+
 class DeviceRecorder;
 class FakeQuantizer;
 class MovingAverage;
@@ -29,6 +33,10 @@ class TrainStep {
   ~TrainStep();
   TrainStep(const TrainStep&) = delete;
   TrainStep& operator=(const TrainStep&) = delete;
+
+  /// Settles which fused kernels the steps use, and returns their names where the device has any. A resumed run gives
+  /// the earlier answer as `kept`. It is a collective, and waits; the first step calls it if nothing has.
+  std::optional<std::vector<std::string>> choose_kernels(const std::optional<std::vector<std::string>>& kept = {});
 
   /// Takes `options.accumulate` batches, on the CPU, from `next_batch`. `step` counts from 0 and seeds the model's
   /// randomness; `rate_factor` multiplies the learning rate. It ends with the model's `after_step`.
@@ -55,6 +63,7 @@ class TrainStep {
   /// A scaler or an average that `saved` lacks starts afresh.
   void load(const TensorMap& weights, const TensorMap& saved, const std::string& origin);
 
+  bool has_replayed_a_graph() const;
   const TrainOptions& options() const { return options_; }
   Model& model() const { return model_; }
   Communicator& ranks() const { return ranks_; }
@@ -62,8 +71,10 @@ class TrainStep {
 
  private:
   NamedTensors forward(const Batch& batch);
+  NamedTensors forward_with_kernels(const Batch& batch);
   void backward(const Batch& batch, bool reduces);
   void update();
+  void run_recorded(const std::function<Batch()>& next_batch);
   void add_to_sums(const NamedTensors& losses, const at::Tensor& values);
 
   Model& model_;
@@ -78,6 +89,8 @@ class TrainStep {
   std::unique_ptr<FakeQuantizer> quantizer_;
   std::unique_ptr<GradientReducer> reducer_;
   std::unique_ptr<RecordedStep> recorded_;
+  std::unique_ptr<fused::KernelChoice> kernels_;
+  std::vector<at::Tensor> product_weights_;
 
   std::vector<std::string> loss_names_;
   at::Tensor loss_sums_;  ///< [terms], on the device

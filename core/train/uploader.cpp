@@ -2,6 +2,7 @@
 #include <c10/core/Event.h>
 #include <c10/core/StreamGuard.h>
 
+#include <fovea/core/base/execution_mode.h>
 #include <fovea/core/torch/devices.h>
 #include <fovea/core/train/uploader.h>
 
@@ -12,6 +13,13 @@ Batch pinned(const Batch& batch, at::Device device) {
   // A new thread starts on GPU 0, where every rank would otherwise make a context.
   const c10::DeviceGuard on_device(device);
   return batch.map([](const at::Tensor& tensor) { return tensor.pin_memory(); });
+}
+
+Batch collated_pinned(const std::function<Batch()>& collate, at::Device device) {
+  if (device.is_cpu()) return collate();
+  const c10::DeviceGuard on_device(device);
+  const ExecutionScope pinning({.pins_batches = true});
+  return pinned(collate(), device);
 }
 
 Uploader::Uploader(at::Device device) : device_(device) {

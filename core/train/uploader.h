@@ -11,6 +11,9 @@ namespace fovea {
 /// `batch` in page-locked memory, from which `device` copies without the host. Loader threads call it.
 Batch pinned(const Batch& batch, at::Device device);
 
+/// The same for what `collate` returns. Fovea's own collating then writes its large tensors there, and needs no copy.
+Batch collated_pinned(const std::function<Batch()>& collate, at::Device device);
+
 /// Copies batches to the device on a stream of its own. The host runs ahead of the device, so each copy overlaps the
 /// step before.
 class Uploader {

@@ -194,7 +194,9 @@ class Transfer {
       if (used_.contains(key) || key.ends_with("num_batches_tracked")) continue;
       if (file_.classes && is_under_any(key, layout_.from_spec)) continue;
       if (head_.contains(key)) continue;  // it has another shape, and is listed as fresh
-      (is_under_any(key, backbone_modules_) ? surplus : report_.unused).push_back(key);
+      const bool is_backbones =
+          is_under_any(key, backbone_modules_) && !is_under_any(key.substr(prefix_.size()), naming_.beside);
+      (is_backbones ? surplus : report_.unused).push_back(key);
     }
     if (!surplus.empty()) {
       fail(fmt::format("is for a larger backbone: it also has {}", first_few(surplus, 3)));

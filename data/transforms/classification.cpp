@@ -2,6 +2,7 @@
 
 #include <fovea/data/transforms/classification.h>
 #include <fovea/data/transforms/geometry.h>
+#include <fovea/data/transforms/whole_resize.h>
 
 namespace fovea::experimental {
 namespace {
@@ -102,7 +103,7 @@ Collate collate_mixed(const ClassificationAugmentOptions& options) {
 Pipeline classification_training_pipeline(const InputFormat& input, const ClassificationAugmentOptions& options) {
   return {compose({options.random_crop
                        ? random_resized_crop({input.width, input.height}, options.crop_area, options.crop_ratio)
-                       : resize_to_input(input),
+                       : resize_whole_image(input),
                    random_flip(options.horizontal_flip, options.vertical_flip), colour_jitter(options.colour),
                    rand_augment(options.rand_augment), random_erasing(options.erase)}),
           options.mixup > 0 || options.cutmix > 0 ? collate_mixed(options) : Collate(collate_labels)};

@@ -101,14 +101,9 @@ Transform random_affine(const AffineOptions& options) {
 void pad_to_one_size(std::vector<Sample>& samples, const InputFormat& input) {
   cv::Rect largest;
   for (const Sample& sample : samples) largest |= cv::Rect({}, sample.image.size());
-  const auto rounded_up = [](int needed, int full) {
-    constexpr int coarsest_stride = 32;
-    const int step = (full / 4 + coarsest_stride - 1) / coarsest_stride * coarsest_stride;
-    return std::min((needed + step - 1) / step * step, full);
-  };
-  const cv::Size size = input.trims_padding
-                            ? cv::Size(rounded_up(largest.width, input.width), rounded_up(largest.height, input.height))
-                            : cv::Size(input.width, input.height);
+  const cv::Size size = input.trims_padding ? cv::Size(InputFormat::trimmed_side(largest.width, input.width),
+                                                       InputFormat::trimmed_side(largest.height, input.height))
+                                            : cv::Size(input.width, input.height);
   for (Sample& sample : samples) {
     const cv::Rect own({}, sample.image.size());
     if (own.size() != size) sample = place_region(std::move(sample), {.region = own, .target = own, .size = size});

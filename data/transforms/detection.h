@@ -30,8 +30,8 @@ struct DetectionAugmentOptions {
   void declare(Fields& fields);
 };
 
-/// Where the input trims its padding, a letterboxed batch is padded only to the next quarter of each side that its
-/// images need.
+/// Where the input trims its padding, a letterboxed batch is padded only as far as its images need, to a
+/// multiple of 32.
 Pipeline detection_training_pipeline(const InputFormat& input, const DetectionAugmentOptions& options);
 
 /// The truth stays in each image's `info`, in its original pixels.

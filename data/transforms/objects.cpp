@@ -1,6 +1,7 @@
 #include <opencv2/imgproc.hpp>
 
 #include <fovea/core/model/box_targets.h>
+#include <fovea/data/batch_memory.h>
 #include <fovea/data/image/opencv_geometry.h>
 #include <fovea/data/transforms/objects.h>
 
@@ -96,7 +97,7 @@ Targets box_targets(const std::vector<Sample>& samples, const TargetOptions& opt
   const int64_t rows = padded_rows_for(most);
   BoxTargets targets{at::zeros({batch, rows, 4}), at::full({batch, rows}, padded_row, at::kLong)};
   if (options.mask_size) {
-    targets.masks = at::zeros({batch, rows, *options.mask_size, *options.mask_size}, at::kByte);
+    targets.masks = at::zeros({batch, rows, *options.mask_size, *options.mask_size}, batch_memory(at::kByte));
     targets.windows = at::zeros({batch, rows, 4});
   }
   for (int64_t image = 0; image < batch; ++image) {

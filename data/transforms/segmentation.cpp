@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <fovea/data/batch_memory.h>
 #include <fovea/data/transforms/geometry.h>
 #include <fovea/data/transforms/segmentation.h>
 
@@ -69,7 +70,7 @@ Batch collate_masks(std::vector<Sample> samples, Random&) {
   cv::Rect largest;
   for (const Sample& sample : samples) largest |= cv::Rect({}, sample.mask.size());
   if (largest.empty()) return batch;
-  const at::Tensor masks = at::empty({std::ssize(samples), largest.height, largest.width}, at::kShort);
+  const at::Tensor masks = at::empty({std::ssize(samples), largest.height, largest.width}, batch_memory(at::kShort));
   int16_t* next = masks.data_ptr<int16_t>();
   for (const Sample& sample : samples) {
     cv::Mat plane(largest.size(), CV_16S, std::exchange(next, next + masks.stride(0)));

@@ -94,6 +94,15 @@ void Backbone::freeze_stages(int64_t count) {
   }
 }
 
+std::vector<std::vector<at::Tensor>> Backbone::parameters_by_layer() const {
+  std::vector<std::vector<at::Tensor>> layers;
+  for (const Stage& stage : stages_) {
+    std::vector<at::Tensor>& own = layers.emplace_back();
+    for (const auto& layer : stage.layers) std::ranges::copy(layer->parameters(), std::back_inserter(own));
+  }
+  return layers;
+}
+
 void set_output_stride(Backbone& backbone, int64_t stride, const std::string& reason) {
   try {
     backbone.limit_stride(stride);

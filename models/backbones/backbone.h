@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <fovea/core/model/layered.h>
 #include <fovea/core/model/weight_layout.h>
 #include <fovea/core/ops/activation.h>
 
@@ -35,7 +36,7 @@ enum class FeatureTap {
 ///
 /// A subclass registers its layers under their public names. If they run in a row, it gives them to `add_to_stages`,
 /// and needs nothing else. Otherwise it overrides `forward` and `feature_shapes`, and whichever others it can offer.
-class Backbone : public torch::nn::Module {
+class Backbone : public torch::nn::Module, public experimental::Layered {
  public:
   struct Stage {
     std::vector<std::shared_ptr<Layer>> layers;
@@ -53,6 +54,8 @@ class Backbone : public torch::nn::Module {
 
   /// The first `count` stages stop learning, and their batch norms use the stored statistics.
   virtual void freeze_stages(int64_t count);
+  /// For `train.optimizer.layer_decay`. This one gives its stages.
+  std::vector<std::vector<at::Tensor>> parameters_by_layer() const override;
   /// The stages past `stride` keep their weights, but no longer shrink their input. Throws InputError where it cannot
   /// stop there. This one changes the strides of the Conv2d and MaxPool layers in its stages.
   virtual void limit_stride(int64_t stride);

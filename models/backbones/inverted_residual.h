@@ -2,6 +2,7 @@
 
 #include <fovea/core/model/weight_layout.h>
 #include <fovea/core/ops/batch_norm.h>
+#include <fovea/core/ops/conv_norm_chain.h>
 #include <fovea/core/ops/dropout.h>
 
 namespace fovea {
@@ -25,14 +26,21 @@ class InvertedResidual : public Layer {
   at::Tensor forward(const at::Tensor& input) override;
 
   /// The two halves of `forward`, for a block that expands and has no shortcut.
-  at::Tensor expand(const at::Tensor& input) { return body_->forward_part(input, 0, 1); }
-  at::Tensor filter_and_project(const at::Tensor& expanded) { return body_->forward_part(expanded, 1, body_->size()); }
+  at::Tensor expand(const at::Tensor& input);
+  at::Tensor filter_and_project(const at::Tensor& expanded);
   int64_t expanded_width() const { return body_->parameters().front().size(0); }
 
   /// Relative to this block.
   const std::vector<Rename>& timm_names() const { return timm_names_; }
 
  private:
+  class SqueezeExcitation;
+
+  /// From the depthwise convolution to the projection.
+  void add_filter_and_projection(detail::ConvNormChain& chain) const;
+
+  std::vector<detail::ChainStep> steps_;
+  std::shared_ptr<SqueezeExcitation> excitation_;  ///< may be null
   std::shared_ptr<Sequence> body_;
   std::shared_ptr<Dropout> drop_path_;  ///< only where there is a shortcut
   std::vector<Rename> timm_names_;

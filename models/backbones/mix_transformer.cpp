@@ -11,6 +11,7 @@ namespace fovea {
 namespace {
 
 using experimental::LayerNorm;
+using experimental::NormalizedStream;
 
 constexpr double linear_deviation = 0.02;
 
@@ -45,7 +46,8 @@ class ReducedAttention : public Layer {
   }
 
   at::Tensor forward(const at::Tensor& tokens) override {
-    const at::Tensor context = reduce_ ? reduced_norm_->forward(as_tokens(reduce_->forward(as_map(tokens)))) : tokens;
+    const at::Tensor context =
+        reduce_ ? reduced_norm_->forward_for_products(as_tokens(reduce_->forward(as_map(tokens)))) : tokens;
     const at::Tensor attended = at::scaled_dot_product_attention(
         by_head(query_->forward(tokens)), by_head(key_->forward(context)), by_head(value_->forward(context)));
     return output_->forward(attended.transpose(1, 2).reshape({tokens.size(0), tokens.size(1), tokens.size(2), -1}));
@@ -59,7 +61,7 @@ class ReducedAttention : public Layer {
 
   int64_t heads_;
   std::shared_ptr<Layer> reduce_;
-  std::shared_ptr<Layer> reduced_norm_;
+  std::shared_ptr<LayerNorm> reduced_norm_;
   std::shared_ptr<Layer> query_;
   std::shared_ptr<Layer> key_;
   std::shared_ptr<Layer> value_;
@@ -77,13 +79,13 @@ class MixFeedForward : public Layer {
         project_(child<Linear>("project", 4 * width, width, linear_deviation)) {}
 
   at::Tensor forward(const at::Tensor& tokens) override {
-    const at::Tensor mixed = as_tokens(depthwise_->forward(as_map(expand_->forward(tokens))));
-    return project_->forward(activate(mixed, Activation::gelu));
+    const at::Tensor mixed = depthwise_->forward_activated(as_map(expand_->forward(tokens)), Activation::gelu);
+    return project_->forward(as_tokens(mixed));
   }
 
  private:
   std::shared_ptr<Layer> expand_;
-  std::shared_ptr<Layer> depthwise_;
+  std::shared_ptr<Conv2d> depthwise_;
   std::shared_ptr<Layer> project_;
 };
 
@@ -97,16 +99,32 @@ class TransformerBlock : public Layer {
         drop_path_(child<Dropout>("drop_path", drop_path, Dropout::Unit::sample)) {}
 
   at::Tensor forward(const at::Tensor& tokens) override {
-    const at::Tensor attended = tokens + drop_path_->forward(attention_->forward(first_norm_->forward(tokens)));
-    return attended + drop_path_->forward(feed_forward_->forward(second_norm_->forward(attended)));
+    const NormalizedStream attended = attend({tokens, first_norm_->forward_for_products(tokens)});
+    return attended.stream + drop_path_->forward(feed_forward_->forward(attended.normalized));
   }
 
+  /// The same, from this block's first norm to the one that follows the block, so that each sum is fused with a norm.
+  NormalizedStream forward_between_norms(const NormalizedStream& input, LayerNorm& next_norm) {
+    const NormalizedStream attended = attend(input);
+    return add_branch(attended.stream, feed_forward_->forward(attended.normalized), next_norm);
+  }
+
+  LayerNorm& first_norm() const { return *first_norm_; }
+
  private:
-  std::shared_ptr<Layer> first_norm_;
+  NormalizedStream attend(const NormalizedStream& input) {
+    return add_branch(input.stream, attention_->forward(input.normalized), *second_norm_);
+  }
+
+  NormalizedStream add_branch(const at::Tensor& stream, const at::Tensor& branch, LayerNorm& norm) const {
+    return norm.add_and_forward(stream, branch, drop_path_->draw_factors(branch));
+  }
+
+  std::shared_ptr<LayerNorm> first_norm_;
   std::shared_ptr<Layer> attention_;
-  std::shared_ptr<Layer> second_norm_;
+  std::shared_ptr<LayerNorm> second_norm_;
   std::shared_ptr<Layer> feed_forward_;
-  std::shared_ptr<Layer> drop_path_;
+  std::shared_ptr<Dropout> drop_path_;
 };
 
 class TransformerStage : public Layer {
@@ -114,20 +132,27 @@ class TransformerStage : public Layer {
   TransformerStage(const ConvShape& patches, const StageShape& shape, const std::vector<double>& drop_paths)
       : embed_(child<Conv2d>("embed", patches)),
         embed_norm_(child<LayerNorm>("embed_norm", shape.width)),
-        blocks_(child<Sequence>("blocks")),
+        sequence_(child<Sequence>("blocks")),
         norm_(child<LayerNorm>("norm", shape.width)) {
-    for (const double drop_path : drop_paths) blocks_->append<TransformerBlock>(shape, drop_path);
+    for (const double drop_path : drop_paths) blocks_.push_back(sequence_->append<TransformerBlock>(shape, drop_path));
   }
 
   at::Tensor forward(const at::Tensor& map) override {
-    return as_map(norm_->forward(blocks_->forward(embed_norm_->forward(as_tokens(embed_->forward(map))))));
+    const at::Tensor embedded = embed_norm_->forward(as_tokens(embed_->forward(map)));
+    NormalizedStream tokens{embedded, blocks_[0]->first_norm().forward_for_products(embedded)};
+    for (size_t index = 0; index < blocks_.size(); ++index) {
+      LayerNorm& next_norm = index + 1 < blocks_.size() ? blocks_[index + 1]->first_norm() : *norm_;
+      tokens = blocks_[index]->forward_between_norms(tokens, next_norm);
+    }
+    return as_map(tokens.normalized);
   }
 
  private:
   std::shared_ptr<Layer> embed_;
   std::shared_ptr<Layer> embed_norm_;
-  std::shared_ptr<Sequence> blocks_;
-  std::shared_ptr<Layer> norm_;
+  std::shared_ptr<Sequence> sequence_;
+  std::vector<std::shared_ptr<TransformerBlock>> blocks_;
+  std::shared_ptr<LayerNorm> norm_;
 };
 
 }  // namespace

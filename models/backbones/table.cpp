@@ -5,11 +5,13 @@
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/text.h>
 #include <fovea/core/ops/batch_norm.h>
+#include <fovea/models/backbones/convnext.h>
 #include <fovea/models/backbones/mix_transformer.h>
 #include <fovea/models/backbones/mobile.h>
 #include <fovea/models/backbones/resnet.h>
 #include <fovea/models/backbones/table.h>
 #include <fovea/models/backbones/vgg.h>
+#include <fovea/models/backbones/vision_transformer.h>
 
 namespace fovea {
 namespace {
@@ -61,6 +63,26 @@ Registry<BackboneKind> built_in_backbones() {
   table.add_built_in<PlainKind>("vgg16", [] { return std::make_shared<Vgg16>(); });
   for (int variant = 0; variant <= 5; ++variant)
     table.add_built_in<MixTransformerKind>(fmt::format("mit_b{}", variant), variant);
+  for (const auto& [name, shape] :
+       std::vector<std::pair<const char*, TransformerShape>>{{"vit_tiny", {192, 12}},
+                                                             {"vit_small", {384, 12}},
+                                                             {"vit_base", {768, 12}},
+                                                             {"vit_large", {1024, 24}},
+                                                             {"dinov2_small", {384, 12, true}},
+                                                             {"dinov2_base", {768, 12, true}},
+                                                             {"dinov2_large", {1024, 24, true}}})
+    table.add_built_in<VisionTransformerKind>(name, shape);
+  const auto add_convnext = [&](const char* size, int64_t width, std::array<int, 4> depths) {
+    table.add_built_in<ConvNextKind>(fmt::format("convnext_{}", size), width, depths);
+  };
+  add_convnext("atto", 40, {2, 2, 6, 2});
+  add_convnext("femto", 48, {2, 2, 6, 2});
+  add_convnext("pico", 64, {2, 2, 6, 2});
+  add_convnext("nano", 80, {2, 2, 8, 2});
+  add_convnext("tiny", 96, {3, 3, 9, 3});
+  add_convnext("small", 96, {3, 3, 27, 3});
+  add_convnext("base", 128, {3, 3, 27, 3});
+  add_convnext("large", 192, {3, 3, 27, 3});
   return table;
 }
 

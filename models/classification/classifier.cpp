@@ -1,3 +1,4 @@
+#include <fovea/core/ops/batch_norm.h>
 #include <fovea/core/ops/convolution.h>
 #include <fovea/core/ops/dropout.h>
 #include <fovea/losses/classification.h>
@@ -48,7 +49,25 @@ Classifier::Classifier(const ModelOptions& common, const ClassifierOptions& opti
 }
 
 at::Tensor Classifier::logits(const at::Tensor& images) {
-  return head_->forward(backbone_->embedding(normalize_->forward(images)));
+  return head_->forward(gets_features_ ? images.flatten(1) : backbone_->embedding(normalize_->forward(images)));
+}
+
+at::Tensor Classifier::features_of(const at::Tensor& images) {
+  return backbone_->embedding(normalize_->forward(images)).unsqueeze(2).unsqueeze(3);
+}
+
+// LibTorch's own layers, which a program's backbone may have, draw and keep statistics whether or not they learn.
+bool Classifier::has_fixed_features() {
+  const auto drops = [](const std::shared_ptr<Module>& part) {
+    return part->as<Dropout>() != nullptr && part->as<Dropout>()->drops();
+  };
+  const auto is_foreign = [](const std::shared_ptr<Module>& part) {
+    return part->name().starts_with("torch::nn::") && part->name() != "torch::nn::Module";
+  };
+  const auto parts = backbone_->modules(/*include_self=*/false);
+  return trainable_parameters(*backbone_).empty() &&
+         std::ranges::none_of(batch_norms_of(*backbone_), &BatchNorm::learns) && std::ranges::none_of(parts, drops) &&
+         std::ranges::none_of(parts, is_foreign);
 }
 
 NamedTensors Classifier::losses(const Batch& batch) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fovea/core/model/frozen_features.h>
 #include <fovea/core/ops/normalize.h>
 #include <fovea/models/backbones/backbone.h>
 #include <fovea/models/classification/network.h>
@@ -11,7 +12,7 @@ using experimental::ClassificationNetwork;
 using experimental::ClassifierOptions;
 
 /// A backbone under the head that it was published with. `predict` gives "scores", [batch, classes], summing to 1.
-class Classifier : public Model {
+class Classifier : public Model, public FrozenFeatures {
  public:
   Classifier(const ModelOptions& common, const ClassifierOptions& options, int64_t classes);
 
@@ -20,7 +21,12 @@ class Classifier : public Model {
   NamedTensors predict(const at::Tensor& images) override;
   WeightLayout weight_layout() const override;
 
+  bool has_fixed_features() override;
+  at::Tensor features_of(const at::Tensor& images) override;
+  void expect_features() override { gets_features_ = true; }
+
  private:
+  bool gets_features_ = false;
   double label_smoothing_;
   std::shared_ptr<Normalize> normalize_;
   std::shared_ptr<Backbone> backbone_;

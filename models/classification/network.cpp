@@ -42,6 +42,12 @@ ClassificationNetwork::ClassificationNetwork() {
 
 void ClassificationNetwork::declare(Fields& fields) {
   Network::declare(fields);
+  fields.add("interpolation", options.interpolation,
+             "How `resize` works. `bilinear` and `bicubic` follow Pillow's, which published models were scored with; "
+             "`fast` decodes less.");
+  fields.add("crop_rounding", options.crop_rounding,
+             "Where those two start a `center_crop` that falls between pixels: `down` as transformers does, `even` as "
+             "timm does.");
   classifier.declare(fields);
   fields.require(
       "resize", [this] { return options.resize != ResizeRule::tiles; }, "is tiles, which is for segmentation",

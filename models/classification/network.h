@@ -24,6 +24,9 @@ class ClassificationNetwork : public Network {
 
   void declare(Fields& fields) override;
   std::string task() const override { return "classification"; }
+  std::vector<std::string> keys_outside_graph() const override {
+    return {"model.resize", "model.crop_fraction", "model.interpolation", "model.crop_rounding"};
+  }
   std::vector<std::string> keys_of_each_run() const override { return {"model.deepstream_style"}; }
   std::shared_ptr<Model> make_model(const ClassTable& classes) const override;
   std::unique_ptr<Decoder> make_decoder(const ClassTable& classes) const override;

@@ -1,3 +1,4 @@
+#include <fovea/core/device/torch_threads.h>
 #include <fovea/core/ops/resize.h>
 #include <fovea/models/detection/decoder.h>
 
@@ -29,22 +30,27 @@ std::vector<Result> DetectionDecoder::decode(const NamedTensors& outputs, const 
   for (const ImageInfo& image : images) {
     const int64_t index = std::ssize(results);
     Detections found{.capped = tensors[4].accessor<double, 1>()[index] != 0};
+    std::vector<std::pair<int64_t, Box>>
+        uncut;  // each item's row and whole box, of which the padding may have had a part
     for (int64_t row = 0; row < static_cast<int64_t>(tensors[3].accessor<double, 1>()[index]); ++row) {
       const auto edges = tensors[0].accessor<double, 3>()[index][row];
-      Detection detection{
-          .box = image.to_original({.left = edges[0], .top = edges[1], .right = edges[2], .bottom = edges[3]}),
-          .score = tensors[1].accessor<double, 2>()[index][row],
-          .label = static_cast<int64_t>(tensors[2].accessor<double, 2>()[index][row])};
+      const Box box{.left = edges[0], .top = edges[1], .right = edges[2], .bottom = edges[3]};
+      Detection detection{.box = image.to_original(box),
+                          .score = tensors[1].accessor<double, 2>()[index][row],
+                          .label = static_cast<int64_t>(tensors[2].accessor<double, 2>()[index][row])};
       if (detection.box.is_empty()) continue;  // it lies in the padding
-      if (masks != outputs.end()) {
-        // Over the whole box, of which the padding may have had a part.
-        detection.mask = paste_mask(
-            masks->tensor[index][row],
-            image.to_original_uncut({.left = edges[0], .top = edges[1], .right = edges[2], .bottom = edges[3]}),
-            mask_threshold_, image.height, image.width);
-      }
       found.items.push_back(std::move(detection));
+      uncut.emplace_back(row, image.to_original_uncut(box));
     }
+    constexpr int64_t pixels_at_once = int64_t{1} << 27;  // a box can be as large as its image
+    const int64_t workers = std::clamp<int64_t>(pixels_at_once / image.height / image.width, 1, 256);
+    const auto paste = [&](int64_t begin, int64_t end) {
+      for (int64_t item = begin * std::ssize(uncut) / workers; item < end * std::ssize(uncut) / workers; ++item) {
+        const auto& [row, box] = uncut[item];
+        found.items[item].mask = paste_mask(masks->tensor[index][row], box, mask_threshold_, image.height, image.width);
+      }
+    };
+    if (masks != outputs.end()) on_torch_threads(workers, paste);
     results.emplace_back(std::move(found));
   }
   return results;

@@ -1,5 +1,6 @@
 #include <fovea/core/ops/selection.h>
 #include <fovea/models/detection/boxes.h>
+#include <fovea/models/detection/fused_matcher.h>
 #include <fovea/models/detection/matcher.h>
 
 namespace fovea {
@@ -17,6 +18,7 @@ constexpr int64_t rows_at_once = 64;
 
 Matches Matcher::operator()(const at::Tensor& anchors, const BoxTargets& targets) const {
   const at::NoGradGuard no_grad;
+  if (const std::optional<Matches> matches = match_fused(*this, anchors, targets)) return *matches;
   const at::Tensor boxes = targets.safe_boxes(anchors.scalar_type());
   const at::Tensor anchor_areas = box_areas(anchors).unsqueeze(-2);
   // All are [batch, anchors].

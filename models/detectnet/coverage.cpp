@@ -1,6 +1,6 @@
 #include <torch/library.h>
 
-#include <fovea/core/device/run_kernel.h>
+#include <fovea/core/device/kernel_call.h>
 #include <fovea/models/detectnet/coverage.h>
 #include <fovea/models/detectnet/coverage_kernel.h>
 
@@ -10,25 +10,24 @@ namespace {
 
 std::tuple<at::Tensor, at::Tensor> coverage_kernel(const at::Tensor& ellipses, const at::Tensor& labels,
                                                    int64_t classes, int64_t height, int64_t width) {
-  const std::array dense{ellipses.contiguous(), labels.contiguous()};
   const at::Tensor coverage = at::empty({labels.size(0), classes, height, width}, ellipses.options());
   const at::Tensor owners = at::empty(coverage.sizes(), labels.options());
-  run_each(kernels::Coverage{.ellipses = dense[0].data_ptr<float>(),
-                             .labels = dense[1].data_ptr<int64_t>(),
-                             .coverage = coverage.data_ptr<float>(),
-                             .owners = owners.data_ptr<int64_t>(),
-                             .rows = labels.size(1),
-                             .classes = classes,
-                             .height = height,
-                             .width = width},
-           coverage.numel(), labels.device());
+  KernelCall call("cover_cells", labels.device());
+  call.run_each(kernels::Coverage{.ellipses = call.reads<float>(ellipses.contiguous()),
+                                  .labels = call.reads<int64_t>(labels.contiguous()),
+                                  .coverage = call.writes<float>(coverage),
+                                  .owners = call.writes<int64_t>(owners),
+                                  .rows = labels.size(1),
+                                  .classes = classes,
+                                  .height = height,
+                                  .width = width},
+                coverage.numel());
   return {coverage, owners};
 }
 
 TORCH_LIBRARY_FRAGMENT(fovea, library) {
   library.def("cover_cells(Tensor ellipses, Tensor labels, int classes, int height, int width) -> (Tensor, Tensor)");
-  for (const auto key : {c10::DispatchKey::CPU, c10::DispatchKey::CUDA})
-    library.impl("cover_cells", torch::dispatch(key, coverage_kernel));
+  library.impl("cover_cells", coverage_kernel);
 }
 
 }  // namespace

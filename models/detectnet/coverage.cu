@@ -3,6 +3,6 @@
 
 namespace fovea::kernels {
 
-template void launch_each(const Coverage&, int64_t, void*);
+FOVEA_RUNS_EACH(Coverage)
 
 }  // namespace fovea::kernels

@@ -4,7 +4,7 @@
 
 #include <fovea/core/base/error.h>
 #include <fovea/core/ops/initialization.h>
-#include <fovea/core/ops/resize.h>
+#include <fovea/core/ops/resized.h>
 #include <fovea/models/necks/fpn.h>
 
 namespace fovea::experimental {
@@ -52,7 +52,7 @@ std::vector<at::Tensor> Fpn::forward(std::vector<at::Tensor> maps) {
   at::Tensor sum;
   for (size_t level = maps.size(); level-- > 0;) {
     at::Tensor lateral = laterals_[level]->forward(std::exchange(maps[level], {}));
-    sum = sum.defined() ? lateral.add_(resize_nearest(sum, lateral.size(2), lateral.size(3))) : lateral;
+    sum = sum.defined() ? add_resized(lateral, sum, Resampling::nearest) : lateral;
     maps[level] = outputs_[level]->forward(sum);
   }
   if (strides_.size() > maps.size()) maps.push_back(at::max_pool2d(maps.back(), 1, 2));

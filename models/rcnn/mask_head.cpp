@@ -3,6 +3,7 @@
 #include <fovea/core/ops/roi_align.h>
 #include <fovea/core/ops/selection.h>
 #include <fovea/models/rcnn/mask_head.h>
+#include <fovea/models/rcnn/mask_output.h>
 
 namespace fovea {
 
@@ -43,9 +44,11 @@ MaskHead::MaskHead(int64_t channels, const MaskHeadOptions& options, int64_t cla
 at::Tensor MaskHead::logits(const Pyramid& pyramid, const at::Tensor& boxes, const at::Tensor& labels,
                             const LiveRows& rows) {
   const at::Tensor features = tower_->forward_valid(pyramid.pool(boxes, rows, pooled_size_), rows.valid());
-  const at::Tensor all = output_->forward(at::conv_transpose2d(features, upsample_weight_, upsample_bias_, 2).relu_());
-  const at::Tensor own = rows.select(labels.flatten()).view({-1, 1, 1, 1}).expand({-1, 1, all.size(2), all.size(3)});
-  return at_least_float(all.gather(1, own).squeeze(1));
+  const bool defers_bias = fuses_mask_output(features, upsample_bias_);
+  const at::Tensor upsampled =
+      at::conv_transpose2d(features, upsample_weight_, defers_bias ? at::Tensor() : upsample_bias_, 2);
+  return own_class_logits(upsampled, defers_bias ? upsample_bias_ : at::Tensor(), *output_,
+                          rows.select(labels.flatten()), rows.valid());
 }
 
 at::Tensor MaskHead::probabilities(const Pyramid& pyramid, const at::Tensor& boxes, const at::Tensor& labels,

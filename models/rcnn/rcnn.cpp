@@ -33,11 +33,11 @@ Rcnn::Rcnn(const ModelOptions& common, const RcnnOptions& options, const std::op
 
 std::pair<Pyramid, Rpn::Scores> Rcnn::features(const at::Tensor& images) {
   const std::vector<at::Tensor> levels = fpn_->forward(backbone_->forward(normalize_->forward(images)));
-  Pyramid pyramid{.options = options_.pooling};
-  for (size_t level = 0; level < fpn_->pooled_levels(); ++level) {
-    pyramid.maps.push_back(at_least_float(levels[level]));
-    pyramid.strides.push_back(fpn_->strides()[level]);
-  }
+  const auto pooled = static_cast<ptrdiff_t>(fpn_->pooled_levels());
+  const std::vector<int64_t>& strides = fpn_->strides();
+  const Pyramid pyramid{.maps = RoiPooler({levels.begin(), levels.begin() + pooled}),
+                        .strides = {strides.begin(), strides.begin() + pooled},
+                        .options = options_.pooling};
   return {pyramid, rpn_->forward(levels)};
 }
 

@@ -23,7 +23,7 @@ at::Tensor Pyramid::pool(const at::Tensor& boxes, const LiveRows& rows, int64_t 
     if (!align.scales.empty()) levels = levels + (areas >= least_side * least_side);
     align.scales.push_back(1 / static_cast<double>(stride));
   }
-  return roi_align(maps, rois, rows.select(images_of_rows(boxes)), without_padding(levels, rows), align);
+  return maps.pool(rois, rows.select(images_of_rows(boxes)), without_padding(levels, rows), align);
 }
 
 RoiTower::RoiTower(int64_t channels, const std::vector<int64_t>& widths, bool batch_norm) : width_(channels) {

@@ -2,6 +2,7 @@
 
 #include <fovea/core/ops/conv_block.h>
 #include <fovea/core/ops/live_rows.h>
+#include <fovea/core/ops/roi_pooler.h>
 #include <fovea/models/rcnn/options.h>
 
 namespace fovea {
@@ -17,7 +18,7 @@ at::Tensor without_padding(const at::Tensor& levels, const LiveRows& rows);
 
 /// The pyramid's levels, ready to be pooled.
 struct Pyramid {
-  std::vector<at::Tensor> maps;  ///< at least FP32
+  RoiPooler maps;
   std::vector<int64_t> strides;
   PoolingOptions options;
 

@@ -2,7 +2,7 @@
 
 #include <fovea/core/base/error.h>
 #include <fovea/core/ops/initialization.h>
-#include <fovea/core/ops/resize.h>
+#include <fovea/core/ops/resized.h>
 #include <fovea/models/segformer/head.h>
 
 namespace fovea {
@@ -34,7 +34,7 @@ at::Tensor SegFormerHead::forward(const std::vector<at::Tensor>& features) {
     const at::Tensor slice = fusing.narrow(1, end, width);
     const at::Tensor kernel = slice.matmul(projection.weight).unsqueeze(2).unsqueeze(3);
     const at::Tensor part = at::conv2d(maps[index], kernel, slice.matmul(projection.bias));
-    fused = fused.defined() ? fused.add_(resize_bilinear(part, fused.size(2), fused.size(3))) : part;
+    fused = fused.defined() ? add_resized(fused, part, Resampling::bilinear) : part;
   }
   return output_->forward(dropout_->forward(norm_->forward(fused)));
 }

@@ -3,6 +3,7 @@
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/text.h>
 #include <fovea/core/ops/resize.h>
+#include <fovea/core/ops/resized.h>
 #include <fovea/losses/segmentation.h>
 #include <fovea/models/backbones/table.h>
 #include <fovea/models/segformer/segformer.h>
@@ -44,17 +45,19 @@ at::Tensor SegFormer::logits_at_input_size(const at::Tensor& images) {
 }
 
 NamedTensors SegFormer::losses(const Batch& batch) {
-  const at::Tensor log_probabilities = logits_at_input_size(batch.images).log_softmax(1);
   const at::Tensor& masks = batch.targets.as<PixelTargets>().masks;
   const SegmentationLossOptions& loss = options_.loss;
+  // Only Dice's loss needs every class's probability at every pixel.
+  const at::Tensor log_probabilities = loss.dice > 0 ? logits_at_input_size(batch.images).log_softmax(1) : at::Tensor();
+  const at::Tensor likelihoods = loss.dice > 0 ? at::Tensor() : pixel_likelihoods(logits(batch.images), masks);
+  const auto cross_entropy = [&](double focal_gamma) {
+    return loss.dice > 0 ? pixel_cross_entropy(log_probabilities, masks, class_weights_, focal_gamma)
+                         : experimental::likelihood_loss(likelihoods, masks, class_weights_, focal_gamma);
+  };
   NamedTensors terms;
-  if (loss.cross_entropy > 0)
-    terms.push_back(
-        {"cross_entropy", loss.cross_entropy * pixel_cross_entropy(log_probabilities, masks, class_weights_)});
+  if (loss.cross_entropy > 0) terms.push_back({"cross_entropy", loss.cross_entropy * cross_entropy(0)});
   if (loss.dice > 0) terms.push_back({"dice", loss.dice * dice_loss(log_probabilities, masks, class_weights_)});
-  if (loss.focal > 0)
-    terms.push_back(
-        {"focal", loss.focal * pixel_cross_entropy(log_probabilities, masks, class_weights_, loss.focal_gamma)});
+  if (loss.focal > 0) terms.push_back({"focal", loss.focal * cross_entropy(loss.focal_gamma)});
   return terms;
 }
 

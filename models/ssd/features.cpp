@@ -2,7 +2,7 @@
 
 #include <fovea/core/base/error.h>
 #include <fovea/core/model/tensors.h>
-#include <fovea/core/ops/batch_norm.h>
+#include <fovea/core/ops/conv_norm_chain.h>
 #include <fovea/core/ops/initialization.h>
 #include <fovea/models/ssd/features.h>
 
@@ -30,12 +30,13 @@ class StageFeatures : public SsdFeatures {
       constexpr std::array<int64_t, 4> lite_widths{512, 256, 256, 128};
       const int64_t width = lite ? lite_widths[std::min<size_t>(extra->size(), 3)] : 256;
       const Activation activation = lite ? Activation::relu6 : Activation::relu;
-      const auto block = blocks_.emplace_back(extra->append<Sequence>());
-      block->append<ConvNorm>(ConvShape{channels_.back(), width / 2}, activation);
+      const auto block = extra->append<detail::ChainedSequence>();
+      blocks_.push_back(block);
+      block->append_normed(ConvShape{channels_.back(), width / 2}, activation);
       if (lite)
-        block->append<ConvNorm>(
+        block->append_normed(
             ConvShape{.in = width / 2, .out = width / 2, .kernel = 3, .stride = 2, .groups = width / 2}, activation);
-      block->append<ConvNorm>(
+      block->append_normed(
           lite ? ConvShape{width / 2, width} : ConvShape{.in = width / 2, .out = width, .kernel = 3, .stride = 2},
           activation);
       channels_.push_back(width);

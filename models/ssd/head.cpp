@@ -1,4 +1,4 @@
-#include <fovea/core/ops/batch_norm.h>
+#include <fovea/core/ops/conv_norm_chain.h>
 #include <fovea/core/ops/initialization.h>
 #include <fovea/losses/detection.h>
 #include <fovea/models/detection/boxes.h>
@@ -13,11 +13,9 @@ namespace {
 std::pair<std::shared_ptr<Layer>, std::shared_ptr<Conv2d>> append_predictor(Sequence& heads, bool lite, int64_t in,
                                                                             int64_t out) {
   const ConvShape shape{.in = in, .out = out, .kernel = lite ? 1 : 3, .bias = true};
-  std::shared_ptr<Sequence> separable = lite ? heads.append<Sequence>() : nullptr;
-  if (lite)
-    separable->append<ConvNorm>(ConvShape{.in = in, .out = in, .kernel = 3, .stride = 1, .groups = in},
-                                Activation::relu6);
-  const auto last = (lite ? *separable : heads).append<Conv2d>(shape);
+  const auto separable = lite ? heads.append<detail::ChainedSequence>() : nullptr;
+  if (lite) separable->append_normed({.in = in, .out = in, .kernel = 3, .stride = 1, .groups = in}, Activation::relu6);
+  const auto last = lite ? separable->append_alone(shape) : heads.append<Conv2d>(shape);
   draw_normal(last->weight, 0.01);
   return {lite ? std::shared_ptr<Layer>(separable) : last, last};
 }

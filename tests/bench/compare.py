@@ -18,6 +18,8 @@ HERE = Path(__file__).parent
 BUILD = Path(os.environ["FOVEA_BUILD"])
 CPUS = len(os.sched_getaffinity(0))
 WARM_UP_WINDOWS = 2
+# Fovea's allocator keeps freed memory, and these make the peer's malloc do the same.
+KEEPS_FREED_MEMORY = ["MALLOC_MMAP_MAX_=0", f"MALLOC_TRIM_THRESHOLD_={16 << 30}"]
 
 
 def summary(values):
@@ -32,7 +34,8 @@ def row(work, unit, fovea, peer, target, **notes):
 
 
 def ask_peer(timeout=1800, **request):
-    return run([sys.executable, "-B", HERE / "peer.py", json.dumps({"cpus": CPUS, **request}, default=str)], timeout)
+    words = [sys.executable, "-B", HERE / "peer.py", json.dumps({"cpus": CPUS, **request}, default=str)]
+    return run(["env", *KEEPS_FREED_MEMORY, *words], timeout)
 
 
 def training_rows(name, options, folder):

@@ -11,6 +11,7 @@
 #include <fovea/core/device/precision.h>
 #include <fovea/core/ops/batch_norm.h>
 #include <fovea/core/ops/convolution.h>
+#include <fovea/models/backbones/inverted_residual.h>
 #include <fovea/tests/support/support.h>
 
 namespace fovea::test {
@@ -104,14 +105,66 @@ TEST(Arena, NeverOverlapsBlocksAndReusesJoinedGaps) {
 }
 
 TEST(CpuKernels, DepthwiseEqualsThePlainOperator) {
-  for (const int64_t side : {3, 5}) {
-    for (const int64_t stride : {1, 2}) {
+  for (const int64_t side : {3, 5, 7}) {
+    for (int64_t stride = 1; stride <= (side == 7 ? 1 : 2); ++stride) {
       for (const auto& sizes : {std::array<int64_t, 4>{2, 59, 9, 12}, {3, 16, 1, 2}}) {
         Conv2d layer({sizes[1], sizes[1], side, stride, sizes[1], /*bias=*/sizes[0] == 2});
         expect_plain_results(
-            layer, {random_map(sizes)}, [&](const auto& maps) { return layer.forward(maps[0]); }, "Depthwise");
+            layer, {random_map(sizes)}, [&](const auto& maps) { return layer.forward(maps[0]); }, "Chained");
       }
     }
+  }
+}
+
+TEST(CpuKernels, InvertedResidualBlocksEqualThePlainOperators) {
+  torch::manual_seed(0);
+  using enum Activation;
+  // Widths of 1 to 7 vectors, with a remainder under AVX-512, and one of no whole vectors.
+  for (const InvertedResidualShape& shape : std::vector<InvertedResidualShape>{{3, 56, 24, 1, 0, relu},
+                                                                               {5, 200, 32, 2, 8, hardswish},
+                                                                               {3, 24, 8, 2, 0, relu6},
+                                                                               {5, 20, 24, 1, 8, relu},
+                                                                               {3, 128, 40, 1, 0, hardswish}}) {
+    for (const int mode : {0, 1, 2}) {
+      InvertedResidual block(MobileFamily::mobilenet_v3, 24, shape, 0);
+      block.train(mode != 1);
+      for (BatchNorm* norm : batch_norms_of(block)) {
+        if (mode == 2) norm->freeze();
+      }
+      expect_plain_results(
+          block, {random_map({3, 24, 13, 10})}, [&](const auto& maps) { return block.forward(maps[0]); }, "Normalize");
+    }
+  }
+}
+
+TEST(CpuKernels, ChainsKeepTheirPrecisionOnLargeMapsThatAreMostlyPadding) {
+  torch::manual_seed(0);
+  InvertedResidual block(MobileFamily::mobilenet_v3, 8, {3, 16, 8, 1, 8, Activation::none}, 0);
+  const at::Tensor map = random_map({3, 8, 400, 400});
+  map.narrow(2, 0, 300).fill_(0.447);
+  const auto variances = [&](at::ScalarType type) {
+    block.to(type);
+    for (BatchNorm* norm : batch_norms_of(block)) norm->momentum = 1;
+    block.forward(map.to(type));
+    TensorMap all;
+    for (BatchNorm* norm : batch_norms_of(block))
+      all[std::to_string(all.size())] = norm->running_var.to(at::kDouble, false, true);
+    return all;
+  };
+  const TensorMap in_single = variances(at::kFloat);
+  EXPECT_LT(distance(in_single, variances(at::kDouble)), 1e-5);
+}
+
+TEST(CpuKernels, ChainsWithABiasAndOddWidthsEqualThePlainOperators) {
+  torch::manual_seed(0);
+  for (const auto& sizes : {std::array<int64_t, 4>{2, 27, 19, 21}, {2, 27, 1, 1}, {1, 27, 2, 9}}) {
+    detail::ChainedSequence layers;
+    layers.append_alone({.in = 27, .out = 300, .bias = true});
+    layers.append_normed({.in = 300, .out = 300, .kernel = 3, .groups = 300}, Activation::silu);
+    layers.append_alone({.in = 300, .out = 45, .bias = true});
+    layers.eval();
+    expect_plain_results(
+        layers, {random_map(sizes)}, [&](const auto& maps) { return layers.forward(maps[0]); }, "Chained");
   }
 }
 

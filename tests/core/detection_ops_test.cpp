@@ -1,10 +1,7 @@
-#include <barrier>
 
 #include <ATen/Parallel.h>
 
-#include <fovea/core/device/run_kernel.h>
-#include <fovea/core/kernels/nms.h>
-#include <fovea/core/kernels/roi_align.h>
+#include <fovea/core/device/torch_threads.h>
 #include <fovea/core/ops/batch_norm.h>
 #include <fovea/core/ops/nms.h>
 #include <fovea/core/ops/roi_align.h>
@@ -40,30 +37,6 @@ TEST(Nms, KeepsTheBestOfEachGroupBreaksTiesByIndexAndPads) {
   EXPECT_EQ(values_in(nms(boxes.to(at::kFloat), scores, groups, 2, 0.5, 1)), std::vector<int64_t>{2});
 }
 
-TEST(Nms, ABlockOfThreadsKeepsWhatOneThreadKeeps) {
-  constexpr int threads = 5;
-  at::manual_seed(0);
-  const at::Tensor boxes = random_boxes({1, 400}, 100, 60);
-  const at::Tensor groups = at::randint(2, {1, 400}, at::kLong);
-  const at::Tensor alive = at::ones({400}, at::kBool);
-  const at::Tensor kept = at::full({1, 400}, -1, at::kLong);
-  const kernels::Nms<double> kernel{boxes.data_ptr<double>(),
-                                    groups.data_ptr<int64_t>(),
-                                    alive.data_ptr<bool>(),
-                                    kept.data_ptr<int64_t>(),
-                                    400,
-                                    400,
-                                    0.3};
-  {
-    std::barrier barrier(threads);
-    std::vector<std::jthread> block;
-    for (int thread = 0; thread < threads; ++thread)
-      block.emplace_back([&, thread] { kernel(0, thread, threads, [&] { barrier.arrive_and_wait(); }); });
-  }
-  EXPECT_EQ(values_in(kept), values_in(nms(boxes, at::ones({1, 400}), groups, 2, 0.3, 400)));
-  EXPECT_EQ(kept[0][300].item<int64_t>(), -1);
-}
-
 struct PoolingCase {
   std::vector<at::Tensor> maps{at::randn({2, 35, 6, 7}, at::kDouble), at::randn({2, 35, 3, 4}, at::kDouble)};
   at::Tensor rois = random_boxes({12}, 25, 20);
@@ -93,59 +66,6 @@ TEST(RoiAlign, PassesAGradientCheckInDouble) {
         numeric.data_ptr<double>()[index] = (above - after_adding(-1e-4)) / 1e-4;
       }
       EXPECT_LT(distance({{"map", map.grad()}}, {{"map", numeric}}), 1e-8);
-    }
-  }
-}
-
-TEST(RoiAlign, TheCudaArithmeticEqualsTheCpuKernelInBothLayouts) {
-  at::manual_seed(0);
-  for (const auto layout : {at::MemoryFormat::Contiguous, at::MemoryFormat::ChannelsLast}) {
-    PoolingCase given;
-    for (at::Tensor& map : given.maps) map = map.contiguous(layout).requires_grad_();
-    const at::Tensor expected = given.pool();
-    const at::Tensor gradient = at::randn_like(expected);
-    expected.backward(gradient);
-    EXPECT_EQ(expected[0].abs().sum().item<double>(), 0) << "a padded RoI reads nothing";
-
-    const auto bins_on = [&](const std::vector<at::Tensor>& maps) {
-      kernels::RoiBins<double> bins{{},
-                                    given.rois.data_ptr<double>(),
-                                    given.images.data_ptr<int64_t>(),
-                                    given.levels.data_ptr<int64_t>(),
-                                    35,
-                                    3,
-                                    2,
-                                    std::ssize(maps),
-                                    maps[0].size(0)};
-      for (size_t level = 0; level < maps.size(); ++level) {
-        const at::IntArrayRef strides = maps[level].strides();
-        bins.maps[level] = {maps[level].data_ptr<double>(),
-                            maps[level].size(2),
-                            maps[level].size(3),
-                            strides[0],
-                            strides[1],
-                            strides[2],
-                            strides[3],
-                            given.options.scales[level]};
-      }
-      return bins;
-    };
-    const at::Tensor pooled = at::empty_like(expected);
-    const std::vector sums{at::zeros_like(given.maps[0]), at::zeros_like(given.maps[1])};
-    for (int64_t index = 0; index < pooled.numel(); ++index) {
-      kernels::RoiAlignForward<double>{bins_on(given.maps), pooled.data_ptr<double>()}(index);
-      kernels::RoiAlignBackward<double>{bins_on(sums), gradient.data_ptr<double>()}(index);
-    }
-    EXPECT_LT(distance({{"pooled", pooled}, {"fine", sums[0]}, {"coarse", sums[1]}},
-                       {{"pooled", expected}, {"fine", given.maps[0].grad()}, {"coarse", given.maps[1].grad()}}),
-              1e-14);
-
-    given.levels[0] = 0;
-    for (const at::Tensor& indices : {given.images, given.levels}) {
-      indices[0] = 8;
-      const kernels::RoiAlignForward<double> kernel{bins_on(given.maps), pooled.data_ptr<double>()};
-      EXPECT_FAILS(std::out_of_range, kernel(0), "no map for");
-      indices[0] = 0;
     }
   }
 }

@@ -40,7 +40,6 @@ TEST(Options, ErrorsGiveTheKeyTheValueAndTheMend) {
       {R"({"optimizer": {"betas": [1, 2, 3]}})", "train.optimizer.betas[0]"},
       {R"({"optimizer": {"groups": [{"lr_scale": 2}]}})", "train.optimizer.groups[0].match is missing"},
       {R"({"epochs": 1, "steps": 1})", "train.steps and epochs are both set"},
-      {R"({"cuda_graph": true, "accumulate": 2})", "cannot be combined with accumulation"},
       {R"({"cuda_graph": true, "num_gpus": 2})", "several ranks"}};
   for (const auto& entry : cases) EXPECT_FAILS(InputError, train_options_from(entry.first), entry.second);
 }

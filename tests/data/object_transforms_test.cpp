@@ -109,7 +109,7 @@ TEST(DetectionBatches, OfOneShapeNeedLessPadding) {
       {.scale = {1, 1}});
   EXPECT_TRUE(pipeline.groups_by_shape);
   EXPECT_EQ(shape_text(augmented(pipeline, {{300, 100}, {280, 120}}, 0).images.sizes()), "[2, 3, 128, 256]");
-  EXPECT_EQ(shape_text(augmented(pipeline, {{100, 100}, {100, 120}}, 0).images.sizes()), "[2, 3, 192, 192]");
+  EXPECT_EQ(shape_text(augmented(pipeline, {{100, 100}, {100, 120}}, 0).images.sizes()), "[2, 3, 192, 160]");
 
   std::vector<double> ratios(50, 1.33);
   std::fill_n(ratios.begin(), 17, 0.75);

@@ -19,12 +19,6 @@
 namespace fovea::test {
 namespace {
 
-/// How far a run may lie from an eager one. Where sums have no fixed order, a last bit can change what NMS keeps or the
-/// sampler draws, so the allowance grows with the distance that `rerun` finds between two eager runs.
-double allowed_distance(const std::function<double()>& rerun) {
-  return gpu().rerun_tolerance() == 0 ? 0 : std::max({gpu().rerun_tolerance(), 3 * rerun(), 3 * rerun()});
-}
-
 class OnDevice : public testing::TestWithParam<std::string> {
  protected:
   /// With every part that a step can have.

@@ -1,17 +1,13 @@
 // The pretend GPU's operators: each runs on the CPU, after the checks that a GPU would make.
 #include <ranges>
-#include <set>
 
-#include <ATen/EmptyTensor.h>
-#include <ATen/autocast_mode.h>
 #include <ATen/native/CPUFallback.h>
-#include <ATen/ops/_reshape_alias_native.h>
-#include <ATen/ops/as_strided_native.h>
-#include <ATen/ops/view_native.h>
 #include <c10/util/ScopeExit.h>
 #include <torch/library.h>
 
+#include <fovea/tests/device/emulator.h>
 #include <fovea/tests/device/pretend_runtime.h>
+#include <fovea/tests/device/pretend_tensors.h>
 #include <fovea/tests/device/test_device.h>
 
 namespace fovea::test {
@@ -27,6 +23,7 @@ struct Tape {
 std::atomic<int> host_waits = 0;
 Tape* tape = nullptr;
 thread_local bool inside_kernel = false;
+thread_local bool lends_every_tensor = false;
 
 bool on_device(const at::Tensor& tensor) { return tensor.defined() && tensor.is_privateuseone(); }
 
@@ -52,37 +49,13 @@ void note_overwrite(const at::Tensor& tensor) {
   if (tape != nullptr && tensor.numel() > 0) tape->overwritten.emplace_back(tensor, as_host_memory(tensor).clone());
 }
 
-std::vector<at::Tensor> tensors_in(c10::ArrayRef<c10::IValue> values) {
-  std::vector<at::Tensor> tensors;
-  for (const c10::IValue& value : values) {
-    if (value.isTensor() && value.toTensor().defined()) tensors.push_back(value.toTensor());
-    if (value.isList()) std::ranges::move(tensors_in(value.toListRef()), std::back_inserter(tensors));
-  }
-  return tensors;
-}
-
-/// Whether CUDA's kernel has to read a result back, mostly for the size of its output.
-bool waits_on_a_gpu(const std::string& name, const std::vector<at::Tensor>& arguments) {
-  static const std::set<std::string> always{"_local_scalar_dense",
-                                            "nonzero",
-                                            "masked_select",
-                                            "equal",
-                                            "bincount",
-                                            "_unique",
-                                            "_unique2",
-                                            "unique_dim",
-                                            "unique_consecutive",
-                                            "repeat_interleave"};
-  const auto is_mask = [](const at::Tensor& tensor) { return tensor.scalar_type() == at::kBool; };
-  const bool indexes = name == "index" || name == "_index_put_impl_";
-  return always.contains(name) || (indexes && std::any_of(arguments.begin() + 1, arguments.end(), is_mask));
-}
-
 /// The fallback's way to the CPU. Large tensors are lent and not copied; small ones may be outputs that it resizes.
 std::vector<at::Tensor> lend_to_cpu(at::TensorList tensors) {
   std::vector<at::Tensor> lent;
   for (const at::Tensor& tensor : tensors)
-    lent.push_back(inside_kernel && tensor.numel() > 4096 ? as_host_memory(tensor) : tensor.cpu());
+    lent.push_back(inside_kernel && on_device(tensor) && (tensor.numel() > 4096 || lends_every_tensor)
+                       ? as_host_memory(tensor)
+                       : tensor.cpu());
   return lent;
 }
 
@@ -106,6 +79,8 @@ void run_on_cpu(const c10::OperatorHandle& op, Stack* stack) {
   const bool was_inside = std::exchange(inside_kernel, true);
   const auto leave = c10::make_scope_exit([=] { inside_kernel = was_inside; });
   const std::optional<at::ScalarType> half = widen_products(op, *stack);
+  // Its schema hides that it writes the running statistics, so the fallback would not copy them back.
+  lends_every_tensor = op.schema().name() == "aten::native_batch_norm";
   at::native::cpu_fallback(op, stack, /*error_on_views=*/true);
   if (!half) return;
   for (c10::IValue& result : std::span(*stack).last(op.schema().returns().size())) {
@@ -173,31 +148,8 @@ at::Tensor copy_from(const at::Tensor& source, const at::Tensor& destination, bo
   return destination;
 }
 
-at::Tensor empty_strided(at::IntArrayRef sizes, at::IntArrayRef strides, std::optional<at::ScalarType> type,
-                         std::optional<at::Layout>, std::optional<at::Device>, std::optional<bool>) {
-  return at::detail::empty_strided_generic(sizes, strides, &pretend::allocator(),
-                                           c10::DispatchKeySet(c10::DispatchKey::PrivateUse1),
-                                           c10::dtype_or_default(type));
-}
-
-at::Tensor empty(at::IntArrayRef sizes, std::optional<at::ScalarType> type, std::optional<at::Layout>,
-                 std::optional<at::Device>, std::optional<bool>, std::optional<at::MemoryFormat> format) {
-  return at::detail::empty_generic(sizes, &pretend::allocator(), c10::DispatchKeySet(c10::DispatchKey::PrivateUse1),
-                                   c10::dtype_or_default(type), format);
-}
-
-const at::Tensor& resize_tensor(const at::Tensor& tensor, at::IntArrayRef sizes,
-                                std::optional<at::MemoryFormat> format) {
-  if (tensor.sizes() != sizes) {
-    const at::Tensor fresh = at::empty(sizes, tensor.options(), format);
-    tensor.unsafeGetTensorImpl()->set_storage_keep_dtype(fresh.storage());
-    tensor.unsafeGetTensorImpl()->set_sizes_and_strides(sizes, fresh.strides(), 0);
-  }
-  return tensor;  // NOLINT(bugprone-return-const-ref-from-parameter): the operator's signature is ATen's
-}
-
 at::Tensor copy_from_and_resize(const at::Tensor& source, const at::Tensor& destination) {
-  return copy_from(source, resize_tensor(destination, source.sizes(), std::nullopt), false);
+  return copy_from(source, destination.resize_(source.sizes()), false);
 }
 
 TORCH_LIBRARY_IMPL(_, PrivateUse1, library) {
@@ -205,38 +157,12 @@ TORCH_LIBRARY_IMPL(_, PrivateUse1, library) {
 }
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
-  library.impl("empty.memory_format", empty);
-  library.impl("empty_strided", empty_strided);
-  library.impl("resize_", resize_tensor);
   library.impl("_to_cpu", lend_to_cpu);
   library.impl("_copy_from", copy_from);
   library.impl("_copy_from_and_resize", copy_from_and_resize);
-  library.impl("as_strided", at::native::as_strided_tensorimpl);
-  library.impl("view", at::native::view);
-  library.impl("_reshape_alias", at::native::_reshape_alias);
-  library.impl("record_stream", [](at::Tensor&, at::Stream) {});
   library.impl("convolution_overrideable", torch::CppFunction::makeFromBoxedFunction<&run_convolution>());
   library.impl("convolution_backward_overrideable",
                torch::CppFunction::makeFromBoxedFunction<&run_convolution_backward>());
-
-  library.impl("_has_compatible_shallow_copy_type", [](const at::Tensor&, const at::Tensor&) { return true; });
-}
-
-TORCH_LIBRARY_IMPL(_, AutocastPrivateUse1, library) { library.fallback(torch::CppFunction::makeFallthrough()); }
-
-// CUDA's own lists.
-#define FOVEA_IN_HALF(...) KERNEL_PRIVATEUSEONE(__VA_ARGS__, lower_precision_fp)
-#define FOVEA_IN_FP32(...) KERNEL_PRIVATEUSEONE(__VA_ARGS__, fp32)
-#define FOVEA_GIVES_FP32(...) KERNEL_PRIVATEUSEONE(__VA_ARGS__, fp32_set_opt_dtype)
-#define FOVEA_IN_WIDEST(...) KERNEL_PRIVATEUSEONE(__VA_ARGS__, promote)
-
-TORCH_LIBRARY_IMPL(aten, AutocastPrivateUse1, m) {  // the macros need this name, and ATen's
-  using namespace at;
-  AT_FORALL_LOWER_PRECISION_FP(FOVEA_IN_HALF)
-  AT_FORALL_FP32(FOVEA_IN_FP32)
-  AT_FORALL_FP32_SET_OPT_DTYPE(FOVEA_GIVES_FP32)
-  AT_FORALL_DIFFERENT_REDISPATCH_SIGNATURE(KERNEL_DIFFERENT_REDISPATCH_SIGNATURE_PRIVATEUSEONE)
-  AT_FORALL_PROMOTE(FOVEA_IN_WIDEST)
 }
 
 class PretendRecorder : public DeviceRecorder {
@@ -262,6 +188,20 @@ class PretendRecorder : public DeviceRecorder {
   }
 };
 
+class KernelsOnPretendGpu : public EmulatedGpu {
+ public:
+  KernelsOnPretendGpu() : EmulatedGpu(pretend::device) {}
+
+  void run(const KernelLaunch& launch) override {
+    for (const KernelOperand& operand : launch.operands) {
+      pretend::check_readable(operand.tensor);
+      if (operand.writes > 0) note_overwrite(operand.tensor);
+    }
+    emulate(launch);
+    if (tape != nullptr) tape->operations.emplace_back([launch] { emulate(launch); });
+  }
+};
+
 class PretendGpu : public TestDevice {
  public:
   at::Device device() const override { return pretend::device; }
@@ -272,12 +212,15 @@ class PretendGpu : public TestDevice {
   }
   std::unique_ptr<DeviceRecorder> make_recorder() override { return std::make_unique<PretendRecorder>(); }
   double rerun_tolerance() const override { return 0; }
+
+ private:
+  KernelsOnPretendGpu kernels_;
 };
 
 }  // namespace
 
 std::unique_ptr<TestDevice> make_pretend_gpu() {
-  pretend::register_runtime();
+  pretend::register_runtime(pretend::allocator());
   return std::make_unique<PretendGpu>();
 }
 

@@ -114,11 +114,11 @@ at::Allocator& allocator() {
   return instance;
 }
 
-void register_runtime() {
+void register_runtime(at::Allocator& memory) {
   static Guard guard;
   static Hooks hooks;
   c10::register_privateuse1_backend("pretend");
-  c10::SetAllocator(device.type(), &allocator());
+  c10::SetAllocator(device.type(), &memory);
   static const c10::impl::DeviceGuardImplRegistrar registered(device.type(), &guard);
   at::RegisterPrivateUse1HooksInterface(&hooks);
   at::globalContext().lazyInitDevice(device.type());

@@ -12,7 +12,9 @@ namespace fovea::test::pretend {
 
 inline const at::Device device(at::kPrivateUse1, 0);
 
-void register_runtime();
+/// The device's tensors take their memory from `memory`.
+void register_runtime(at::Allocator& memory);
+/// Of host memory.
 at::Allocator& allocator();
 
 /// Notes that the current stream writes `tensor`. Other streams may use it only after an event has passed between.

@@ -14,10 +14,13 @@ class CrampedRecorder : public DeviceRecorder {
     inner_->warm_up(work);
   }
   Work record(const Work& work) override {
+    ++recordings;
     return [replay = inner_->record(work), held = memory_] { replay(); };
   }
   bool has_room_to_warm_up() const override { return memory_.use_count() == 1; }
   void release_memory() override { inner_->release_memory(); }
+
+  int recordings = 0;
 
  private:
   std::unique_ptr<DeviceRecorder> inner_ = gpu().make_recorder();
@@ -35,7 +38,34 @@ TEST(RecordedStep, DiscardsItsRecordingsWhereANewShapeHasNoRoomBesideThem) {
     for (int repeat = 0; repeat < 6; ++repeat) step.run({at::ones({size}, gpu().device())});
   }
   EXPECT_EQ(total.item<float>(), 6 * 12);
-  EXPECT_EQ(host_calls, 2 * RecordedStep::warm_up_calls + 3) << "the first shape is recorded again, without a warm-up";
+  EXPECT_EQ(host_calls, RecordedStep::warm_up_calls + 1 + 1 + RecordedStep::first_pause + 1)
+      << "the first shape is recorded again after a pause";
+}
+
+TEST(RecordedStep, ALongTailOfShapesCostsFewRecordings) {
+  const at::Tensor total = at::zeros({}, gpu().device());
+  auto recorder = std::make_unique<CrampedRecorder>();
+  const int& recordings = recorder->recordings;
+  RecordedStep step(std::move(recorder), [&](const Batch& batch) { total.add_(batch.images.sum()); });
+  for (int call = 0; call < 600; ++call) step.run({at::ones({call % 6 == 5 ? call : 1}, gpu().device())});
+  EXPECT_EQ(total.item<float>(), 500 + 100 * (5 + 599) / 2);
+  EXPECT_TRUE(recordings > 1 && recordings < 10) << recordings;
+}
+
+TEST(RecordedStep, ManyShapesShareOneInputAndTheLargestIsRecordedFirst) {
+  const at::Tensor total = at::zeros({}, gpu().device());
+  std::vector<int64_t> sizes;
+  std::vector<const void*> inputs;
+  RecordedStep step(gpu().make_recorder(), [&](const Batch& batch) {
+    sizes.push_back(batch.images.numel());
+    inputs.push_back(batch.images.data_ptr());
+    total.add_(batch.images.sum());
+  });
+  for (const int64_t size : {2, 2, 2, 2, 9, 9, 2, 5, 5, 9, 2, 5})
+    step.run({at::full({size}, size, at::device(gpu().device()).dtype(at::kFloat))});
+  EXPECT_EQ(total.item<float>(), 6 * 4 + 3 * 81 + 3 * 25);
+  EXPECT_EQ(sizes, (std::vector<int64_t>{2, 2, 2, 2, 9, 9, 2, 5, 5}));
+  EXPECT_TRUE(inputs.at(5) == inputs.at(6) && inputs.at(5) == inputs.at(8));
 }
 
 TEST(RecordedStep, NeedsTheMemoryOfOneStepOnARealGpu) {

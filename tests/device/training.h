@@ -1,11 +1,29 @@
 #pragma once
 
+#include <fovea/core/base/execution_mode.h>
+#include <fovea/core/fused/fused_kernel.h>
 #include <fovea/core/train/train_step.h>
 #include <fovea/core/train/uploader.h>
 #include <fovea/tests/device/test_device.h>
 #include <fovea/tests/support/support.h>
 
 namespace fovea::test {
+
+/// How far a run may lie from an eager one. Where sums have no fixed order, a last bit can change what NMS keeps or the
+/// sampler draws, so the allowance grows with the distance that `rerun` finds between two eager runs.
+inline double allowed_distance(const std::function<double()>& rerun) {
+  return gpu().rerun_tolerance() == 0 ? 0 : std::max({gpu().rerun_tolerance(), 3 * rerun(), 3 * rerun()});
+}
+
+/// Turns every fused kernel on, unchecked. A TrainStep on a real GPU still makes its own choice.
+struct AllKernels {
+  AllKernels() {
+    for (const auto& entry : fused::all_kernels()) names.insert(entry.first);
+  }
+
+  KernelSet names;
+  ExecutionScope scope{{.fused_kernels = &names}};
+};
 
 /// A small network in training, on batches that depend on the step alone.
 struct Training {

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,6 +11,7 @@ from host import KIT
 from runner import run_process
 
 THREADS_PER_CHECK = 2
+SANITIZER_TOOLS = ("memcheck", "racecheck", "synccheck")
 
 
 def product_checks(host):
@@ -55,8 +57,17 @@ def run(host, results):
         passed = len(outcomes) - len(others)
         results.add(name, ended, "; ".join([f"{passed} passed", *others]), skipped=passed == 0)
 
+    def run_sanitizer(name, tool):
+        """Each tensor gets an allocation of its own, or a read past its end would go unseen."""
+        sanitizer = shutil.which("compute-sanitizer") or shutil.which("compute-sanitizer", path="/usr/local/cuda/bin")
+        if host.is_rehearsal or not sanitizer:
+            return results.add(name, attempt(["true"]), "needs a GPU and compute-sanitizer", skipped=True)
+        words = ["env", "PYTORCH_NO_CUDA_MEMORY_CACHING=1", sanitizer, "--tool", tool, "--error-exitcode", "1"]
+        results.add(name, attempt([*words, *host.command("device_tests", "--gtest_filter=FusedKernels.AgreeWith*")]))
+
     checks = [(run_scenario, *check) for check in product_checks(host)]
     checks += [(run_device_tests, *check) for check in device_test_filters(host, results)]
+    checks += [(run_sanitizer, f"compute-sanitizer: {tool}", tool) for tool in SANITIZER_TOOLS]
     with ThreadPoolExecutor(max(cores // threads, 1)) as pool:
         for pending in [pool.submit(*check) for check in checks if results.wants(check[1])]:
             pending.result()

@@ -2,6 +2,7 @@ import onnx
 import onnxruntime
 import pytest
 import torch
+from block_backbones import IN_TIMM
 from classifiers import CLASSES, TIMM_NAMES, learned, make_reference, train_reference
 from detectors import options_of
 from reference import (
@@ -26,7 +27,7 @@ def test_every_backbone_is_compared(fovea):
     row = next(line for line in fovea("info", "--spec-keys").stdout.splitlines() if "`model.backbone`" in line)
     offered = row.split("|")[2].replace(" or ", ", ").strip().split(", ")
     inside_ssdlite = options_of("ssdlite")["backbone"]  # test_detectors.py compares it
-    assert {name for name in offered if not name.startswith("mit_")} == {*QUICK, *SLOW, inside_ssdlite}
+    assert {name for name in offered if not name.startswith("mit_")} == {*QUICK, *SLOW, *IN_TIMM, inside_ssdlite}
 
 
 @pytest.mark.parametrize(

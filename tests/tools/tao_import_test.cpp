@@ -1,3 +1,5 @@
+#include <regex>
+
 #include <fovea/core/base/json.h>
 #include <fovea/tests/support/support.h>
 #include <fovea/tools/spec/spec.h>
@@ -101,6 +103,18 @@ TEST_F(TaoSamples, AnchoredDetectors) {
                  {"train.schedule.warmup_steps", "10000"},
                  {"train.schedule.milestones", "[0.4, 0.6, 0.8]"},
                  {"train.schedule.factors", "[0.1, 0.02, 0.01]"}});
+}
+
+TEST_F(TaoSamples, TransformersAndConvNext) {
+  const TempFolder folder;
+  const std::string sample = read_file(folder_.value() / "classification_pyt_tao6_train_cats_dogs.yaml");
+  for (const auto& [taos, own, blocks] : {std::array{"vit_base_patch16", "\"vit_base\"", "12"},
+                                          {"vit_large_patch14_dinov2_swiglu", "\"dinov2_large\"", "24"},
+                                          {"convnextv2_nano", "\"convnext_nano\"", "14"}}) {
+    const std::string text = std::regex_replace(sample, std::regex("fan_small_12_p4_hybrid|resnet_?18"), taos);
+    expect_values(import_tao_spec(folder.write("spec.yaml", text), Mounts()).value(),
+                  {{"model.backbone", own}, {"model.freeze", blocks}});
+  }
 }
 
 TEST_F(TaoSamples, ClassifiersSegFormersAndConversions) {

@@ -5,6 +5,7 @@
 #include <fovea/tools/cli/arguments.h>
 #include <fovea/tools/launch/reply.h>
 #include <fovea/tools/run/model_checks.h>
+#include <fovea/tools/run/published_model.h>
 #include <fovea/tools/run/read_spec.h>
 #include <fovea/tools/tao/own_files.h>
 
@@ -69,6 +70,7 @@ std::optional<ImportedSpec> Arguments::tao_spec() const {
 }
 
 Path Arguments::model_path(const std::optional<Spec>& given) const {
+  if (model && hub_name_in(*model)) return *model;
   const std::optional<ImportedSpec> imported = model ? std::nullopt : tao_spec();
   if (model || (imported && imported->models.contains(command))) {
     Path named = model ? path(*model, "-m") : Path(imported.value().models.at(command));

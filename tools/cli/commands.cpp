@@ -14,6 +14,7 @@
 #include <fovea/core/device/cuda_facts.h>
 #include <fovea/core/io/hub.h>
 #include <fovea/core/io/yaml.h>
+#include <fovea/core/model/device_predictor.h>
 #include <fovea/core/weights/file_kind.h>
 #include <fovea/models/networks.h>
 #include <fovea/tools/cli/commands.h>
@@ -26,6 +27,7 @@
 #include <fovea/tools/report/evaluation_files.h>
 #include <fovea/tools/report/status_file.h>
 #include <fovea/tools/run/model_checks.h>
+#include <fovea/tools/run/published_model.h>
 #include <fovea/tools/run/read_spec.h>
 #include <fovea/tools/run/run_folder.h>
 #include <fovea/tools/spec/reference_page.h>
@@ -89,9 +91,17 @@ void warn_of_overrides_of_the_data(const Arguments& arguments) {
 
 /// -r alone names a run, whose resolved spec is in its folder.
 Arguments with_spec_of_run(Arguments arguments) {
-  if (!arguments.results_dir) throw InputError("a spec is needed", "give -e SPEC, or -r with a run's folder");
+  if (!arguments.results_dir)
+    throw InputError("a spec is needed",
+                     "give -e SPEC, or -r with a run's folder, or -m MODEL with dataset.val.images=FOLDER");
   arguments.spec = resolved_spec_in(arguments.path(*arguments.results_dir, "-r"));
   return arguments;
+}
+
+/// The model brings its own section, so the overrides need only name the data.
+Spec spec_to_evaluate_alone(const Arguments& arguments) {
+  if (!arguments.output) throw InputError("--output is required without a spec", "give -o a folder for the results");
+  return arguments.spec_for(arguments.load_model(std::nullopt));
 }
 
 int rehearse(const Spec& spec) {
@@ -209,8 +219,11 @@ int check(const Arguments& arguments) {
 }
 
 int evaluate(const Arguments& arguments) {
-  if (!arguments.spec) return evaluate(with_spec_of_run(arguments));
-  const Spec spec = arguments.read_spec().value();
+  const auto names_data = [](const std::string& word) { return word.starts_with("dataset."); };
+  const bool needs_no_spec =
+      arguments.model && !arguments.results_dir && std::ranges::any_of(arguments.overrides, names_data);
+  if (!arguments.spec && !needs_no_spec) return evaluate(with_spec_of_run(arguments));
+  const Spec spec = arguments.spec ? arguments.read_spec().value() : spec_to_evaluate_alone(arguments);
   const Split split = split_of(arguments, spec);
   const auto output = arguments.output ? std::optional(arguments.path(*arguments.output, "-o")) : std::nullopt;
   if (arguments.predictions) {
@@ -240,7 +253,7 @@ int infer(const Arguments& arguments) {
     const ChosenDevice device = choose_device(spec->device, spec->train.gpu_ids.empty() ? 0 : spec->train.gpu_ids[0]);
     log::info("device: {}", device.description);
     place_weights(*model.model, device.device, at::MemoryFormat::ChannelsLast);
-    placed.predictor = std::make_shared<ModelPredictor>(model.model);
+    placed.predictor = std::make_shared<DevicePredictor>(model.model);
   } else {
     log::info("device: cpu, where ONNX Runtime runs");
   }
@@ -278,6 +291,7 @@ int fetch(const Arguments& arguments) {
   for (const WeightsSource& source : sources) {
     const auto* name = std::get_if<HubName>(&source);
     const Path path = name != nullptr ? fetch_from_hub(*name) : std::get<Path>(source);
+    if (name != nullptr) fetch_descriptions(*name);
     if (const InputFile file(path); !is_encrypted(file)) identify_file(file);
     std::cout << path.string() << '\n';
   }

@@ -5,6 +5,7 @@
 #include <fovea/tools/deploy/engine_file.h>
 #include <fovea/tools/launch/process.h>
 #include <fovea/tools/launch/reply.h>
+#include <fovea/tools/run/published_model.h>
 #include <fovea/tools/run/read_spec.h>
 #include <fovea/tools/workflows/build_engine.h>
 #include <fovea/tools/workflows/prune.h>
@@ -89,9 +90,15 @@ int export_model(const Arguments& arguments) {
   const ExportOptions options = export_options_of(arguments);
   std::optional<Spec> spec = arguments.read_spec();
   const LoadedModel model = arguments.load_model(spec);
-  Path output = spec ? spec->results_dir / "export" / "model.onnx" : default_export_path(model.path);
+  const bool is_published = hub_name_in(model.path).has_value();
+  Path output = spec           ? spec->results_dir / "export" / "model.onnx"
+                : is_published ? Path(model.path.filename() += ".onnx")
+                               : default_export_path(model.path);
   if (arguments.output) output = arguments.path(*arguments.output, "-o");
   if (!spec && options.precision == ExportPrecision::int8 && model.model) {
+    if (is_published)
+      throw InputError("INT8 is calibrated on images, and a published model comes with none",
+                       "give -e a spec that names some");
     log::info("without -e, INT8 is calibrated on the data that the checkpoint was trained on");
     Tree stored = model.card.spec;
     apply_overrides(arguments.all_overrides(), stored);

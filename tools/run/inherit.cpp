@@ -55,7 +55,8 @@ void switch_backbone(Spec& spec, const Tree& backbone) {
 }  // namespace
 
 bool steers_only_decoding(const Network& network, const std::string& key) {
-  const bool changes_the_input = is_under_any(key, {"model.resize", "model.crop_fraction", "model.max_short_side"});
+  const bool changes_the_input = is_under_any(key, {"model.resize", "model.crop_fraction", "model.max_short_side",
+                                                    "model.interpolation", "model.crop_rounding"});
   return !changes_the_input && is_under_any(key, network.keys_outside_graph());
 }
 

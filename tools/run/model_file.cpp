@@ -8,6 +8,7 @@
 #include <fovea/core/base/log.h>
 #include <fovea/core/compress/fake_quantization.h>
 #include <fovea/core/io/onnx/runtime.h>
+#include <fovea/core/model/device_predictor.h>
 #include <fovea/core/spec/difference.h>
 #include <fovea/core/torch/operator_calls.h>
 #include <fovea/core/train/checkpoint_store.h>
@@ -16,6 +17,7 @@
 #include <fovea/models/networks.h>
 #include <fovea/tools/deploy/export_layout.h>
 #include <fovea/tools/run/model_file.h>
+#include <fovea/tools/run/published_model.h>
 
 namespace fovea {
 namespace {
@@ -69,6 +71,7 @@ LoadedModel load_export(const InputFile& file, at::Device device, const Override
 }  // namespace
 
 LoadedModel load_model(const Path& path, at::Device device, const Overrides& overrides, const Key& key) {
+  if (const auto name = hub_name_in(path)) return model_of(published_checkpoint(*name), path, device, overrides);
   const InputFile file = open_with_key(path, key);
   if (identify_file(file) == FileKind::other) return load_export(file, device, overrides);
   return model_of(Checkpoint::from_file(read_weight_file(file), path), path, device, overrides);
@@ -82,7 +85,7 @@ LoadedModel model_of(const Checkpoint& checkpoint, const Path& path, at::Device 
   if (checkpoint.weights.contains(qat_ranges_name)) add_qat_ranges(*loaded.model);
   load_weights(checkpoint.inference_weights(), *loaded.model, path.string());
   place_weights(*loaded.model, device, at::MemoryFormat::ChannelsLast);
-  loaded.predictor = std::make_shared<ModelPredictor>(loaded.model);
+  loaded.predictor = std::make_shared<DevicePredictor>(loaded.model);
   return loaded;
 }
 

@@ -16,8 +16,8 @@ struct LoadedModel {
   std::shared_ptr<Model> model;  ///< in evaluation mode; null for an ONNX file
 };
 
-/// Those of `overrides` that start with "model." apply to the file's own options. An ONNX file runs on the CPU
-/// whatever `device` is, and says so.
+/// `path` may also be the Hugging Face name of a published classifier. Those of `overrides` that start with "model."
+/// apply to the file's own options. An ONNX file runs on the CPU whatever `device` is, and says so.
 LoadedModel load_model(const Path& path, at::Device device = at::kCPU, const Overrides& overrides = {},
                        const Key& key = {});
 

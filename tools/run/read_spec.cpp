@@ -2,6 +2,7 @@
 
 #include <fovea/core/base/log.h>
 #include <fovea/core/spec/references.h>
+#include <fovea/tools/run/published_model.h>
 #include <fovea/tools/run/read_spec.h>
 #include <fovea/tools/run/run_folder.h>
 #include <fovea/tools/tao/import.h>
@@ -38,7 +39,9 @@ Spec read_spec(const Path& path, const Overrides& overrides, std::vector<InputEr
   if (tree.find("results_dir") == nullptr) {
     tree.add("results_dir", escape_references("runs/" + path.stem().string())).place = tree.place;
   }
-  Spec spec = spec_from_tree(resolve_references(tree), errors);
+  tree = resolve_references(tree);
+  complete_from_published(tree);
+  Spec spec = spec_from_tree(tree, errors);
   if (imported) spec.key = imported->key;
   return spec;
 }

@@ -3,6 +3,25 @@
 
 namespace fovea {
 
+namespace {
+
+at::Tensor trimmed_images(const Batch& batch) {
+  double bottom = 1;
+  double right = 1;
+  for (const ImageInfo& image : batch.info) {
+    bottom = std::max(bottom, image.offset_y + image.height * image.scale_y);
+    right = std::max(right, image.offset_x + image.width * image.scale_x);
+  }
+  const auto side = [&](double needed, int64_t dim) {
+    return InputFormat::trimmed_side(static_cast<int>(std::lround(needed)), static_cast<int>(batch.images.size(dim)));
+  };
+  return batch.images.narrow(2, 0, side(bottom, 2))
+      .narrow(3, 0, side(right, 3))
+      .contiguous(at::MemoryFormat::ChannelsLast);
+}
+
+}  // namespace
+
 MetricName best_metric_of(const Spec& spec, const ClassTable& classes) {
   const std::vector<MetricName> metrics = spec.network->make_evaluator(classes)->metric_names();
   std::vector<std::string> names;
@@ -12,17 +31,18 @@ MetricName best_metric_of(const Spec& spec, const ClassTable& classes) {
 
 std::optional<Metrics> score(Predictor& predictor, const Network& network, const ClassTable& classes,
                              std::shared_ptr<const Dataset> dataset, const Spec& spec, const Job& job,
-                             WorstResults* worst) {
+                             WorstResults* worst, Padding padding, const std::optional<Pipeline>& pipeline) {
   const InputFormat input = network.options.input_format();
   const auto decoder = network.make_decoder(classes);
   const auto evaluator = spec.network->make_evaluator(classes);
   const BatchPlan plan = sequential_plan(dataset->size(), input.batch_size_for(spec.train.batch_size), job.shard());
-  Loader loader(std::move(dataset), spec.task->evaluation_pipeline(input), plan,
+  Loader loader(std::move(dataset), pipeline ? *pipeline : spec.task->evaluation_pipeline(input), plan,
                 job.loader_options(spec.dataset, spec.seed));
   const Stopwatch stopwatch;
   std::optional<Batch> batch;
   if (worst != nullptr) worst->clear();
   while ((batch = loader.next()) && !(job.stop_requested && job.stop_requested())) {
+    if (padding == Padding::trimmed && input.trims_padding) batch->images = trimmed_images(*batch);
     const std::vector<Result> results = decoder->run(predictor, *batch);
     evaluator->add(results, *batch);
     if (worst != nullptr)

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <fovea/data/transforms/geometry.h>
+#include <fovea/data/transforms/whole_resize.h>
 #include <fovea/tools/tasks/classification.h>
 #include <fovea/tools/tasks/drawing.h>
 
@@ -14,12 +15,20 @@ void ClassificationTask::suggest_spec(const DataSummary& data, SpecDraft& draft)
   draft.set("train.batch_size", std::clamp<int64_t>(data.images / 8, 2, 32));
 }
 
+bool ClassificationTask::augments_at_random() const {
+  const ColourJitterOptions& colour = augment.colour;
+  const double jitter = colour.chance * (colour.brightness + colour.contrast + colour.saturation + colour.hue);
+  const double chances =
+      augment.horizontal_flip + augment.vertical_flip + augment.erase + augment.mixup + augment.cutmix;
+  return augment.random_crop || augment.rand_augment.operations > 0 || jitter + chances > 0;
+}
+
 Pipeline ClassificationTask::training_pipeline(const InputFormat& input) const {
   return experimental::classification_training_pipeline(input, augment);
 }
 
 Pipeline ClassificationTask::evaluation_pipeline(const InputFormat& input) const {
-  return {resize_to_input(input), experimental::collate_labels};
+  return {resize_whole_image(input), experimental::collate_labels};
 }
 
 Tree ClassificationTask::describe(const Result& result, const ClassTable& classes) const {

@@ -13,6 +13,7 @@ class ClassificationTask : public Task {
   void declare(Fields& fields) override { fields.add("augment", augment, ""); }
   std::string default_format() const override { return "folder"; }
   void suggest_spec(const DataSummary& data, SpecDraft& draft) const override;
+  bool augments_at_random() const override;
   Pipeline training_pipeline(const InputFormat& input) const override;
   Pipeline evaluation_pipeline(const InputFormat& input) const override;
   Tree describe(const Result& result, const ClassTable& classes) const override;

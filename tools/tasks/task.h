@@ -28,6 +28,8 @@ class Task {
   /// Fits the spec that `init` writes to the data, in what does not depend on the network. This one sets the epochs.
   virtual void suggest_spec(const DataSummary& data, SpecDraft& draft) const;
 
+  /// Whether the training pipeline can give one sample in more than one way.
+  virtual bool augments_at_random() const { return true; }
   virtual Pipeline training_pipeline(const InputFormat& input) const = 0;
   /// Without randomness. It must also take samples that have no truth, as `infer`'s are.
   virtual Pipeline evaluation_pipeline(const InputFormat& input) const = 0;

@@ -1,6 +1,7 @@
 #include <fovea/core/base/host.h>
 #include <fovea/core/base/json.h>
 #include <fovea/core/base/log.h>
+#include <fovea/core/fused/kernel_choice.h>
 #include <fovea/core/spec/difference.h>
 #include <fovea/core/train/checkpoint_store.h>
 #include <fovea/tools/report/evaluation_files.h>
@@ -22,6 +23,11 @@ void warn_of_another_hold_out(const Spec& spec, const LoadedModel& model) {
     log::warn("{} was {} in training and is {} now, so the validation split may hold images that the model trained on",
               difference.key, difference.before, difference.after);
   }
+}
+
+fused::KernelChoice kernels_for(const Spec& spec, const LoadedModel& model, const Job& job) {
+  if (!spec.train.fused_kernels) return {.fuses = false};
+  return model.model ? fused::choose_kernels(job.device.device, Precision::fp32, *job.ranks) : fused::KernelChoice();
 }
 
 void note_training_images(const Dataset& dataset, const ImageMemory& trained_on, Split split, Metrics& metrics) {
@@ -48,6 +54,8 @@ Metrics evaluate(const Spec& spec, const LoadedModel& model, Split split, const 
   const ClassTable& classes = model.card.classes;
   const auto dataset = open_split(spec, split, classes);
   WorstResults worst(spec.task, dataset, classes);
+  const fused::KernelChoice kernels = kernels_for(spec, model, job);
+  const ExecutionScope with_kernels(kernels.mode());
   std::optional<Metrics> metrics = score(*model.predictor, *model.network, classes, dataset, spec, job, &worst);
   if (!metrics) throw RunError("the evaluation was asked to stop");
   if (!trained_on.empty()) note_training_images(*dataset, trained_on, split, *metrics);

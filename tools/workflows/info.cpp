@@ -9,6 +9,7 @@
 #include <fovea/core/base/utf8.h>
 #include <fovea/core/base/version.h>
 #include <fovea/core/device/choice.h>
+#include <fovea/core/fused/card_record.h>
 #include <fovea/core/io/onnx/runtime.h>
 #include <fovea/core/train/progress.h>
 #include <fovea/core/weights/checkpoint.h>
@@ -32,6 +33,22 @@ std::string onnx_runtime_state() {
   }
 }
 
+std::string describe_verdicts(const std::string& kind) {
+  const auto record = fused::CardRecord::of(kind);
+  if (record.verdicts.empty()) return info_line("  kernels", "not checked yet; the first run on it does that");
+  std::string text =
+      info_line("  kernels", "delete " + fused::CardRecord::path_for(kind).string() + " to check them again");
+  for (const auto& [precision, verdicts] : record.verdicts) {
+    for (const auto& [name, verdict] : verdicts) {
+      const char* use = verdict.agrees() && verdict.is_faster() ? "used" : "not used";
+      text += info_line("  " + precision, fmt::format("{}: {}; it {}", name, use, verdict.describe()));
+    }
+  }
+  if (!record.networks_with_graphs.empty())
+    text += info_line("  graphs", "have worked for " + first_few(record.networks_with_graphs, 20));
+  return text;
+}
+
 std::string describe_gpus(const CudaFacts& facts) {
   const auto state = [&](int index) {
     const auto obstacle = gpu_obstacle(facts, index);
@@ -39,9 +56,12 @@ std::string describe_gpus(const CudaFacts& facts) {
   };
   if (facts.driver.gpus.empty()) return info_line("GPUs", state(0));
   std::string text;
+  std::set<std::string> described;
   for (int index = 0; const Gpu& gpu : facts.driver.gpus) {
     text += info_line(fmt::format("GPU {}", index), fmt::format("{}, sm_{}, {} GiB: {}", gpu.name, gpu.capability,
                                                                 gpu.memory_bytes >> 30, state(index)));
+    const std::string kind = fused::kind_of_card(facts.driver, index);
+    if (!gpu_obstacle(facts, index) && described.insert(kind).second) text += describe_verdicts(kind);
     ++index;
   }
   return text;

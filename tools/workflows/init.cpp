@@ -5,6 +5,7 @@
 #include <fovea/tools/init/dataset_layout.h>
 #include <fovea/tools/init/draft_text.h>
 #include <fovea/tools/init/summary.h>
+#include <fovea/tools/run/graph_advice.h>
 #include <fovea/tools/spec/spec.h>
 #include <fovea/tools/workflows/init.h>
 
@@ -68,6 +69,7 @@ std::string initial_spec(const std::string& network, const Path& data) {
   const DataSummary summary = summary_of(train);
   spec.task->suggest_spec(summary, draft);
   spec.network->suggest_spec(summary, draft);
+  suggest_graphs(*spec.network, find_cuda_facts(), draft);
 
   log::info("{} in the format '{}', with {}: {}", counted(summary.images, "image"), spec.dataset.format,
             counted(classes.size(), "class", "classes"), first_few(classes, 12));

@@ -25,7 +25,7 @@ PruneReport prune_checkpoint(LoadedModel& model, const Path& output, const Prune
     const Metadata metadata = read_weight_file(old).metadata;
     return ModelCard::is_in(metadata) && ModelCard::from_metadata(metadata, output).progress.is_null();
   };
-  if (exists(output) && (equivalent(output, model.path) || !is_only_pruned()))
+  if (exists(output) && ((exists(model.path) && equivalent(output, model.path)) || !is_only_pruned()))
     throw InputError(output.string() + ": is the input, or a file which pruning does not replace",
                      "give -o a new name");
   Outputs outputs(output.parent_path(), "prune", [](const Path&) { return true; });  // as found above

@@ -7,6 +7,7 @@
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/version.h>
 #include <fovea/core/io/hub.h>
+#include <fovea/core/model/device_predictor.h>
 #include <fovea/core/train/trainer.h>
 #include <fovea/core/train/uploader.h>
 #include <fovea/core/weights/pruned_shapes.h>
@@ -14,11 +15,13 @@
 #include <fovea/tools/report/html_report.h>
 #include <fovea/tools/report/run_files.h>
 #include <fovea/tools/report/status_file.h>
+#include <fovea/tools/run/graph_advice.h>
 #include <fovea/tools/run/inherit.h>
 #include <fovea/tools/run/resume.h>
 #include <fovea/tools/run/run_folder.h>
 #include <fovea/tools/run/scoring.h>
 #include <fovea/tools/run/splits.h>
+#include <fovea/tools/run/stored_features.h>
 #include <fovea/tools/run/surveys.h>
 #include <fovea/tools/workflows/evaluate.h>
 #include <fovea/tools/workflows/train.h>
@@ -77,6 +80,8 @@ class TrainingRun {
       stored.reset();
     }
     announce(step, progress);
+    progress.fused_kernels = step.choose_kernels(progress.fused_kernels);
+    if (!store_fixed_features(model)) return result_of(Outcome::interrupted, progress, /*before=*/false);
     return run_trainer(step, model, progress);
   }
 
@@ -153,16 +158,44 @@ class TrainingRun {
     }
   }
 
+  /// Where they would be the same in every epoch. It returns false if the job was asked to stop meanwhile.
+  bool store_fixed_features(const std::shared_ptr<Model>& model) {
+    auto* frozen = dynamic_cast<FrozenFeatures*>(model.get());
+    if (frozen == nullptr || spec_.train.qat || batches_ != Batches::all || !frozen->has_fixed_features()) return true;
+    if (spec_.task->augments_at_random()) {
+      log::info("the backbone is frozen; without random augmentation, its features would be computed only once");
+      return true;
+    }
+    const InputFormat input = spec_.network->options.input_format();
+    if (!features_fit(*model, input, data_.train->size() + (data_.val ? data_.val->size() : 0), job_.device.device)) {
+      log::info("the backbone is frozen, but its features are too many to keep, so they are computed in every epoch");
+      return true;
+    }
+    log::info("the backbone is frozen and nothing is augmented at random, so its features are computed once");
+    train_features_ = store_features(data_.train, spec_.task->training_pipeline(input), model, spec_, job_);
+    if (train_features_ && data_.val)
+      val_features_ = store_features(data_.val, spec_.task->evaluation_pipeline(input), model, spec_, job_);
+    frozen->expect_features();
+    return train_features_ && (val_features_ || !data_.val);
+  }
+
+  std::optional<Metrics> validate(Predictor& predictor, WorstResults& worst) const {
+    const Padding padding = spec_.train.fast_validation ? Padding::trimmed : Padding::whole;
+    return score(predictor, *spec_.network, data_.classes, val_features_ ? val_features_->dataset : data_.val, spec_,
+                 job_, &worst, padding, val_features_ ? std::optional(val_features_->pipeline) : std::nullopt);
+  }
+
   Loader training_loader(const Progress& progress) const {
-    Pipeline pipeline = spec_.task->training_pipeline(spec_.network->options.input_format());
+    Pipeline pipeline = train_features_ ? train_features_->pipeline
+                                        : spec_.task->training_pipeline(spec_.network->options.input_format());
     pipeline.collate = [collate = pipeline.collate, device = job_.device.device](std::vector<Sample> samples,
                                                                                  Random& random) {
-      return pinned(collate(std::move(samples), random), device);
+      return collated_pinned([&] { return collate(std::move(samples), random); }, device);
     };
     std::vector<double> aspect_ratios(pipeline.groups_by_shape ? data_.train->size() : 0);
     for (size_t index = 0; index < aspect_ratios.size(); ++index)
       aspect_ratios[index] = data_.train->aspect_ratio(index).value_or(1);
-    return {data_.train, pipeline,
+    return {train_features_ ? train_features_->dataset : data_.train, pipeline,
             shuffled_plan(data_.train->size(), spec_.train.batch_size, spec_.train.accumulate, job_.shard(), spec_.seed,
                           progress.step, aspect_ratios),
             job_.loader_options(spec_.dataset, spec_.seed)};
@@ -170,7 +203,8 @@ class TrainingRun {
 
   TrainResult run_trainer(TrainStep& step, const std::shared_ptr<Model>& model, const Progress& progress) {
     Loader loader = training_loader(progress);
-    ModelPredictor predictor(model);
+    const bool is_fast = spec_.train.fast_validation;
+    DevicePredictor predictor(model, is_fast ? std::optional(step.options().precision) : std::nullopt);
     std::optional<Batch> repeated;
     const auto next_batch = [&] {
       Batch loaded = loader.next().value();
@@ -186,8 +220,7 @@ class TrainingRun {
                                 .trained_on = trained_on_},
                        .stop_requested = job_.stop_requested};
     WorstResults worst(spec_.task, data_.val, data_.classes);
-    if (data_.val)
-      work.validate = [&] { return score(predictor, *spec_.network, data_.classes, data_.val, spec_, job_, &worst); };
+    if (data_.val) work.validate = [&] { return validate(predictor, worst); };
     std::optional<ReportObserver> report;
 
     ConsoleObserver console;
@@ -199,6 +232,8 @@ class TrainingRun {
     work.observers.insert(work.observers.end(), observers_.begin(), observers_.end());
     Trainer trainer(step, store_, work, progress);
     const Outcome outcome = trainer.run();
+    if (outcome != Outcome::interrupted && batches_ == Batches::all && step.has_replayed_a_graph())
+      note_working_graphs(*spec_.network, step.device());
     if (report) write_report(spec_.results_dir);
     return result_of(outcome, trainer.progress(), /*before=*/false);
   }
@@ -234,6 +269,8 @@ class TrainingRun {
   MetricName best_metric_;
   PrunedShapes pruned_;
   ImageMemory trained_on_;
+  std::optional<StoredFeatures> train_features_;
+  std::optional<StoredFeatures> val_features_;
 };
 
 TrainResult train_on(Batches batches, const Spec& spec, const Job& job, const TrainExtras& extras) {

@@ -140,6 +140,11 @@ class PresentRuntime : public Runtime {
     return c10::cuda::CUDACachingAllocator::getDeviceStats(device.index()).reserved_bytes[0].peak;
   }
 
+  void forget_memory_use(at::Device device) const override {
+    c10::cuda::CUDACachingAllocator::emptyCache();
+    c10::cuda::CUDACachingAllocator::resetPeakStats(device.index());
+  }
+
   std::unique_ptr<DeviceRecorder> make_graph_recorder(at::Device device) const override {
     return std::make_unique<GraphRecorder>(device);
   }

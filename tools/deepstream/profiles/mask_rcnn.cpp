@@ -1,6 +1,7 @@
 #include <numeric>
 #include <set>
 
+#include <fovea/core/base/log.h>
 #include <fovea/models/rcnn/network.h>
 #include <fovea/tools/deepstream/conventions.h>
 #include <fovea/tools/deepstream/profiles/profiles.h>

@@ -1,8 +1,8 @@
+#include <ATen/ATen.h>
 #include <ATen/Parallel.h>
 #include <ATen/TensorIterator.h>
 
-#include <fovea/core/base/error.h>
-#include <fovea/core/device/run_kernel.h>
+#include <fovea/core/device/torch_threads.h>
 
 namespace fovea {
 
@@ -17,10 +17,6 @@ void on_torch_threads(int64_t count, const std::function<void(int64_t, int64_t)>
     work(count * part / parts, count * (part + length) / parts);
   };
   at::TensorIteratorConfig().add_const_input(numbers).build().for_each(run_parts, /*grain_size=*/1);
-}
-
-void fail_without_cuda_kernels() {
-  throw RunError("this build lacks Fovea's CUDA kernels, which the detectors need", "build it where CMake finds nvcc");
 }
 
 }  // namespace fovea
