@@ -7,6 +7,10 @@ namespace fovea {
 
 class HalfWeights;
 
+namespace experimental {
+struct Taps;
+}
+
 /// The names of fused GPU kernels.
 using KernelSet = std::set<std::string, std::less<>>;
 
@@ -19,6 +23,7 @@ struct ExecutionMode {
   bool pins_batches = false;     ///< collating allocates page-locked memory
   const KernelSet* fused_kernels = nullptr;  ///< those that may run in place of their twins
   HalfWeights* half_weights = nullptr;       ///< has the weights' copies for this forward pass
+  experimental::Taps* taps = nullptr;        ///< takes what this forward pass offers
 };
 
 const ExecutionMode& execution_mode();

@@ -19,6 +19,7 @@ Batch Batch::map(const std::function<at::Tensor(const at::Tensor&)>& function) c
   for (at::Tensor* tensor : mapped.targets.tensors()) {
     if (tensor->defined()) *tensor = function(*tensor);
   }
+  if (unlabeled_images.defined()) mapped.unlabeled_images = function(unlabeled_images);
   return mapped;
 }
 

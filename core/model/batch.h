@@ -50,8 +50,9 @@ struct Batch {
   at::Tensor images;  ///< [batch, 3, height, width], RGB, uint8
   Targets targets;
   std::vector<ImageInfo> info;
+  at::Tensor unlabeled_images{};  ///< like `images`, but with sizes of their own; only distillation has them
 
-  /// A copy with `function` applied to the images and to every defined target tensor.
+  /// A copy with `function` applied to all images and to every defined target tensor.
   Batch map(const std::function<at::Tensor(const at::Tensor&)>& function) const;
   /// The tensors that `map` visits, in its order.
   std::vector<at::Tensor> tensors() const;

@@ -7,6 +7,22 @@
 
 namespace fovea {
 
+namespace experimental {
+
+/// `fast` is a network for a camera, and `accurate` the best one.
+enum class Preset { fast, accurate };
+inline std::vector<std::string> choice_names(Preset) { return {"fast", "accurate"}; }
+
+/// What the user wants of the spec.
+struct SpecGoal {
+  Preset preset = Preset::fast;
+  bool has_gpu = false;
+
+  bool is_accurate() const { return preset == Preset::accurate; }
+};
+
+}  // namespace experimental
+
 /// The spec that `init` is writing. Its format, its task and its network add to it, in that order.
 class SpecDraft {
  public:
@@ -20,6 +36,8 @@ class SpecDraft {
     std::string section;
     std::string text;
   };
+
+  experimental::SpecGoal goal;
 
   /// Replaces what was set for `key` before. A map stays on its key's line; to give each of its keys a line, set those.
   void set(const std::string& key, Tree value, std::string comment = {});

@@ -24,6 +24,7 @@ struct Progress {
   bool validation_due = false;                            ///< a stop cut this step's validation short
   std::optional<int64_t> label_digest;                    ///< of the ground truth that the scores are for
   std::optional<std::vector<std::string>> fused_kernels;  ///< that the run uses on a GPU
+  std::optional<int64_t> teaching_digest;                 ///< of the teacher's weights and the unlabelled images
 
   void declare(Fields& fields) {
     fields.add("step", step, "", at_least(0));
@@ -38,6 +39,7 @@ struct Progress {
     fields.add("validation_due", validation_due, "");
     fields.add("label_digest", label_digest, "");
     fields.add("fused_kernels", fused_kernels, "");
+    fields.add("teaching_digest", teaching_digest, "");
   }
 
   /// The epoch, from 1, that the latest step belongs to.

@@ -29,6 +29,7 @@ void TrainOptions::declare(Fields& fields) {
              above(0));
   fields.add("ema_decay", ema_decay, "Keeps a moving average of the weights, which is what is validated and exported.",
              fraction_below_one);
+  fields.add("distill", distill, "");
 
   const Range interval{.low = 0, .high = 1e9, .includes_low = false};
   fields.add("validate_every", validate_every, "In epochs, or a fraction of one. The last step is always validated.",

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <fovea/core/device/precision.h>
+#include <fovea/core/train/distill_options.h>
 #include <fovea/core/train/loss_scaler.h>
 #include <fovea/core/train/optimizer.h>
 #include <fovea/core/train/schedule.h>
@@ -49,6 +50,7 @@ struct TrainOptions {
   bool lr_per_process = false;
   bool fused_kernels = true;
   bool fast_validation = false;
+  experimental::DistillOptions distill{};
 
   void declare(Fields& fields);
 

@@ -131,12 +131,15 @@ NamedTensors TrainStep::forward(const Batch& batch) {
 NamedTensors TrainStep::forward_with_kernels(const Batch& batch) {
   Batch input = batch;
   input.images = batch.images.contiguous(options_.memory_format());
+  if (batch.unlabeled_images.defined())
+    input.unlabeled_images = batch.unlabeled_images.contiguous(options_.memory_format());
   const AutocastScope mixed(device_.type(), options_.precision);
   const ExecutionScope with_kernels(kernels_->mode());
   const HalfWeights half_weights(product_weights_);
-  if (!quantizer_) return model_.losses(input);
+  const ModelPass pass = [this](const std::function<void()>& work) { quantizer_ ? quantizer_->run(work) : work(); };
+  if (objective_) return objective_(input, pass);
   NamedTensors losses;
-  quantizer_->run([&] { losses = model_.losses(input); });
+  pass([&] { losses = model_.losses(input); });
   return losses;
 }
 

@@ -34,6 +34,12 @@ class TrainStep {
   TrainStep(const TrainStep&) = delete;
   TrainStep& operator=(const TrainStep&) = delete;
 
+  /// Runs a forward pass of the model in the way that the step needs it, which with `options.qat` is rounded.
+  using ModelPass = std::function<void(const std::function<void()>&)>;
+  using Objective = std::function<NamedTensors(const Batch&, const ModelPass&)>;
+  /// The steps minimise these terms in place of the model's `losses`. Call it before the first one.
+  void set_objective(Objective objective) { objective_ = std::move(objective); }
+
   /// Settles which fused kernels the steps use, and returns their names where the device has any. A resumed run gives
   /// the earlier answer as `kept`. It is a collective, and waits; the first step calls it if nothing has.
   std::optional<std::vector<std::string>> choose_kernels(const std::optional<std::vector<std::string>>& kept = {});
@@ -91,6 +97,7 @@ class TrainStep {
   std::unique_ptr<RecordedStep> recorded_;
   std::unique_ptr<fused::KernelChoice> kernels_;
   std::vector<at::Tensor> product_weights_;
+  Objective objective_;
 
   std::vector<std::string> loss_names_;
   at::Tensor loss_sums_;  ///< [terms], on the device

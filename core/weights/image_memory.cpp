@@ -24,6 +24,11 @@ void ImageMemory::add(std::span<const uint64_t> fingerprints) {
   values_.resize(std::min(values_.size(), capacity));
 }
 
+void ImageMemory::add_all_of(const ImageMemory& other) {
+  add(other.values_);
+  is_partial_ |= other.is_partial_;
+}
+
 bool ImageMemory::contains(uint64_t fingerprint) const {
   return std::ranges::binary_search(values_, remembered_part(fingerprint));
 }

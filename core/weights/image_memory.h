@@ -14,6 +14,7 @@ namespace fovea {
 class ImageMemory {
  public:
   void add(std::span<const uint64_t> fingerprints);
+  void add_all_of(const ImageMemory& other);
   bool contains(uint64_t fingerprint) const;
   bool empty() const { return values_.empty(); }
   /// Whether the model may have trained on images that are not here.

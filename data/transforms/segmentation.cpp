@@ -58,7 +58,7 @@ Transform scale_and_crop(const InputFormat& input, const SegmentationAugmentOpti
     for (int attempt = 0; attempt < attempts; ++attempt) {
       region.x = static_cast<int>(random.integer(0, original.width - width));
       region.y = static_cast<int>(random.integer(0, original.height - height));
-      if (largest_class_share(sample.mask(region)) <= options.max_class_share) break;
+      if (sample.mask.empty() || largest_class_share(sample.mask(region)) <= options.max_class_share) break;
     }
     return place_region(std::move(sample),
                         {.region = region, .target = {0, 0, filled_width, filled_height}, .size = crop});

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <fovea/core/model/layered.h>
+#include <fovea/core/model/taps.h>
 #include <fovea/core/model/weight_layout.h>
 #include <fovea/core/ops/activation.h>
 
@@ -28,7 +29,8 @@ struct ClassifierLayout {
 /// Places inside a stage that published detectors read, instead of the stage's end.
 enum class FeatureTap {
   before_pooling,  ///< each map is taken before the pooling that ends its stage, and so has half the stride
-  last_expansion   ///< the last map but one is the widened input of the last stage's first block
+  last_expansion,  ///< the last map but one is the widened input of the last stage's first block
+  every_patch      ///< no map is coarser than a transformer's patches
 };
 
 /// Images to feature maps, and to an embedding for classifiers. Heads use only the virtual functions, so any backbone
@@ -43,7 +45,8 @@ class Backbone : public torch::nn::Module, public experimental::Layered {
     FeatureShape output;
   };
 
-  /// `images` is normalised. The maps are [batch, channels, height, width], finest first.
+  /// `images` is normalised. The maps are [batch, channels, height, width], finest first. For distillation,
+  /// an override passes the last one to `offer_last_map`, as does one of `embedding`.
   virtual std::vector<at::Tensor> forward(const at::Tensor& images);
   /// Of each of those maps. The strides may be any that do not fall.
   virtual std::vector<FeatureShape> feature_shapes() const;

@@ -49,6 +49,7 @@ class MobileBackbone : public Backbone {
       }
       maps.push_back(map);
     }
+    experimental::offer_last_map(map);
     return maps;
   }
 

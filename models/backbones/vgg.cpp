@@ -37,6 +37,7 @@ std::vector<at::Tensor> Vgg16::forward(const at::Tensor& images) {
     for (const auto& layer : std::span(stage.layers).first(stage.layers.size() - 1)) map = layer->forward(map);
     maps.push_back(map);
   }
+  experimental::offer_last_map(map);
   return maps;
 }
 

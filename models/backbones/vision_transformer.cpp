@@ -1,3 +1,4 @@
+#include <fovea/core/base/execution_mode.h>
 #include <fovea/core/ops/convolution.h>
 #include <fovea/core/ops/dropout.h>
 #include <fovea/core/ops/initialization.h>
@@ -110,22 +111,31 @@ class VisionTransformer : public BlockBackbone {
     const auto patches = [&](int64_t dim) { return (images.size(dim) + patch_ / 2) / patch_; };
     const at::Tensor fitted = resize_bilinear(images, patches(2) * patch_, patches(3) * patch_);
     std::vector<at::Tensor> maps = encode(fitted, std::ssize(shapes_));
-    for (at::Tensor& map : maps) {
-      const at::Tensor grid = map.slice(1, 1).unflatten(1, {patches(2), patches(3)});
-      map = grid.contiguous().permute({0, 3, 1, 2});
-    }
+    for (at::Tensor& map : maps) map = patch_map(map, patches(2));
+    experimental::offer_last_map(maps.back());
     return at_their_strides(maps, images.size(2), images.size(3));
   }
 
   at::Tensor embedding(const at::Tensor& images) override {
     const at::Tensor tokens = encode(images, 1)[0];
+    if (execution_mode().taps != nullptr) experimental::offer_last_map(patch_map(tokens, images.size(2) / patch_));
     const at::Tensor summary = tokens.select(1, 0);
     return kind_.shape.is_dinov2 ? at::cat({summary, tokens.slice(1, 1).mean(1)}, 1) : summary;
   }
 
   int64_t embedding_width() const override { return kind_.shape.width * (kind_.shape.is_dinov2 ? 2 : 1); }
 
+  bool use_tap(FeatureTap tap) override {
+    if (tap == FeatureTap::every_patch) limit_stride(patch_);
+    return tap == FeatureTap::every_patch;
+  }
+
  private:
+  static at::Tensor patch_map(const at::Tensor& tokens, int64_t rows) {
+    const int64_t columns = (tokens.size(1) - 1) / rows;
+    return tokens.slice(1, 1).unflatten(1, {rows, columns}).contiguous().permute({0, 3, 1, 2});
+  }
+
   at::Tensor positions_for(int64_t rows, int64_t columns) const {
     const int64_t side = kind_.position_grid;
     if (rows == side && columns == side) return positions_;

@@ -49,7 +49,8 @@ Classifier::Classifier(const ModelOptions& common, const ClassifierOptions& opti
 }
 
 at::Tensor Classifier::logits(const at::Tensor& images) {
-  return head_->forward(gets_features_ ? images.flatten(1) : backbone_->embedding(normalize_->forward(images)));
+  const at::Tensor embedding = gets_features_ ? images.flatten(1) : backbone_->embedding(normalize_->forward(images));
+  return experimental::offer_logits(head_->forward(embedding));
 }
 
 at::Tensor Classifier::features_of(const at::Tensor& images) {

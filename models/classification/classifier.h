@@ -1,6 +1,7 @@
 #pragma once
 
 #include <fovea/core/model/frozen_features.h>
+#include <fovea/core/model/taps.h>
 #include <fovea/core/ops/normalize.h>
 #include <fovea/models/backbones/backbone.h>
 #include <fovea/models/classification/network.h>
@@ -12,11 +13,11 @@ using experimental::ClassificationNetwork;
 using experimental::ClassifierOptions;
 
 /// A backbone under the head that it was published with. `predict` gives "scores", [batch, classes], summing to 1.
-class Classifier : public Model, public FrozenFeatures {
+class Classifier : public Model, public FrozenFeatures, public experimental::WithLogits {
  public:
   Classifier(const ModelOptions& common, const ClassifierOptions& options, int64_t classes);
 
-  at::Tensor logits(const at::Tensor& images);
+  at::Tensor logits(const at::Tensor& images) override;
   NamedTensors losses(const Batch& batch) override;
   NamedTensors predict(const at::Tensor& images) override;
   WeightLayout weight_layout() const override;

@@ -23,12 +23,18 @@ int64_t published_head_width(const std::string& backbone) {
   return backbone.starts_with("mit_") && backbone != "mit_b0" && backbone != "mit_b1" ? 768 : 256;
 }
 
+std::shared_ptr<Backbone> finest_backbone(const ModelOptions& common) {
+  std::shared_ptr<Backbone> backbone = make_backbone(common);
+  backbone->use_tap(FeatureTap::every_patch);
+  return backbone;
+}
+
 }  // namespace
 
 SegFormer::SegFormer(const ModelOptions& common, const SegFormerOptions& options, const ClassTable& classes)
     : options_(options),
       normalize_(register_module("normalize", common.make_normalize())),
-      backbone_(register_module("backbone", make_backbone(common))),
+      backbone_(register_module("backbone", finest_backbone(common))),
       head_(register_module(
           "head", std::make_shared<SegFormerHead>(backbone_->feature_shapes(),
                                                   options.head_width.value_or(published_head_width(common.backbone)),
@@ -37,7 +43,7 @@ SegFormer::SegFormer(const ModelOptions& common, const SegFormerOptions& options
                          ->register_buffer("class_weights", weights_by_class(options.loss.class_weights, classes))) {}
 
 at::Tensor SegFormer::logits(const at::Tensor& images) {
-  return head_->forward(backbone_->forward(normalize_->forward(images)));
+  return experimental::offer_logits(head_->forward(backbone_->forward(normalize_->forward(images))));
 }
 
 at::Tensor SegFormer::logits_at_input_size(const at::Tensor& images) {

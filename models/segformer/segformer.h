@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fovea/core/model/taps.h>
 #include <fovea/core/ops/normalize.h>
 #include <fovea/models/segformer/head.h>
 #include <fovea/models/segformer/network.h>
@@ -13,12 +14,12 @@ using experimental::SegmentationOutput;
 
 /// Any backbone under SegFormer's head. `predict` gives, at the input's size, either "scores", [batch, classes, height,
 /// width] and summing to 1, or "class_ids", [batch, height, width] in int64.
-class SegFormer : public Model {
+class SegFormer : public Model, public experimental::WithLogits {
  public:
   SegFormer(const ModelOptions& common, const SegFormerOptions& options, const ClassTable& classes);
 
   /// At a quarter of the input's size.
-  at::Tensor logits(const at::Tensor& images);
+  at::Tensor logits(const at::Tensor& images) override;
   NamedTensors losses(const Batch& batch) override;
   NamedTensors predict(const at::Tensor& images) override;
   WeightLayout weight_layout() const override;

@@ -283,8 +283,10 @@ int info(const Arguments& arguments) {
 int fetch(const Arguments& arguments) {
   std::vector<WeightsSource> sources;
   for (const std::string& name : arguments.names) sources.push_back(Codec<WeightsSource>::read(name, "the name", {}));
-  if (const auto spec = arguments.read_spec(); spec && spec->network->options.pretrained) {
-    sources.push_back(spec->network->options.pretrained.value());
+  if (const auto spec = arguments.read_spec()) {
+    for (const auto& source : {spec->network->options.pretrained, spec->train.distill.teacher}) {
+      if (source) sources.push_back(*source);
+    }
   }
   if (sources.empty())
     throw InputError("there is nothing to fetch", "give Hugging Face names, or a spec that sets model.pretrained");

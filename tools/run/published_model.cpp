@@ -126,25 +126,26 @@ std::optional<HubName> hub_name_in(const Path& path) {
   return name != nullptr && !exists(*path.begin()) ? std::optional(*name) : std::nullopt;
 }
 
-Checkpoint published_checkpoint(const HubName& name) {
+Checkpoint published_checkpoint(const HubName& name, Headless headless) {
   const std::optional<PublishedModel> published = description_of(name);
   if (!published)
     throw InputError(fmt::format("'{}' is no file here, and no model of timm or transformers on the Hub", name.text()),
                      "check its spelling");
-  if (!published->is_classifier)
+  const bool has_head = published->is_classifier;
+  if (!has_head && headless == Headless::refused)
     throw InputError(fmt::format("{}: has no classifier's head, so it predicts nothing yet", name.text()),
                      "name it as model.pretrained, and train");
   Tree section = Tree::map({{"type", "classification"}, {"pretrained", name.text()}});
   add_unset(published->backbone_keys, section);
   add_unset(published->input_keys, section);
   const std::shared_ptr<Network> network = read_network(section);
-  const ClassTable classes = classes_of(*published, name);
+  const ClassTable classes = has_head ? classes_of(*published, name) : ClassTable();
   const Pretrained pretrained = load_pretrained(name);
   // timm's MobileNetV3 has another eps than torchvision's, which is the default.
   if (network->options.backbone.starts_with("mobilenet_v3")) network->options.batch_norm_eps = 1e-5;
   const ExecutionScope awaiting({.awaits_weights = true});
   const std::shared_ptr<Model> model = network->make_model(classes);
-  if (const TransferReport report = transfer_weights(pretrained, *model, classes); !report.fresh.empty())
+  if (const TransferReport report = transfer_weights(pretrained, *model, classes); has_head && !report.fresh.empty())
     throw InputError(fmt::format("{}: has no weights that fit {}", name.text(), first_few(report.fresh, 3)),
                      "name it as model.pretrained, and train");
   return {{.spec = Tree::map({{"model", write_network(*network)}}), .classes = classes}, weights_of(*model)};

@@ -8,9 +8,12 @@ namespace fovea {
 /// The Hugging Face name that `path` is, unless there is such a file.
 std::optional<HubName> hub_name_in(const Path& path);
 
+/// What becomes of a published backbone without a head. One that is taken has no classes.
+enum class Headless { refused, taken };
+
 /// A published classifier as a checkpoint, with its own head, resizing, normalisation and class names. Throws
 /// InputError, before any weights are downloaded, for a model that is none or that Fovea lacks.
-Checkpoint published_checkpoint(const HubName& name);
+Checkpoint published_checkpoint(const HubName& name, Headless headless = Headless::refused);
 
 /// Where `model.pretrained` is a Hugging Face name, sets what its description says and `spec` leaves unset: the
 /// backbone, its options and its normalisation.

@@ -16,6 +16,7 @@ class DetectionTask : public Task {
   void suggest_spec(const DataSummary& data, SpecDraft& draft) const override;
   Pipeline training_pipeline(const InputFormat& input) const override;
   Pipeline evaluation_pipeline(const InputFormat& input) const override;
+  Pipeline unlabeled_pipeline(const InputFormat& input) const override { return training_pipeline(input); }
 
   Result thresholded(Result result, double threshold) const override;
   Tree describe(const Result& result, const ClassTable& classes) const override;

@@ -15,6 +15,7 @@ class SegmentationTask : public Task {
   void suggest_spec(const DataSummary& data, SpecDraft& draft) const override;
   Pipeline training_pipeline(const InputFormat& input) const override;
   Pipeline evaluation_pipeline(const InputFormat& input) const override;
+  Pipeline unlabeled_pipeline(const InputFormat& input) const override { return training_pipeline(input); }
   Tree describe(const Result& result, const ClassTable& classes) const override;
   std::string summarize(const Result& result, const ClassTable& classes) const override;
   void draw(const Result& result, const ClassTable& classes, cv::Mat& rgb) const override;

@@ -33,6 +33,8 @@ class Task {
   virtual Pipeline training_pipeline(const InputFormat& input) const = 0;
   /// Without randomness. It must also take samples that have no truth, as `infer`'s are.
   virtual Pipeline evaluation_pipeline(const InputFormat& input) const = 0;
+  /// For distillation's images without truth. Only its batches' images are used.
+  virtual Pipeline unlabeled_pipeline(const InputFormat& input) const { return evaluation_pipeline(input); }
 
   /// The result without what scores below `threshold`, for tasks that find any number of things.
   virtual Result thresholded(Result result, double /*threshold*/) const { return result; }

@@ -13,6 +13,7 @@
 #include <fovea/tools/run/scoring.h>
 #include <fovea/tools/run/splits.h>
 #include <fovea/tools/run/surveys.h>
+#include <fovea/tools/run/teaching.h>
 #include <fovea/tools/workflows/check.h>
 #include <fovea/tools/workflows/evaluate.h>
 #include <fovea/tools/workflows/train.h>
@@ -109,6 +110,9 @@ class Checker {
     });
     if (pretrained) fit_spec_to_pretrained(spec_, *pretrained);
     model = make_initial_model(*spec_.network, report_.classes, spec_.seed, pretrained ? &*pretrained : nullptr);
+    attempt("the teacher", [&] {
+      if (const auto teaching = open_teaching(spec_, at::kCPU)) teaching->distiller(spec_, model, report_.classes);
+    });
     Problems found;
     if (splits_[0].name == "train")
       find_unmatched_boxes(splits_[0].records, report_.classes, *model, spec_.network->options.input_format(), found);

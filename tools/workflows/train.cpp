@@ -23,6 +23,7 @@
 #include <fovea/tools/run/splits.h>
 #include <fovea/tools/run/stored_features.h>
 #include <fovea/tools/run/surveys.h>
+#include <fovea/tools/run/teaching.h>
 #include <fovea/tools/workflows/evaluate.h>
 #include <fovea/tools/workflows/train.h>
 
@@ -69,6 +70,7 @@ class TrainingRun {
     if (const auto outcome = outcome_at(progress, spec_.train)) return result_of(*outcome, progress, /*before=*/true);
 
     const std::shared_ptr<Model> model = stored ? model_to_resume(*stored) : initial_model();
+    open_teacher(progress);
     remember_training_images();
     TrainOptions options = spec_.train;
     options.precision = choose_precision(options.precision, job_.device);
@@ -80,6 +82,7 @@ class TrainingRun {
       stored.reset();
     }
     announce(step, progress);
+    if (teaching_) distil(step, model);
     progress.fused_kernels = step.choose_kernels(progress.fused_kernels);
     if (!store_fixed_features(model)) return result_of(Outcome::interrupted, progress, /*before=*/false);
     return run_trainer(step, model, progress);
@@ -128,23 +131,46 @@ class TrainingRun {
     return make_initial_model(*spec_.network, data_.classes, spec_.seed, &pretrained);
   }
 
+  void open_teacher(Progress& progress) {
+    if (!ranks_.is_first()) ranks_.barrier();  // the first rank downloads a published teacher
+    teaching_ = open_teaching(spec_, job_.device.device);
+    if (ranks_.is_first()) ranks_.barrier();
+    const std::optional<int64_t> digest = teaching_ ? std::optional(teaching_->digest()) : std::nullopt;
+    if (digest && progress.teaching_digest && digest != progress.teaching_digest)
+      log::warn(
+          "the teacher or the unlabelled images have changed, so the run does not go on exactly as it would have");
+    progress.teaching_digest = digest;
+  }
+
+  void distil(TrainStep& step, const std::shared_ptr<Model>& model) const {
+    const Teaching& teaching = teaching_.value();
+    const Distiller distiller = teaching.distiller(spec_, model, data_.classes);
+    log::info("teacher: {}; {}; {}", teaching.teacher.path.string(), distiller.describe(),
+              counted(teaching.unlabeled ? teaching.unlabeled->size() : 0, "unlabelled image"));
+    step.set_objective(std::bind_front(&Distiller::losses, distiller));
+  }
+
   void remember_training_images() {
+    if (teaching_) teaching_->add_images_to(trained_on_);
     std::vector<uint64_t> fingerprints;
     for (size_t index = 0; index < data_.train->size(); ++index) {
       if (const auto own = data_.train->fingerprint(index)) fingerprints.push_back(*own);
     }
     trained_on_.add(fingerprints);
     if (const size_t count = data_.val ? count_trained_on(*data_.val, trained_on_) : 0; count > 0)
-      log::warn("{} of the {} to validate on are also trained on, now or in an earlier run, which flatters the scores",
-                count, counted(data_.val->size(), "image"));
+      log::warn(
+          "{} of the {} to validate on are also trained on, now or in an earlier run{}, which flatters the scores",
+          count, counted(data_.val->size(), "image"), teaching_ ? " or by the teacher" : "");
   }
 
   void announce(const TrainStep& step, const Progress& progress) const {
     const TrainOptions& options = step.options();
     int64_t parameters = 0;
     for (const auto& entry : trainable_parameters(step.model())) parameters += entry.second.numel();
-    log::info("model: {} on {}, {:.2f} M parameters to train", spec_.network->options.type,
-              spec_.network->options.backbone, static_cast<double>(parameters) / 1e6);
+    const std::string count = parameters < 100'000 ? std::to_string(parameters)
+                                                   : fmt::format("{:.2f} M", static_cast<double>(parameters) / 1e6);
+    log::info("model: {} on {}, {} parameters to train", spec_.network->options.type, spec_.network->options.backbone,
+              count);
     if (spec_.key) log::info("the checkpoints are encrypted, and open only with this key");
     log::info("device: {}; {}; {} with {} each", job_.device.description, name_of(options.precision),
               counted(ranks_.size(), "process", "processes"),
@@ -161,7 +187,8 @@ class TrainingRun {
   /// Where they would be the same in every epoch. It returns false if the job was asked to stop meanwhile.
   bool store_fixed_features(const std::shared_ptr<Model>& model) {
     auto* frozen = dynamic_cast<FrozenFeatures*>(model.get());
-    if (frozen == nullptr || spec_.train.qat || batches_ != Batches::all || !frozen->has_fixed_features()) return true;
+    const bool needs_images = spec_.train.qat || teaching_ || batches_ != Batches::all;
+    if (frozen == nullptr || needs_images || !frozen->has_fixed_features()) return true;
     if (spec_.task->augments_at_random()) {
       log::info("the backbone is frozen; without random augmentation, its features would be computed only once");
       return true;
@@ -203,11 +230,13 @@ class TrainingRun {
 
   TrainResult run_trainer(TrainStep& step, const std::shared_ptr<Model>& model, const Progress& progress) {
     Loader loader = training_loader(progress);
+    const auto unlabeled = teaching_ ? teaching_->unlabeled_loader(spec_, job_, progress.step) : nullptr;
     const bool is_fast = spec_.train.fast_validation;
     DevicePredictor predictor(model, is_fast ? std::optional(step.options().precision) : std::nullopt);
     std::optional<Batch> repeated;
     const auto next_batch = [&] {
       Batch loaded = loader.next().value();
+      if (unlabeled) loaded.unlabeled_images = unlabeled->next().value().images;
       if (batches_ == Batches::first_repeated && !repeated) repeated = loaded;
       return repeated.value_or(std::move(loaded));
     };
@@ -269,6 +298,7 @@ class TrainingRun {
   MetricName best_metric_;
   PrunedShapes pruned_;
   ImageMemory trained_on_;
+  std::optional<Teaching> teaching_;
   std::optional<StoredFeatures> train_features_;
   std::optional<StoredFeatures> val_features_;
 };
