@@ -3,12 +3,18 @@
 #include <fovea/core/base/log.h>
 #include <fovea/core/device/seed.h>
 #include <fovea/models/network.h>
+#include <fovea/models/suggestions.h>
 
 namespace fovea {
 
 void Network::suggest_spec(const DataSummary&, SpecDraft& draft) const {
-  draft.set("model.backbone", "resnet18", "resnet50, with its own weights, is stronger and slower");
-  draft.set("model.pretrained", "timm/resnet18.a1_in1k", "ImageNet; downloaded at the first run");
+  const bool is_deep = draft.goal.is_accurate() && draft.goal.has_gpu;
+  if (is_deep) {
+    suggest_backbone("resnet50", "timm/resnet50.a1_in1k", "a GPU has the time for it", draft);
+  } else {
+    suggest_backbone("resnet18", "timm/resnet18.a1_in1k", "resnet50, with its own weights, is stronger and slower",
+                     draft);
+  }
 }
 
 Batch Network::example_images(int64_t size, Random& random) const {

@@ -46,6 +46,9 @@ class Network {
   /// `model.input_size`. This one chooses a pretrained backbone.
   virtual void suggest_spec(const DataSummary& data, SpecDraft& draft) const;
 
+  /// Whether `init` may choose it for this preset, where no network is named. It takes the first that suits the task.
+  virtual bool suits_preset(experimental::Preset) const { return true; }
+
   /// With fresh weights from the CPU's default generator.
   virtual std::shared_ptr<Model> make_model(const ClassTable& classes) const = 0;
   virtual std::unique_ptr<Decoder> make_decoder(const ClassTable& classes) const = 0;

@@ -34,9 +34,7 @@ class Pruner {
     if (options_.keep) require_reachable();
     std::optional<InputMoments> moments;
     if (images) moments.emplace(graph_, model_, images);
-    const std::vector<double> scores = !options_.keep ? grouped_.norms
-                                       : moments      ? saliency_per_cost(*moments)
-                                                      : ranks();
+    const std::vector<double> scores = scores_with(moments);
     const std::vector<bool> kept =
         kept_above(scores, options_.keep ? threshold_for_target(scores) : options_.threshold);
 
@@ -79,12 +77,18 @@ class Pruner {
     return kept;
   }
 
-  /// Scores under which every group loses the same share.
-  std::vector<double> ranks() const {
+  std::vector<double> scores_with(const std::optional<InputMoments>& moments) const {
+    if (!options_.keep) return grouped_.norms;
+    if (!moments) return ranks(grouped_.norms);
+    return options_.same_share ? ranks(moments->saliencies(channels_)) : saliency_per_cost(*moments);
+  }
+
+  /// Scores under which every group loses the same share, and of its channels those of the least `worth`.
+  std::vector<double> ranks(const std::vector<double>& worth) const {
     std::vector<double> scores(channels_.count);
     for (double tie_break = 0; const ChannelGroup& group : grouped_.groups) {
       tie_break -= 1e-9;
-      for (double place = 0; const size_t channel : best_first(group.channels, grouped_.norms))
+      for (double place = 0; const size_t channel : best_first(group.channels, worth))
         scores[channel] = 1 - place++ / static_cast<double>(group.channels.size()) + tie_break;
     }
     return scores;
@@ -97,7 +101,12 @@ class Pruner {
       std::vector<bool> kept(channels_.count, true);
       kept[group.channels[0]] = false;
       const double saved = std::max(whole - cost_with(kept), 1.0);
-      for (const size_t channel : group.channels) scores[channel] /= saved;
+      // Each saliency assumes that the group's other channels stay. Channels that stand in for one another would all
+      // go together, so they count for more as the group runs out.
+      for (double place = 1; const size_t channel : best_first(group.channels, scores)) {
+        const double share_left = place++ / static_cast<double>(group.channels.size());
+        scores[channel] /= saved * share_left * share_left;
+      }
     }
     return scores;
   }

@@ -27,6 +27,7 @@ struct PruneOptions {
   FilterNormalizer normalizer = FilterNormalizer::max;
   Equalization equalization = Equalization::largest;
   std::vector<std::string> excluded;  ///< modules' names, or patterns with `*`
+  bool same_share = false;  ///< whether every group loses the same share under `keep`, as it does without images
 };
 
 struct PruneReport {

@@ -3,9 +3,9 @@
 
 namespace fovea::experimental {
 
-at::Tensor offer_last_map(at::Tensor map) {
-  if (Taps* taps = execution_mode().taps) taps->last_map = map;
-  return map;
+std::vector<at::Tensor> offer_maps(std::vector<at::Tensor> maps) {
+  if (Taps* taps = execution_mode().taps) taps->maps = maps;
+  return maps;
 }
 
 at::Tensor offer_logits(at::Tensor logits) {

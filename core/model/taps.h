@@ -1,13 +1,15 @@
 #pragma once
 
+#include <vector>
+
 #include <ATen/core/Tensor.h>
 
 namespace fovea::experimental {
 
 /// What a forward pass leaves behind for distillation.
 struct Taps {
-  at::Tensor last_map;  ///< the backbone's, [batch, channels, height, width]
-  at::Tensor logits;    ///< [batch, classes] or [batch, classes, height, width]
+  std::vector<at::Tensor> maps;  ///< the backbone's, in order, each [batch, channels, height, width]
+  at::Tensor logits;             ///< [batch, classes] or [batch, classes, height, width]
 };
 
 /// A Model with one row of logits for an image, or for each cell of it. `logits` ends with `offer_logits`, and `losses`
@@ -19,7 +21,7 @@ class WithLogits {
 };
 
 // Each returns its argument, and keeps it only while distillation listens on this thread.
-at::Tensor offer_last_map(at::Tensor map);
+std::vector<at::Tensor> offer_maps(std::vector<at::Tensor> maps);
 at::Tensor offer_logits(at::Tensor logits);
 
 }  // namespace fovea::experimental

@@ -9,7 +9,7 @@ void DistillOptions::declare(Fields& fields) {
              "and the teacher has every class, and otherwise 0.",
              at_least(0));
   fields.add("features", features,
-             "The weight of matching its backbone's last map. Unset, 1 where `logits` is 0, and otherwise 0.",
+             "The weight of matching its backbone's feature maps. Unset, 1 where `logits` is 0, and otherwise 0.",
              at_least(0));
   fields.add("temperature", temperature, "Divides the logits of both, so that unlikely classes count.", above(0));
   fields.add("input_size", input_size, "The teacher's height and width. Unset, its own.", between(32, 16384));

@@ -43,7 +43,7 @@ void suggest_palette(const MaskCensus& census, SpecDraft& draft) {
   }
 }
 
-/// Takes a value that is certainly void out of `census`.
+/// Takes the value that it finds to be void out of `census`.
 void suggest_void(const std::vector<MaskPair>& pairs, MaskCensus& census, SpecDraft& draft) {
   const MaskValue last = census.rbegin()->first;
   const MaskValue before = census.size() > 2 ? std::next(census.rbegin())->first : last;
@@ -54,10 +54,11 @@ void suggest_void(const std::vector<MaskPair>& pairs, MaskCensus& census, SpecDr
   }
   for (const MaskValue value : {last, census.begin()->first}) {
     if (!looks_like_void(value, pairs, census.size())) continue;
-    log::warn("the mask value {} looks like void; if it is, turn on dataset.ignore_index in the spec", value);
-    draft.add_remark("dataset", fmt::format("ignore_index: {}   # looks like void: it covers little, and yet borders "
-                                            "nearly every class in nearly every mask",
-                                            value));
+    log::warn("the mask value {} looks like void, so it is ignored; if it is a class, remove dataset.ignore_index",
+              value);
+    draft.set("dataset.ignore_index", value,
+              "it looks like void: it covers little, and yet borders nearly every class in nearly every mask");
+    census.erase(value);
     return;
   }
 }

@@ -47,8 +47,7 @@ std::vector<at::Tensor> Backbone::forward(const at::Tensor& images) {
     for (const auto& layer : stage.layers) map = layer->forward(map);
     features.push_back(map);
   }
-  experimental::offer_last_map(map);
-  return features;
+  return experimental::offer_maps(std::move(features));
 }
 
 std::vector<FeatureShape> Backbone::feature_shapes() const {

@@ -46,7 +46,7 @@ class Backbone : public torch::nn::Module, public experimental::Layered {
   };
 
   /// `images` is normalised. The maps are [batch, channels, height, width], finest first. For distillation,
-  /// an override passes the last one to `offer_last_map`, as does one of `embedding`.
+  /// an override passes them to `offer_maps`, as does one of `embedding`.
   virtual std::vector<at::Tensor> forward(const at::Tensor& images);
   /// Of each of those maps. The strides may be any that do not fall.
   virtual std::vector<FeatureShape> feature_shapes() const;

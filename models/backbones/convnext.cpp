@@ -133,8 +133,7 @@ class ConvNext : public BlockBackbone {
   std::vector<at::Tensor> stage_ends(at::Tensor map) const {
     std::vector<at::Tensor> maps;
     for (const auto& [entry, blocks] : parts_) maps.push_back(map = blocks->forward(entry->forward(map)));
-    experimental::offer_last_map(map);
-    return maps;
+    return experimental::offer_maps(std::move(maps));
   }
 
   std::vector<std::array<std::shared_ptr<Sequence>, 2>> parts_;

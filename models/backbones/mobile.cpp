@@ -49,8 +49,7 @@ class MobileBackbone : public Backbone {
       }
       maps.push_back(map);
     }
-    experimental::offer_last_map(map);
-    return maps;
+    return experimental::offer_maps(std::move(maps));
   }
 
   std::vector<FeatureShape> feature_shapes() const override {

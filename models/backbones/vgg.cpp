@@ -37,8 +37,7 @@ std::vector<at::Tensor> Vgg16::forward(const at::Tensor& images) {
     for (const auto& layer : std::span(stage.layers).first(stage.layers.size() - 1)) map = layer->forward(map);
     maps.push_back(map);
   }
-  experimental::offer_last_map(map);
-  return maps;
+  return experimental::offer_maps(std::move(maps));
 }
 
 std::vector<FeatureShape> Vgg16::feature_shapes() const {

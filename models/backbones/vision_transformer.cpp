@@ -112,13 +112,12 @@ class VisionTransformer : public BlockBackbone {
     const at::Tensor fitted = resize_bilinear(images, patches(2) * patch_, patches(3) * patch_);
     std::vector<at::Tensor> maps = encode(fitted, std::ssize(shapes_));
     for (at::Tensor& map : maps) map = patch_map(map, patches(2));
-    experimental::offer_last_map(maps.back());
-    return at_their_strides(maps, images.size(2), images.size(3));
+    return at_their_strides(experimental::offer_maps(std::move(maps)), images.size(2), images.size(3));
   }
 
   at::Tensor embedding(const at::Tensor& images) override {
     const at::Tensor tokens = encode(images, 1)[0];
-    if (execution_mode().taps != nullptr) experimental::offer_last_map(patch_map(tokens, images.size(2) / patch_));
+    if (execution_mode().taps != nullptr) experimental::offer_maps({patch_map(tokens, images.size(2) / patch_)});
     const at::Tensor summary = tokens.select(1, 0);
     return kind_.shape.is_dinov2 ? at::cat({summary, tokens.slice(1, 1).mean(1)}, 1) : summary;
   }

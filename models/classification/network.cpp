@@ -1,5 +1,6 @@
 #include <fovea/core/metrics/evaluators.h>
 #include <fovea/models/classification/classifier.h>
+#include <fovea/models/suggestions.h>
 
 namespace fovea::experimental {
 
@@ -16,6 +17,18 @@ class ClassScoreDecoder : public Decoder {
     return results;
   }
 };
+
+void suggest_probe(const DataSummary& data, SpecDraft& draft) {
+  draft.set("model.freeze", 12, "all its blocks: only a linear layer learns, which few images are enough for");
+  draft.set("model.interpolation", "bicubic", "as DINOv2 was trained");
+  draft.set("dataset.augment", Tree::map({{"random_crop", false}, {"horizontal_flip", 0}}),
+            "nothing is random, so each image's features are computed once");
+  const int64_t epochs = data.is_small() ? 50 : 20;
+  draft.set("train.epochs", epochs, "they take little time, once the features are there");
+  draft.set("train.batch_size", std::clamp<int64_t>(data.images / 4, 2, 32));
+  draft.set("train.optimizer.lr", 0.001);
+  for (const char* key : {"train.validate_every", "train.checkpoint_every"}) draft.set(key, epochs / 2, "epochs");
+}
 
 }  // namespace
 
@@ -52,6 +65,21 @@ void ClassificationNetwork::declare(Fields& fields) {
   fields.require(
       "resize", [this] { return options.resize != ResizeRule::tiles; }, "is tiles, which is for segmentation",
       "use center_crop, stretch or letterbox");
+}
+
+void ClassificationNetwork::suggest_spec(const DataSummary& data, SpecDraft& draft) const {
+  if (!draft.goal.is_accurate()) {
+    suggest_mobile_backbone(draft);
+    suggest_head_rate("head.output", 10, draft);
+    return;
+  }
+  suggest_dinov2(draft);
+  draft.set("model.input_size", Tree::list({224, 224}), "height and width");
+  if (draft.goal.has_gpu && !data.is_small()) {
+    suggest_dinov2_fine_tuning(draft);
+  } else {
+    suggest_probe(data, draft);
+  }
 }
 
 std::shared_ptr<Model> ClassificationNetwork::make_model(const ClassTable& classes) const {

@@ -28,6 +28,7 @@ class ClassificationNetwork : public Network {
     return {"model.resize", "model.crop_fraction", "model.interpolation", "model.crop_rounding"};
   }
   std::vector<std::string> keys_of_each_run() const override { return {"model.deepstream_style"}; }
+  void suggest_spec(const DataSummary& data, SpecDraft& draft) const override;
   std::shared_ptr<Model> make_model(const ClassTable& classes) const override;
   std::unique_ptr<Decoder> make_decoder(const ClassTable& classes) const override;
   std::unique_ptr<Evaluator> make_evaluator(const ClassTable& classes) const override;

@@ -23,10 +23,18 @@ Part& first_part_of(Model& model) {
                    "build your network on those");
 }
 
-const at::Tensor& offered(const at::Tensor& tap, const char* function) {
-  if (tap.defined()) return tap;
+void require_offer(bool is_offered, const char* function) {
+  if (is_offered) return;
   throw InputError(fmt::format("train.distill: a network's forward pass does not call {}", function),
                    "call it from your own backbone or model; see <fovea/core/model/taps.h>");
+}
+
+/// The mean over pairs of maps, from the last of both backwards.
+at::Tensor mean_misalignment(const std::vector<at::Tensor>& student, const std::vector<at::Tensor>& teacher) {
+  std::vector<at::Tensor> pairs;
+  for (size_t back = 1; back <= std::min(student.size(), teacher.size()); ++back)
+    pairs.push_back(feature_misalignment(student[student.size() - back], teacher[teacher.size() - back]));
+  return at::stack(pairs).mean();
 }
 
 }  // namespace
@@ -103,14 +111,13 @@ NamedTensors Distiller::compare_with_teacher(const Taps& student, const at::Tens
   }();
   NamedTensors terms;
   if (logits_weight_ > 0) {
-    const at::Tensor wanted = offered(teacher.logits, "offer_logits").index_select(1, teachers_classes_);
-    const at::Tensor divergence = softened_divergence(offered(student.logits, "offer_logits"), wanted, temperature_);
-    terms.push_back({"distill_logits", logits_weight_ * divergence});
+    require_offer(student.logits.defined() && teacher.logits.defined(), "offer_logits");
+    const at::Tensor wanted = teacher.logits.index_select(1, teachers_classes_);
+    terms.push_back({"distill_logits", logits_weight_ * softened_divergence(student.logits, wanted, temperature_)});
   }
   if (features_weight_ > 0) {
-    const at::Tensor misalignment =
-        feature_misalignment(offered(student.last_map, "offer_last_map"), offered(teacher.last_map, "offer_last_map"));
-    terms.push_back({"distill_features", features_weight_ * misalignment});
+    require_offer(!student.maps.empty() && !teacher.maps.empty(), "offer_maps");
+    terms.push_back({"distill_features", features_weight_ * mean_misalignment(student.maps, teacher.maps)});
   }
   return terms;
 }

@@ -1,6 +1,7 @@
 #include <fovea/core/metrics/evaluators.h>
 #include <fovea/models/segformer/decoder.h>
 #include <fovea/models/segformer/segformer.h>
+#include <fovea/models/suggestions.h>
 
 namespace fovea::experimental {
 
@@ -41,6 +42,14 @@ void SegFormerNetwork::declare(Fields& fields) {
 
 TrainOptions SegFormerNetwork::train_defaults() const {
   return {.batch_size = 8, .optimizer = {.groups = {{"head", 10}}}, .schedule = {ScheduleType::polynomial}};
+}
+
+void SegFormerNetwork::suggest_spec(const DataSummary& data, SpecDraft& draft) const {
+  draft.set("model.loss.dice", 2, "without it, a short run does not learn the rare classes");
+  if (!draft.goal.is_accurate()) return Network::suggest_spec(data, draft);
+  suggest_dinov2(draft);
+  suggest_dinov2_fine_tuning(draft);
+  draft.set("model.freeze", 4, "its first blocks need not change, which saves time");
 }
 
 std::shared_ptr<Model> SegFormerNetwork::make_model(const ClassTable& classes) const {

@@ -5,6 +5,7 @@
 #include <fovea/models/detection/decoder.h>
 #include <fovea/models/ssd/ssd.h>
 #include <fovea/models/ssd/torchvision_names.h>
+#include <fovea/models/suggestions.h>
 
 namespace fovea::experimental {
 
@@ -45,6 +46,16 @@ std::vector<std::string> SsdNetwork::keys_outside_graph() const {
 
 void SsdNetwork::suggest_spec(const DataSummary& data, SpecDraft& draft) const {
   DetectorNetwork::suggest_spec(data, draft);
+  if (!draft.goal.is_accurate()) suggest_mobile_backbone(draft);
+  suggest_epochs(data, 6000, draft);
+  suggest_rare_validation(data, draft);
+  draft.set("model.loss.box", 3, "tight boxes take longer to learn than classes");
+  draft.set("train.ema_decay", 0.99, "the weights are averaged over the last hundred steps");
+  if (data.is_small()) {
+    draft.set("train.batch_size", 4, "few images give few steps, so the batches are small");
+    draft.set("dataset.augment.scale", Tree::list({0.9, 1.1}),
+              "widen it if objects will come at other sizes than these");
+  }
   const std::vector<Tree> input_size = draft.to_tree().at("model").at("input_size").items();
   const double shorter_side = std::min(input_size[0].number(), input_size[1].number());
   std::vector<double> scales = fitted_anchor_sizes(data, {8, 16, 32, 64});

@@ -37,9 +37,20 @@ def read_json(path: StrPath) -> Any:
     return json.loads(Path(path).read_bytes())
 
 
-def init(network: str, data: StrPath, output: StrPath | None = None) -> Result:
-    """A spec that fine-tunes `network` on the dataset in the folder `data`. `output` gets it with its comments."""
-    return run(["init", *flags(output=output), "--", network, os.fspath(data)]).checked()
+def init(
+    network: str | None,
+    data: StrPath,
+    output: StrPath | None = None,
+    *,
+    preset: Literal["fast", "accurate"] = "fast",
+    device: Literal["auto", "cpu", "cuda"] = "auto",
+) -> Result:
+    """A spec that fine-tunes `network` on the dataset in the folder `data`. `output` gets it with its comments.
+
+    With `None`, the network follows from the labels and the preset.
+    """
+    named = [] if network is None else [network]
+    return run(["init", *flags(output=output, preset=preset, device=device), "--", *named, os.fspath(data)]).checked()
 
 
 def check(spec: Spec, overrides: Overrides = None, *, key: str | None = None) -> Result:

@@ -13,11 +13,15 @@ TEST_P(EveryInit, WritesASpecThatTrains) {
   (GetParam() == "classification" ? write_shape_folders
    : GetParam() == "segformer"    ? write_shape_masks
                                   : write_shape_objects)(folder_ / "my #1: ${data}", 12, random);
-  succeeded({"init", GetParam(), "my #1: ${data}", "-o", "specs/new.yaml"});
-  EXPECT_MENTIONS(read_file(folder_ / "specs/new.yaml"), "pretrained: timm/resnet18.a1_in1k");
-  succeeded({"train", "-e", "specs/new.yaml", "model.pretrained=null", "train.epochs=null", "train.steps=1",
-             "train.batch_size=2"});
-  expect_refusal({"init", GetParam(), "my #1: ${data}", "-o", "specs/new.yaml"}, "exists, and is not replaced");
+  for (const std::string preset : {"fast", "accurate"}) {
+    const std::string spec = "specs/" + preset + ".yaml";
+    const Finished written = succeeded({"init", GetParam(), "my #1: ${data}", "--preset", preset, "-o", spec});
+    EXPECT_MENTIONS(written.err, "next: fovea train -e '" + spec + "'");
+    EXPECT_MENTIONS(read_file(folder_ / spec), "  pretrained: ");
+    succeeded(
+        {"train", "-e", spec, "model.pretrained=null", "train.epochs=null", "train.steps=1", "train.batch_size=2"});
+  }
+  expect_refusal({"init", GetParam(), "my #1: ${data}", "-o", "specs/fast.yaml"}, "exists, and is not replaced");
 }
 
 INSTANTIATE_TEST_SUITE_P(Networks, EveryInit, testing::ValuesIn(networks().names()),
@@ -25,7 +29,31 @@ INSTANTIATE_TEST_SUITE_P(Networks, EveryInit, testing::ValuesIn(networks().names
 
 class Init : public Project {};
 
-TEST_F(Init, FlagsVoidAndNoClass) {
+TEST_F(Init, ChoosesTheNetworkAndTheRecipeByLabelsPresetAndDevice) {
+  const auto spec_of = [&](const std::string& data, const std::string& preset, const std::string& device = "cpu") {
+    return succeeded({"init", data, "--preset", preset, "--device", device}).out;
+  };
+  EXPECT_MENTIONS(spec_of("data", "fast"), "backbone: mobilenet_v3_large");
+  EXPECT_MENTIONS(spec_of("data", "accurate"), "freeze: 12");
+  expect_refusal({"init", "data", "--preset", "best"}, "fast or accurate");
+
+  write_image(folder_ / "set/a.png", cv::Mat::zeros(64, 64, CV_8UC3));
+  const auto label_with = [&](const std::string& outline) {
+    folder_.write("set/labels.json",
+                  R"({"images": [{"id": 1, "file_name": "a.png"}], "categories": [{"id": 1, "name": "cat"}],
+        "annotations": [{"id": 1, "image_id": 1, "category_id": 1, "bbox": [5, 5, 30, 30], "segmentation": )" +
+                      outline + "}]}");
+  };
+  label_with("[]");
+  EXPECT_MENTIONS(spec_of("set", "fast"), "type: ssd");
+  EXPECT_MENTIONS(spec_of("set", "accurate"), "type: faster_rcnn\n  backbone: resnet18");
+  EXPECT_MENTIONS(spec_of("set", "accurate", "cuda"), "type: faster_rcnn\n  backbone: resnet50");
+  EXPECT_MENTIONS(spec_of("set", "fast", "cuda"), "epochs: 150   # for 1 image on a GPU");
+  label_with("[[5, 5, 35, 5, 20, 35]]");
+  EXPECT_MENTIONS(spec_of("set", "fast"), "type: mask_rcnn");
+}
+
+TEST_F(Init, IgnoresVoidAndNoClass) {
   const auto spec_with = [&](int seam) {
     cv::Mat mask(40, 80, CV_8U);
     for (int column = 0; column < mask.cols; ++column)
@@ -35,7 +63,7 @@ TEST_F(Init, FlagsVoidAndNoClass) {
     return succeeded({"init", "segformer", "set"}).out;
   };
   EXPECT_FALSE(mentions(spec_with(0), "ignore_index"));
-  EXPECT_MENTIONS(spec_with(4), "  # ignore_index: 4   # looks like void");
+  EXPECT_MENTIONS(spec_with(4), "\n  ignore_index: 4   # it looks like void");
   EXPECT_MENTIONS(spec_with(250), "\n  ignore_index: 250");
 }
 

@@ -26,7 +26,7 @@ const std::map<std::string, Writer> writers{
     {"check", {"-e spec.yaml -r out", {"check/report.json", "check/samples.jpg"}}},
     {"evaluate", {"-e spec.yaml -o out", {"metrics.json", "best.safetensors.val.json", "best.safetensors.val.html"}}},
     {"infer", {"-e spec.yaml -i data/val/circle -o out", {"predictions.json"}}},
-    {"prune", {"-e spec.yaml --threshold 0.9 -o out/p.safetensors", {"p.safetensors"}}},
+    {"prune", {"-e spec.yaml --threshold 0.9 -o out/p.safetensors", {"p.safetensors", "p.yaml"}}},
     {"export", {"-e spec.yaml -o out/m.onnx", {"m.onnx"}}},
     {"convert", {"model.onnx --trtexec ./trtexec -e out/m.engine", {"m.engine", "m.engine.json", "m.engine.log"}}},
     {"import-spec", {"tao.txt -o out/s.yaml", {"s.yaml"}, false}},

@@ -59,6 +59,19 @@ TEST_F(Published, AnUnsetBackboneIsTheOneThatTheWeightsWereMadeFor) {
   EXPECT_MENTIONS(read_file(folder_ / "run/spec.yaml"), "mean: [0.5, 0.5, 0.5]");
 }
 
+TEST_F(Published, AModelTeachesWithOrWithoutAHead) {
+  add_resnet();
+  const auto said = [&](const std::string& run) {
+    return succeeded({"train", "-e", "spec.yaml", "-r", run, "train.epochs=1", "train.distill.teacher=o/m"}, offline())
+        .err;
+  };
+  EXPECT_MENTIONS(said("first"), "the teacher has no class named circle");
+  add_file("m", "config.json", R"({"architecture": "resnet34", "num_classes": 0})");
+  const std::string headless = said("second");
+  EXPECT_MENTIONS(headless, "the teacher has no head");
+  EXPECT_MENTIONS(headless, "teacher: o/m; features with a weight of 1");
+}
+
 TEST_F(Published, OtherSpecsKeepTheirSettings) {
   add_file("default", "config.json", R"({"model_type": "resnet", "layer_type": "basic", "depths": [2, 2, 2, 2]})");
   add_file("half", "config.json", R"({"architecture": "resnet18", "mean": [0.5, 0.5, 0.5]})");

@@ -48,7 +48,8 @@ def test_trains_evaluates_exports_and_infers_from_a_dict(fovea, spec):
 
 def test_the_spec_of_init_works_as_a_dict_and_as_a_file(fovea, spec):
     written = fovea.init("classification", "photos", output="specs/mine.yaml")
-    assert written["model"]["pretrained"] == "timm/resnet18.a1_in1k"
+    assert written["model"]["pretrained"] == "timm/mobilenetv3_large_100.ra_in1k"
+    assert fovea.init(None, "photos", preset="accurate")["model"]["backbone"] == "dinov2_small"
     short = {
         "model.pretrained": None,
         "model.input_size": 32,

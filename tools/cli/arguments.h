@@ -42,6 +42,11 @@ struct Arguments {
   bool no_overlays = false;
   bool spec_keys = false;
 
+  struct Init {
+    std::string preset = "fast";
+    std::string device = "auto";
+  } initializing;
+
   struct Export {
     std::string precision = "fp32";
     std::string layout = "fovea";

@@ -45,9 +45,14 @@ void no_options(CLI::App&, Arguments&) {}
 
 void init_options(CLI::App& app, Arguments& arguments) {
   app.add_option("network", arguments.network,
-                 detail::name_choices(networks().names()) + "; left out, the first that suits the data")
+                 detail::name_choices(networks().names()) + "; left out, it follows from the labels and the preset")
       ->required();
   app.add_option("data", arguments.inputs, "The dataset's folder")->type_name("DIR")->expected(0, 1);
+  app.add_option("--preset", arguments.initializing.preset, "fast (the default), for a camera, or accurate")
+      ->type_name("NAME");
+  app.add_option("--device", arguments.initializing.device,
+                 "What the spec is to train on: auto (the default), cpu or cuda")
+      ->type_name("NAME");
   app.add_option("-o,--output", arguments.output, "Write the spec here instead of printing it")->type_name("SPEC");
 }
 

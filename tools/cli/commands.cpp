@@ -9,6 +9,7 @@
 #include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/json.h>
 #include <fovea/core/base/log.h>
+#include <fovea/core/base/shell_word.h>
 #include <fovea/core/base/utf8.h>
 #include <fovea/core/cpu/host_allocator.h>
 #include <fovea/core/device/cuda_facts.h>
@@ -18,7 +19,6 @@
 #include <fovea/core/weights/file_kind.h>
 #include <fovea/models/networks.h>
 #include <fovea/tools/cli/commands.h>
-#include <fovea/tools/init/dataset_layout.h>
 #include <fovea/tools/launch/process.h>
 #include <fovea/tools/launch/ranks.h>
 #include <fovea/tools/launch/reply.h>
@@ -173,8 +173,17 @@ int init(const Arguments& arguments) {
   if (!names_network && !exists(Path(arguments.network)))
     throw InputError(fmt::format("'{}' is no folder of data", arguments.network), "write: fovea init [NETWORK] DIR");
   const Path data = arguments.path(names_network ? arguments.inputs[0] : arguments.network, "the data's folder");
-  const std::string spec = initial_spec(names_network ? arguments.network : network_for_layout(data), data);
+  const std::string spec = experimental::preset_spec(
+      data, {.network = names_network ? std::optional(arguments.network) : std::nullopt,
+             .preset = choice_of<experimental::Preset>(arguments.initializing.preset, "--preset"),
+             .device = choice_of<DeviceChoice>(arguments.initializing.device, "--device")});
   print_or_write(arguments, spec);
+  std::cout.flush();
+  if (arguments.output) {
+    log::info("next: fovea train -e {}", shell_word(*arguments.output));
+  } else {
+    log::info("next: save this spec with -o SPEC, then run: fovea train -e SPEC");
+  }
   reply_result(parse_yaml(spec, {}));
   return 0;
 }

@@ -1,5 +1,6 @@
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/host.h>
+#include <fovea/core/base/shell_word.h>
 #include <fovea/core/base/text.h>
 #include <fovea/core/base/utf8.h>
 #include <fovea/core/spec/options.h>
@@ -9,12 +10,6 @@
 namespace fovea {
 
 namespace {
-
-std::string shell_word(const std::string& word) {
-  std::string quoted = "'";
-  for (const char letter : word) quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-  return quoted + "'";
-}
 
 std::vector<std::string> precision_flags(const EngineRequest& request, TensorRt version) {
   const bool by_builder = request.builder_precision != ExportPrecision::fp32;

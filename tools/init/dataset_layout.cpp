@@ -35,22 +35,24 @@ Tree dataset_section(const std::string& format, const FoundLayout& layout) {
 
 }  // namespace
 
-std::optional<std::string> first_network_for(const std::string& task) {
-  const auto found = std::ranges::find(networks().names(), task,
-                                       [](const std::string& name) { return networks().make(name)->task(); });
-  return found == networks().names().end() ? std::nullopt : std::optional(*found);
+std::optional<std::string> first_network_for(const std::string& task, experimental::Preset preset) {
+  std::optional<std::string> first;
+  for (const std::string& name : networks().names()) {
+    const std::shared_ptr<Network> network = networks().make(name);
+    if (network->task() != task) continue;
+    if (network->suits_preset(preset)) return name;
+    first = first.value_or(name);
+  }
+  return first;
 }
 
-std::string network_for_layout(const Path& root) {
+std::string network_for_layout(const Path& root, experimental::Preset preset) {
   const FileListing listing = listing_of(root);
   for (const std::string& name : formats().names_own_first()) {
     const std::shared_ptr<Format> format = formats().make(name);
     const std::string task = format->tasks().at(0);
-    const std::optional<std::string> network = first_network_for(task);
-    if (!network || format->find_layout(listing, task).sources.empty()) continue;
-    log::info("the labels are in the format '{}', so the network is {}; 'fovea init NETWORK DIR' chooses another", name,
-              *network);
-    return *network;
+    const std::optional<std::string> network = first_network_for(task, preset);
+    if (network && !format->find_layout(listing, task).sources.empty()) return *network;
   }
   log::info("found no labels of a known format, so the network is {}", networks().names().front());
   return networks().names().front();

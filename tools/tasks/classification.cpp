@@ -11,8 +11,11 @@ namespace fovea {
 
 void ClassificationTask::suggest_spec(const DataSummary& data, SpecDraft& draft) const {
   Task::suggest_spec(data, draft);
-  draft.set("model.input_size", Tree::list({224, 224}), "height and width");
-  draft.set("train.batch_size", std::clamp<int64_t>(data.images / 8, 2, 32));
+  const double side = std::clamp(32 * std::ceil(data.mean_side() / 32), 128.0, 224.0);
+  draft.set("model.input_size", Tree::list({side, side}),
+            side < 224 ? "height and width; the images are small" : "height and width, as the backbone was trained");
+  draft.set("train.batch_size", std::clamp<int64_t>(data.images / 8, 2, 32),
+            "so that an epoch has eight steps or more");
 }
 
 bool ClassificationTask::augments_at_random() const {

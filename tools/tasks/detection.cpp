@@ -6,6 +6,7 @@
 #include <fovea/core/base/log.h>
 #include <fovea/core/model/box_targets.h>
 #include <fovea/data/formats/kitti.h>
+#include <fovea/models/suggestions.h>
 #include <fovea/tools/tasks/detection.h>
 #include <fovea/tools/tasks/drawing.h>
 #include <fovea/tools/tasks/suggestions.h>
@@ -69,7 +70,7 @@ void DetectionTask::check_truth(const std::vector<Record>& records, const std::s
 
 void DetectionTask::suggest_spec(const DataSummary& data, SpecDraft& draft) const {
   if (data.object_sides.empty()) throw InputError("dataset.train: has no object that is not ignored");
-  Task::suggest_spec(data, draft);
+  suggest_epochs(data, draft.goal.is_accurate() ? 6000 : 2400, draft);
   suggest_rare_validation(data, draft);
   suggest_input_size(data, data.side_for_objects(), 16, "raise them if small objects are missed", draft);
   if (data.is_small()) draft.set("train.optimizer", Tree::map({{"lr", 0.001}}));

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <opencv2/imgproc.hpp>
 
+#include <fovea/models/suggestions.h>
 #include <fovea/tools/tasks/drawing.h>
 #include <fovea/tools/tasks/segmentation.h>
 #include <fovea/tools/tasks/suggestions.h>
@@ -46,12 +47,17 @@ void SegmentationTask::suggest_spec(const DataSummary& data, SpecDraft& draft) c
   suggest_epochs(data, 3600, draft);
   suggest_rare_validation(data, draft);
   const cv::Size2d input =
-      suggest_input_size(data, std::min(data.mean_side(), 512.0), 8, "in the images' proportions", draft);
+      draft.goal.is_accurate()
+          ? suggest_input_size(data, std::min(1.4 * data.mean_side(), 700.0), 56, "enlarged, for thin things", draft)
+          : suggest_input_size(data, std::min(data.mean_side(), 512.0), 8, "in the images' proportions", draft);
   if (input.area() > 300 * 300) {
-    const Tree crop = Tree::list({std::min(input.height, 224.0), std::min(input.width, 224.0)});
-    draft.set("dataset.augment", Tree::map({{"crop_size", crop}, {"scale", Tree::list({0.75, 1.5})}}),
+    const double side = draft.goal.has_gpu ? 448 : 224;
+    draft.set("dataset.augment.crop_size", Tree::list({std::min(input.height, side), std::min(input.width, side)}),
               "training sees parts of the images");
+    draft.set("dataset.augment.scale", Tree::list({0.75, 1.5}));
+    draft.set("dataset.augment.max_class_share", 0.5, "parts with several classes teach more");
   }
+  if (data.is_small()) draft.set("train.batch_size", 4, "few images give few steps, so the batches are small");
   draft.set("train.optimizer", Tree::map({{"lr", 0.0005}, {"weight_decay", 0.01}}));
 }
 

@@ -1,7 +1,7 @@
+#include <fovea/models/suggestions.h>
 #include <fovea/tools/tasks/classification.h>
 #include <fovea/tools/tasks/detection.h>
 #include <fovea/tools/tasks/segmentation.h>
-#include <fovea/tools/tasks/suggestions.h>
 #include <fovea/tools/tasks/task.h>
 
 namespace fovea {

@@ -54,28 +54,68 @@ Spec read_draft(const SpecDraft& draft) {
   return spec_from_tree(resolve_references(parse_yaml(draft_text(draft, {}), {"the new spec"})));
 }
 
-}  // namespace
+/// A draft that has only the data's layout, with what it reads as.
+struct DraftedData {
+  SpecDraft draft;
+  Spec spec;
+  Records train;
+};
 
-std::string initial_spec(const std::string& network, const Path& data) {
+DraftedData read_data_for(const std::string& network, const Path& data) {
   SpecDraft draft = draft_of_layout(network, data);
   Spec spec = read_draft(draft);
   spec.format->suggest_spec(spec.dataset, draft);
   spec = read_draft(draft);
+  return {.draft = draft, .spec = spec, .train = read_training_split(spec)};
+}
 
-  const Records train = read_training_split(spec);
+bool has_mostly_outlines(const Records& train) {
+  int64_t lead = 0;
+  for (const Record& record : train.items) {
+    if (!record.truth) continue;
+    for (const Object& object : record.truth->objects) lead += object.shape ? 1 : -1;
+  }
+  return lead > 0;
+}
+
+DraftedData read_data_for_any_network(const Path& data, experimental::Preset preset) {
+  DraftedData found = read_data_for(network_for_layout(data, preset), data);
+  if (found.spec.network->task() == "detection" && has_mostly_outlines(found.train)) {
+    log::info("the objects have outlines, so their masks are learnt too");
+    found = read_data_for(first_network_for("instances", preset).value(), data);
+  }
+  log::info("the labels are in the format '{}', so the network is {}; 'fovea init NETWORK DIR' chooses another",
+            found.spec.dataset.format, found.spec.network->options.type);
+  return found;
+}
+
+}  // namespace
+
+std::string experimental::preset_spec(const Path& data, const InitOptions& options) {
+  auto [draft, spec, train] =
+      options.network ? read_data_for(*options.network, data) : read_data_for_any_network(data, options.preset);
   spec.task->check_truth(train.items, "dataset.train");
   const std::vector<std::string> classes = classes_to_learn(train);
   draft.set("dataset.classes", Tree::list_of(classes), "as found; what is left out here is not learnt");
+
+  const CudaFacts facts = options.device == DeviceChoice::cpu ? CudaFacts{} : find_cuda_facts();
+  draft.goal = {.preset = options.preset, .has_gpu = options.device == DeviceChoice::cuda || !gpu_obstacle(facts, 0)};
+  if (options.device != DeviceChoice::automatic) draft.set("device", name_of(options.device));
   const DataSummary summary = summary_of(train);
   spec.task->suggest_spec(summary, draft);
   spec.network->suggest_spec(summary, draft);
-  suggest_graphs(*spec.network, find_cuda_facts(), draft);
+  suggest_graphs(*spec.network, facts, draft);
 
   log::info("{} in the format '{}', with {}: {}", counted(summary.images, "image"), spec.dataset.format,
             counted(classes.size(), "class", "classes"), first_few(classes, 12));
-  return "# Written by 'fovea init'. 'fovea check' draws the augmented samples, and 'fovea info --spec-keys' lists "
-         "every key.\n" +
-         draft_text(draft, read_draft(draft).to_tree());
+  return fmt::format(
+      "# Written by 'fovea init' with the preset '{}', for a {}.\n"
+      "# 'fovea check' draws the augmented samples, and 'fovea info --spec-keys' lists every key.\n{}",
+      name_of(options.preset), draft.goal.has_gpu ? "GPU" : "CPU", draft_text(draft, read_draft(draft).to_tree()));
+}
+
+std::string initial_spec(const std::string& network, const Path& data) {
+  return experimental::preset_spec(data, {.network = network});
 }
 
 }  // namespace fovea

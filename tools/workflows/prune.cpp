@@ -2,6 +2,7 @@
 #include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/outputs.h>
+#include <fovea/core/base/shell_word.h>
 #include <fovea/core/compress/fake_quantization.h>
 #include <fovea/core/weights/file_kind.h>
 #include <fovea/core/weights/pruned_shapes.h>
@@ -9,13 +10,39 @@
 #include <fovea/models/networks.h>
 #include <fovea/tools/run/image_feed.h>
 #include <fovea/tools/run/model_checks.h>
+#include <fovea/tools/run/retraining.h>
 #include <fovea/tools/workflows/prune.h>
 
 namespace fovea {
 
+namespace {
+
+constexpr size_t guiding_images = 256;
+
+/// The images that the checkpoint was trained on, where they can still be read.
+ImageFeed images_of_its_run(const std::optional<Spec>& earlier, const LoadedModel& model) {
+  try {
+    if (!earlier) throw InputError("it names none");
+    return training_images(*earlier, model, guiding_images);
+  } catch (const InputError& error) {
+    log::warn(
+        "the checkpoint's training images cannot be read ({}), so the filters' norms choose the channels, which "
+        "loses more; -e SPEC names images",
+        error.what());
+    return {};
+  }
+}
+
+Path retraining_spec_beside(const Path& output, const Outputs& outputs) {
+  const Path wanted =
+      output.extension() == ".yaml" ? Path(output).concat(".yaml") : Path(output).replace_extension(".yaml");
+  return outputs.place_for(wanted);
+}
+
+}  // namespace
+
 PruneReport prune_checkpoint(LoadedModel& model, const Path& output, const PruneOptions& options, const Spec* spec,
                              const Key& key) {
-  constexpr size_t guiding_images = 256;
   const Key& used_key = key || spec == nullptr ? key : spec->key;
   if (!model.model)
     throw InputError(model.path.string() + ": is an ONNX file", "prune the checkpoint, and export that");
@@ -28,13 +55,19 @@ PruneReport prune_checkpoint(LoadedModel& model, const Path& output, const Prune
   if (exists(output) && ((exists(model.path) && equivalent(output, model.path)) || !is_only_pruned()))
     throw InputError(output.string() + ": is the input, or a file which pruning does not replace",
                      "give -o a new name");
-  Outputs outputs(output.parent_path(), "prune", [](const Path&) { return true; });  // as found above
+  Outputs outputs(output.parent_path(), "prune",
+                  [&](const Path& old) { return old.filename() == output.filename(); });  // as found above
   outputs.require(output);
   AtomicFile file(output);
   if (spec != nullptr) warn_of_model_differences(*spec, model);
+  const std::optional<Spec> earlier = spec != nullptr ? *spec : spec_of_training(model);
+  const ImageFeed images = spec != nullptr ? training_images(*spec, model, guiding_images)
+                           : options.keep  ? images_of_its_run(earlier, model)
+                                           : ImageFeed();
+  PruneOptions resolved = options;
+  resolved.same_share |= spec == nullptr;
   const auto [height, width] = model.network->options.input_size;
-  PruneReport report = prune(*model.model, height, width, options,
-                             spec != nullptr ? training_images(*spec, model, guiding_images) : ImageFeed());
+  PruneReport report = prune(*model.model, height, width, resolved, images);
   try {
     Random random(Stream::synthetic, {});
     const EvaluationScope unchanged(*model.model);
@@ -53,7 +86,15 @@ PruneReport prune_checkpoint(LoadedModel& model, const Path& output, const Prune
   pruned.card.pruned = pruned_shapes(weights_of(*model.network->make_model(model.card.classes)), pruned.weights);
   write_safetensors(pruned.to_file(), file, used_key);
   file.commit();
+  if (!earlier) {
+    outputs.report();
+    log::info("with -e SPEC, a spec to retrain it is written too");
+    return report;
+  }
+  const Path retraining = retraining_spec_beside(output, outputs);
+  write_file(retraining, retraining_spec(*earlier, model, output));
   outputs.report();
+  log::info("next: fovea train -e {}", shell_word(retraining.string()));
   return report;
 }
 

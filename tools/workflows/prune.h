@@ -7,7 +7,8 @@
 namespace fovea {
 
 /// Prunes a checkpoint that was loaded on the CPU, in place, and writes it to `output` as one that describes its own
-/// widths. With `spec`, its training images guide the pruning, and its key stands in for a null `key`.
+/// widths. Beside it goes NAME.yaml, a spec to retrain it. With `spec`, its training images guide the pruning, and its
+/// key stands in for a null `key`. Without it, the checkpoint's own spec serves.
 PruneReport prune_checkpoint(LoadedModel& model, const Path& output, const PruneOptions& options,
                              const Spec* spec = nullptr, const Key& key = {});
 
