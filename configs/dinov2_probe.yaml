@@ -15,6 +15,6 @@ dataset:
 train:
   epochs: 50
   batch_size: 32
-  optimizer: {lr: 0.001}
+  optimizer: {lr: 0.003, weight_decay: 10}  # so much decay that the layer forgets its random start
   validate_every: 10
   checkpoint_every: 25

@@ -26,7 +26,8 @@ void suggest_probe(const DataSummary& data, SpecDraft& draft) {
   const int64_t epochs = data.is_small() ? 50 : 20;
   draft.set("train.epochs", epochs, "they take little time, once the features are there");
   draft.set("train.batch_size", std::clamp<int64_t>(data.images / 4, 2, 32));
-  draft.set("train.optimizer.lr", 0.001);
+  draft.set("train.optimizer", Tree::map({{"lr", 0.003}, {"weight_decay", 10}}),
+            "so much decay that the layer forgets its random start");
   for (const char* key : {"train.validate_every", "train.checkpoint_every"}) draft.set(key, epochs / 2, "epochs");
 }
 

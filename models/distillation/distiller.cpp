@@ -15,12 +15,11 @@ using experimental::Taps;
 using experimental::WithLogits;
 
 template <class Part>
-Part& first_part_of(Model& model) {
+Part* first_part_of(Model& model) {
   for (const auto& module : model.modules(/*include_self=*/false)) {
-    if (auto* part = dynamic_cast<Part*>(module.get())) return *part;
+    if (auto* part = dynamic_cast<Part*>(module.get())) return part;
   }
-  throw InputError("train.distill.features needs a fovea::Normalize and a fovea::Backbone in both networks",
-                   "build your network on those");
+  return nullptr;
 }
 
 void require_offer(bool is_offered, const char* function) {
@@ -39,15 +38,13 @@ at::Tensor mean_misalignment(const std::vector<at::Tensor>& student, const std::
 
 }  // namespace
 
+Backbone* distillable_backbone(Model& model) {
+  return first_part_of<Normalize>(model) != nullptr ? first_part_of<Backbone>(model) : nullptr;
+}
+
 Distiller::Distiller(DistilledModel student, DistilledModel teacher, const experimental::DistillOptions& options)
     : student_(std::move(student)), teacher_(std::move(teacher)), temperature_(options.temperature) {
-  if (options.input_size) {
-    teacher_.input.height = (*options.input_size)[0];
-    teacher_.input.width = (*options.input_size)[1];
-  } else if (teacher_.input.resize == ResizeRule::tiles && student_.input.resize == ResizeRule::tiles) {
-    teacher_.input = student_.input;  // both see the images at their own scale
-  }
-
+  choose_teachers_input(options);
   const auto match = match_classes();
   const auto* obstacle = std::get_if<std::string>(&match);
   logits_weight_ = options.logits.value_or(obstacle == nullptr ? 1 : 0);
@@ -58,6 +55,37 @@ Distiller::Distiller(DistilledModel student, DistilledModel teacher, const exper
   if (obstacle != nullptr && !options.logits) log::info("distillation leaves out the logits, since {}", *obstacle);
   if (logits_weight_ > 0)
     teachers_classes_ = at::tensor(std::get<0>(match), at::kLong).to(teacher_.model->parameters().at(0).device());
+  if (features_weight_ > 0) require_features();
+}
+
+void Distiller::choose_teachers_input(const experimental::DistillOptions& options) {
+  const InputFormat& own = student_.input;
+  InputFormat& input = teacher_.input;
+  const auto both_use = [&](ResizeRule rule) { return own.resize == rule && input.resize == rule; };
+  if (options.input_size) {
+    input.height = (*options.input_size)[0];
+    input.width = (*options.input_size)[1];
+  } else if (both_use(ResizeRule::tiles)) {
+    input = own;  // both see the images at their own scale
+  } else if (both_use(ResizeRule::letterbox)) {
+    const double zoom = std::min(1.0 * input.height / own.height, 1.0 * input.width / own.width);
+    input.height = static_cast<int>(std::lround(zoom * own.height));
+    input.width = static_cast<int>(std::lround(zoom * own.width));
+  } else if (teacher_.task == student_.task && (own.resize == ResizeRule::tiles || input.resize == ResizeRule::tiles)) {
+    log::warn(
+        "only one of the teacher and the student uses tiles, so the teacher may see things at another scale than it "
+        "knows; train.distill.input_size sets the size at which it gets the student's input");
+  }
+}
+
+void Distiller::require_features() const {
+  const Backbone* own = distillable_backbone(*student_.model);
+  if (own == nullptr || distillable_backbone(*teacher_.model) == nullptr)
+    throw InputError("train.distill.features needs a fovea::Normalize and a fovea::Backbone in both networks",
+                     "build your network on those");
+  if (trainable_parameters(*own).empty())
+    throw InputError("train.distill would teach features, but the student's whole backbone is frozen",
+                     "lower model.freeze");
 }
 
 std::variant<std::vector<int64_t>, std::string> Distiller::match_classes() const {
@@ -90,7 +118,7 @@ Taps Distiller::taps_of(Model& model, const at::Tensor& images) const {
   if (logits_weight_ > 0) {
     dynamic_cast<WithLogits&>(model).logits(images);
   } else {
-    first_part_of<Backbone>(model).forward(first_part_of<Normalize>(model).forward(images));
+    first_part_of<Backbone>(model)->forward(first_part_of<Normalize>(model)->forward(images));
   }
   return taps;
 }

@@ -2,9 +2,13 @@
 
 #include <fovea/core/model/taps.h>
 #include <fovea/core/train/train_step.h>
+#include <fovea/models/backbones/backbone.h>
 #include <fovea/models/network.h>
 
 namespace fovea {
+
+/// Null unless `model` is built on a Normalize and a Backbone, as the distillation of features needs.
+Backbone* distillable_backbone(Model& model);
 
 /// The student or the teacher.
 struct DistilledModel {
@@ -29,6 +33,8 @@ class Distiller {
   std::string describe() const;
 
  private:
+  void choose_teachers_input(const experimental::DistillOptions& options);
+  void require_features() const;
   /// The teacher's index of each of the student's classes, or why their logits cannot be compared.
   std::variant<std::vector<int64_t>, std::string> match_classes() const;
   /// Runs no more of `model` than the terms need.

@@ -64,7 +64,7 @@ TEST_F(Distillation, UnlabelledImagesCountAndAChangeIsReported) {
   distil("without", "1", {"train.distill.unlabeled=[]"});
   EXPECT_GT(distance(last_state("with"), last_state("without")), 1e-3);
 
-  remove_all(folder_ / "more/circle");
+  std::filesystem::copy(folder_ / "data/train/circle", folder_ / "more/added");
   EXPECT_MENTIONS(distil("with", "2").err, "the teacher or the unlabelled images have changed");
   train_teacher("2");
   remove(folder_ / "teacher/checkpoints/best.safetensors");
@@ -93,6 +93,7 @@ TEST_F(Distillation, RefusesWhatCannotTeach) {
   refused({best_of_teacher, "train.distill.logits=0", "train.distill.features=0"}, "would teach nothing");
   refused({best_of_teacher, "-r", "teacher", "model.input_size=[48, 64]", "model.mean=0.5"},
           "which this run itself writes");
+  refused({best_of_teacher, "train.distill.features=1", "model.freeze=5"}, "whole backbone is frozen");
   folder_.write("more/broken.jpg", "no image");
   refused({best_of_teacher, "train.distill.unlabeled=more"}, "broken.jpg");
   EXPECT_MENTIONS(fovea({"check", "-e", "spec.yaml", best_of_teacher, "train.distill.unlabeled=more"}).out,
@@ -113,10 +114,12 @@ TEST_F(Distillation, PruningWritesASpecThatLearnsFromTheWholeModel) {
   EXPECT_MENTIONS(retrained.err, "teacher/checkpoints/best.safetensors; logits with a weight of 1 and features");
   EXPECT_TRUE(exists(folder_ / "runs/half.fovea/checkpoints/best.safetensors"));
 
-  remove_all(folder_ / "data");
+  for (const auto& image : std::filesystem::directory_iterator(folder_ / "data/train/circle"))
+    resize_file(image.path(), file_size(image.path()) - 200);
   const Finished blind = succeeded(prune);
   EXPECT_MENTIONS(blind.err, "the filters' norms choose the channels");
   EXPECT_EQ(blind.out, pruned.out) << "the widths do not depend on the images";
+  EXPECT_MENTIONS(read_file(folder_ / "half.fovea.yaml"), "results_dir: runs/half.fovea-2");
 }
 
 }  // namespace

@@ -17,8 +17,7 @@ Checkpoint teachers_checkpoint(const Path& path, const Spec& spec) {
   const std::string origin = "train.distill.teacher is " + path.string();
   if (!exists(path) || is_directory(path))
     throw InputError(origin + ", which is no file", "name a checkpoint, such as RUN/checkpoints/best.safetensors");
-  if (weakly_canonical(path).parent_path() == weakly_canonical(spec.results_dir / "checkpoints"))
-    throw InputError(origin + ", which this run itself writes", "train the student into another folder, with -r");
+  require_teacher_of_another_run(spec);
   const InputFile file = open_with_key(path, spec.key);
   if (identify_file(file) == FileKind::other)
     throw InputError(origin + ", which is no checkpoint",
@@ -70,6 +69,14 @@ std::vector<uint64_t> fingerprints_in(const std::shared_ptr<const Dataset>& imag
 
 }  // namespace
 
+void require_teacher_of_another_run(const Spec& spec) {
+  const auto& teacher = spec.train.distill.teacher;
+  const Path* path = teacher ? std::get_if<Path>(&*teacher) : nullptr;
+  if (path != nullptr && weakly_canonical(*path).parent_path() == weakly_canonical(spec.results_dir / "checkpoints"))
+    throw InputError(fmt::format("train.distill.teacher is {}, which this run itself writes", path->string()),
+                     "train the student into another folder, with -r");
+}
+
 std::optional<Teaching> open_teaching(const Spec& spec, at::Device device) {
   const std::optional<WeightsSource>& teacher = spec.train.distill.teacher;
   if (!teacher) return std::nullopt;
@@ -105,6 +112,8 @@ std::unique_ptr<Loader> Teaching::unlabeled_loader(const Spec& spec, const Job& 
 void Teaching::add_images_to(ImageMemory& trained_on) const {
   trained_on.add(fingerprints_in(unlabeled));
   trained_on.add_all_of(teacher.card.trained_on);
+  const bool is_of_format_1 = teacher.card.trained_on.empty() && !teacher.card.progress.is_null();
+  if (is_of_format_1) trained_on.mark_as_partial();
 }
 
 int64_t Teaching::digest() const {

@@ -21,6 +21,9 @@ struct Teaching {
   int64_t digest() const;
 };
 
+/// Throws InputError where the teacher is a checkpoint that the spec's own run would replace.
+void require_teacher_of_another_run(const Spec& spec);
+
 /// Nothing where the spec has no teacher. Throws InputError for a teacher or an image that cannot be read.
 std::optional<Teaching> open_teaching(const Spec& spec, at::Device device);
 

@@ -26,6 +26,10 @@ bool ClassificationTask::augments_at_random() const {
   return augment.random_crop || augment.rand_augment.operations > 0 || jitter + chances > 0;
 }
 
+void ClassificationTask::augment_for_distillation() {
+  if (augment.mixup + augment.cutmix == 0) augment.cutmix = 1;
+}
+
 Pipeline ClassificationTask::training_pipeline(const InputFormat& input) const {
   return experimental::classification_training_pipeline(input, augment);
 }

@@ -14,6 +14,7 @@ class ClassificationTask : public Task {
   std::string default_format() const override { return "folder"; }
   void suggest_spec(const DataSummary& data, SpecDraft& draft) const override;
   bool augments_at_random() const override;
+  void augment_for_distillation() override;
   Pipeline training_pipeline(const InputFormat& input) const override;
   Pipeline evaluation_pipeline(const InputFormat& input) const override;
   Pipeline unlabeled_pipeline(const InputFormat& input) const override { return training_pipeline(input); }

@@ -30,6 +30,8 @@ class Task {
 
   /// Whether the training pipeline can give one sample in more than one way.
   virtual bool augments_at_random() const { return true; }
+  /// For a run under a teacher, which can judge images that no label fits.
+  virtual void augment_for_distillation() {}
   virtual Pipeline training_pipeline(const InputFormat& input) const = 0;
   /// Without randomness. It must also take samples that have no truth, as `infer`'s are.
   virtual Pipeline evaluation_pipeline(const InputFormat& input) const = 0;

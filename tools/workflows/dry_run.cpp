@@ -9,6 +9,7 @@
 #include <fovea/core/train/recorded_step.h>
 #include <fovea/tools/run/scoring.h>
 #include <fovea/tools/run/splits.h>
+#include <fovea/tools/run/teaching.h>
 #include <fovea/tools/workflows/dry_run.h>
 #include <fovea/tools/workflows/evaluate.h>
 #include <fovea/tools/workflows/export.h>
@@ -99,6 +100,7 @@ std::string DryRunReport::describe() const {
 
 DryRunReport dry_run(const Spec& spec, const Job& job, const Path& scratch) {
   check_results_folder(spec.results_dir, 0);
+  require_teacher_of_another_run(spec);
   TrainingData data = open_training_data(spec);
   const size_t validation_images = data.val ? data.val->size() : 0;
   if (data.val)

@@ -19,17 +19,31 @@ namespace {
 
 constexpr size_t guiding_images = 256;
 
-/// The images that the checkpoint was trained on, where they can still be read.
-ImageFeed images_of_its_run(const std::optional<Spec>& earlier, const LoadedModel& model) {
+class UnreadableImages : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+/// The user has not named these images, so their faults are no reason to stop. Channels go only after all are read.
+PruneReport prune_on_images_of_its_run(LoadedModel& model, const std::optional<Spec>& earlier, PruneOptions options) {
+  const auto [height, width] = model.network->options.input_size;
+  const ImageFeed images = [&](Predictor& predictor) {
+    try {
+      if (!earlier) throw InputError("it names none");
+      training_images(*earlier, model, guiding_images)(predictor);
+    } catch (const InputError& error) {
+      throw UnreadableImages(error.what());
+    }
+  };
+  options.same_share = true;
   try {
-    if (!earlier) throw InputError("it names none");
-    return training_images(*earlier, model, guiding_images);
-  } catch (const InputError& error) {
+    return prune(*model.model, height, width, options, options.keep ? images : ImageFeed());
+  } catch (const UnreadableImages& error) {
     log::warn(
         "the checkpoint's training images cannot be read ({}), so the filters' norms choose the channels, which "
         "loses more; -e SPEC names images",
         error.what());
-    return {};
+    return prune(*model.model, height, width, options);
   }
 }
 
@@ -61,13 +75,10 @@ PruneReport prune_checkpoint(LoadedModel& model, const Path& output, const Prune
   AtomicFile file(output);
   if (spec != nullptr) warn_of_model_differences(*spec, model);
   const std::optional<Spec> earlier = spec != nullptr ? *spec : spec_of_training(model);
-  const ImageFeed images = spec != nullptr ? training_images(*spec, model, guiding_images)
-                           : options.keep  ? images_of_its_run(earlier, model)
-                                           : ImageFeed();
-  PruneOptions resolved = options;
-  resolved.same_share |= spec == nullptr;
   const auto [height, width] = model.network->options.input_size;
-  PruneReport report = prune(*model.model, height, width, resolved, images);
+  PruneReport report = spec != nullptr
+                           ? prune(*model.model, height, width, options, training_images(*spec, model, guiding_images))
+                           : prune_on_images_of_its_run(model, earlier, options);
   try {
     Random random(Stream::synthetic, {});
     const EvaluationScope unchanged(*model.model);
@@ -92,9 +103,10 @@ PruneReport prune_checkpoint(LoadedModel& model, const Path& output, const Prune
     return report;
   }
   const Path retraining = retraining_spec_beside(output, outputs);
-  write_file(retraining, retraining_spec(*earlier, model, output));
+  write_file(retraining, retraining_spec(*earlier, model, output, retraining));
   outputs.report();
-  log::info("next: fovea train -e {}", shell_word(retraining.string()));
+  if (used_key) log::info("{} is not encrypted, and does not hold the key", retraining.string());
+  log::info("next: fovea train -e {}{}", shell_word(retraining.string()), used_key ? " -k KEY" : "");
   return report;
 }
 

@@ -17,6 +17,7 @@
 #include <fovea/tools/report/status_file.h>
 #include <fovea/tools/run/graph_advice.h>
 #include <fovea/tools/run/inherit.h>
+#include <fovea/tools/run/published_model.h>
 #include <fovea/tools/run/resume.h>
 #include <fovea/tools/run/run_folder.h>
 #include <fovea/tools/run/scoring.h>
@@ -132,9 +133,12 @@ class TrainingRun {
   }
 
   void open_teacher(Progress& progress) {
-    if (!ranks_.is_first()) ranks_.barrier();  // the first rank downloads a published teacher
+    const std::optional<WeightsSource>& teacher = spec_.train.distill.teacher;
+    if (const auto* name = teacher ? std::get_if<HubName>(&*teacher) : nullptr) {
+      if (ranks_.is_first()) published_checkpoint(*name, Headless::taken);  // so that only one rank downloads
+      ranks_.barrier();
+    }
     teaching_ = open_teaching(spec_, job_.device.device);
-    if (ranks_.is_first()) ranks_.barrier();
     const std::optional<int64_t> digest = teaching_ ? std::optional(teaching_->digest()) : std::nullopt;
     if (digest && progress.teaching_digest && digest != progress.teaching_digest)
       log::warn(
