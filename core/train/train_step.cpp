@@ -10,9 +10,9 @@
 #include <fovea/core/device/seed.h>
 #include <fovea/core/fused/fused_kernel.h>
 #include <fovea/core/fused/kernel_choice.h>
-#include <fovea/core/model/layered.h>
 #include <fovea/core/ops/batch_norm.h>
 #include <fovea/core/ops/half_weights.h>
+#include <fovea/core/train/model_layers.h>
 #include <fovea/core/train/moving_average.h>
 #include <fovea/core/train/recorded_step.h>
 #include <fovea/core/train/train_step.h>
@@ -31,14 +31,6 @@ TensorMap placed_parameters(Model& model, const TrainOptions& options, at::Devic
   place_weights(model, device, options.memory_format());
   for (const auto& entry : weights_of(model)) ranks.broadcast_from_first(entry.second.detach());
   return trainable_parameters(model);
-}
-
-std::vector<std::vector<at::Tensor>> layers_of(Model& model) {
-  for (const auto& module : model.modules(/*include_self=*/false)) {
-    if (const auto* layered = dynamic_cast<const experimental::Layered*>(module.get()))
-      return layered->parameters_by_layer();
-  }
-  return {};
 }
 
 }  // namespace

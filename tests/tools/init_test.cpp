@@ -18,6 +18,7 @@ TEST_P(EveryInit, WritesASpecThatTrains) {
     const Finished written = succeeded({"init", GetParam(), "my #1: ${data}", "--preset", preset, "-o", spec});
     EXPECT_MENTIONS(written.err, "next: fovea train -e '" + spec + "'");
     EXPECT_MENTIONS(read_file(folder_ / spec), "  pretrained: ");
+    succeeded({"check", "-e", spec, "model.pretrained=null"});
     succeeded(
         {"train", "-e", spec, "model.pretrained=null", "train.epochs=null", "train.steps=1", "train.batch_size=2"});
   }

@@ -1,6 +1,7 @@
 #include <c10/util/ScopeExit.h>
 
 #include <fovea/core/base/json.h>
+#include <fovea/core/train/model_layers.h>
 #include <fovea/data/formats/folder.h>
 #include <fovea/models/networks.h>
 #include <fovea/tests/tools/program.h>
@@ -76,7 +77,7 @@ TEST(Spec, EveryOneInConfigsMakesItsModel) {
     const Spec spec = read_spec(entry.path()).clone();
     const auto model = spec.network->make_model(three_classes());
     const OptimizerOptions options = spec.train.optimizer.resolved(1);
-    EXPECT_FALSE(Optimizer(trainable_parameters(*model), options).state().empty()) << entry.path();
+    EXPECT_FALSE(Optimizer(trainable_parameters(*model), options, layers_of(*model)).state().empty()) << entry.path();
   }
 }
 

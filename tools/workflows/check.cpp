@@ -6,6 +6,7 @@
 #include <fovea/core/base/text.h>
 #include <fovea/core/base/utf8.h>
 #include <fovea/core/io/hub.h>
+#include <fovea/core/train/model_layers.h>
 #include <fovea/core/train/train_step.h>
 #include <fovea/tools/report/sample_sheet.h>
 #include <fovea/tools/run/inherit.h>
@@ -118,9 +119,9 @@ class Checker {
       find_unmatched_boxes(splits_[0].records, report_.classes, *model, spec_.network->options.input_format(), found);
     take_warnings(found);
     best_metric_of(spec_, report_.classes);
-    const Optimizer groups_must_match(
-        trainable_parameters(*model),
-        spec_.train.optimizer.resolved(spec_.train.images_per_step(spec_.train.num_gpus)));
+    const Optimizer groups_must_match(trainable_parameters(*model),
+                                      spec_.train.optimizer.resolved(spec_.train.images_per_step(spec_.train.num_gpus)),
+                                      layers_of(*model));
   }
 
   void count_classes(Problems& found) {
