@@ -13,6 +13,9 @@ dependencies:
   - nlohmann_json=3.12
   - libjpeg-turbo=3.2
   - libpng=1.6
+  - libtiff=4.7
+  - libutf8proc=2.11
+  - libiconv=1
   - libcrc32c=1.1
   - libcurl=8
   - libsodium=1.0

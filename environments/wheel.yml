@@ -23,6 +23,8 @@ dependencies:
   - nlohmann_json=3.12
   - libjpeg-turbo=3.2
   - libpng=1.6
+  - libutf8proc=2.11
+  - libiconv=1
   - zlib=1
   - libcrc32c=1.1
   - libsodium=1.0

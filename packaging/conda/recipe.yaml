@@ -37,6 +37,9 @@ requirements:
     - nlohmann_json
     - libjpeg-turbo
     - libpng
+    - libtiff
+    - libutf8proc
+    - libiconv
     - libcrc32c
     - libcurl
     - libsodium

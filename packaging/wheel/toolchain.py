@@ -78,6 +78,9 @@ def static_opencv(toolchain: Path) -> Path:
             subprocess.run(["cmake", "--build", objects, "--target", "install"], check=True)
             for licence in [source / "LICENSE", *source.glob("3rdparty/libwebp/COPYING")]:
                 shutil.copy(licence, folder / "share/licenses/opencv4" / f"{licence.parent.name}-{licence.name}")
+            # Fovea calls the libtiff that is built here too, and OpenCV installs it without its headers.
+            for header in [*source.glob("3rdparty/libtiff/tiff*.h"), *objects.glob("3rdparty/libtiff/tiff*.h")]:
+                shutil.copy(header, folder / "include/opencv4")
 
     recipe = [toolchain.name, OPENCV_SOURCE, OPENCV_SETTINGS.read_text(), COMPILER_SETTINGS.read_text()]
     return cached("opencv", "\n".join(recipe), build)
