@@ -29,6 +29,6 @@ fovea_messages(fovea_example formats/fovea_example.proto)
 fovea_layer(data . image layouts formats transforms synthetic)
 target_link_libraries(fovea_data PUBLIC fovea::core opencv_core opencv_imgproc opencv_imgcodecs
                                         $<TARGET_NAME_IF_EXISTS:opencv_geometry>
-                      PRIVATE JPEG::JPEG ${PNG_LIBRARY} pugixml::pugixml simdjson::simdjson fovea_example
+                      PRIVATE fovea::io JPEG::JPEG ${PNG_LIBRARY} pugixml::pugixml simdjson::simdjson fovea_example
                               Crc32c::crc32c ${video} ${tiff} ${UTF8PROC_LIBRARY} $<$<BOOL:${ICONV_LIBRARY}>:${ICONV_LIBRARY}>)
 target_include_directories(fovea_data SYSTEM PRIVATE ${PNG_HEADERS} ${UTF8PROC_HEADERS})

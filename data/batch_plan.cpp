@@ -17,8 +17,10 @@ std::vector<size_t> grouped_by_shape(const std::vector<size_t>& order, const std
   std::map<int, std::vector<size_t>> open;
   for (const size_t index : order) {
     // Tall, about square, wide and very wide.
-    std::vector<size_t>& group = open[static_cast<int>(std::ranges::count_if(
-        std::array{0.85, 1.18, 1.6}, [&](double limit) { return aspect_ratios.at(index) > limit; }))];
+    std::vector<size_t>& group =
+        open[static_cast<int>(std::ranges::count_if(std::array{0.85, 1.18, 1.6}, [&](double limit) {
+          return aspect_ratios[index % aspect_ratios.size()] > limit;
+        }))];
     group.push_back(index);
     if (group.size() == block) std::ranges::copy(std::exchange(group, {}), std::back_inserter(grouped));
   }
@@ -34,15 +36,22 @@ int64_t steps_per_epoch(size_t samples, int64_t images_per_step) {
 
 BatchPlan shuffled_plan(size_t samples, int64_t batch_size, int64_t batches_per_step, Shard shard, int64_t seed,
                         int64_t first_step, const std::vector<double>& aspect_ratios) {
+  const auto order_of = [=](int64_t epoch) { return Random(Stream::shuffle, {seed, epoch}).permutation(samples); };
+  return experimental::plan_of_epochs({samples, order_of}, batch_size, batches_per_step, shard, first_step,
+                                      aspect_ratios);
+}
+
+BatchPlan experimental::plan_of_epochs(const Epochs& epochs, int64_t batch_size, int64_t batches_per_step, Shard shard,
+                                       int64_t first_step, const std::vector<double>& aspect_ratios) {
   const int64_t batches_per_epoch =
-      steps_per_epoch(samples, batch_size * batches_per_step * shard.ranks) * batches_per_step;
+      steps_per_epoch(epochs.samples, batch_size * batches_per_step * shard.ranks) * batches_per_step;
   return [=, next = first_step * batches_per_step, order = std::vector<size_t>()]() mutable {
     BatchRequest request{next / batches_per_epoch};
     const int64_t in_epoch = next++ % batches_per_epoch;
     if (in_epoch == 0 || order.empty()) {
-      order = Random(Stream::shuffle, {seed, request.epoch}).permutation(samples);
+      order = epochs.order_of(request.epoch);
       // The epoch's leftovers are cut off first, so that a rare shape is not always among them.
-      order.resize(std::min<size_t>(samples, batches_per_epoch * batch_size * shard.ranks));
+      order.resize(std::min<size_t>(epochs.samples, batches_per_epoch * batch_size * shard.ranks));
       if (!aspect_ratios.empty()) order = grouped_by_shape(order, aspect_ratios, batch_size * shard.ranks);
     }
     const int64_t start = (in_epoch * shard.ranks + shard.rank) * batch_size;

@@ -31,6 +31,19 @@ int64_t steps_per_epoch(size_t samples, int64_t images_per_step);
 BatchPlan shuffled_plan(size_t samples, int64_t batch_size, int64_t batches_per_step, Shard shard, int64_t seed,
                         int64_t first_step, const std::vector<double>& aspect_ratios = {});
 
+namespace experimental {
+
+struct Epochs {
+  size_t samples = 0;  ///< in each
+  std::function<std::vector<size_t>(int64_t epoch)> order_of;
+};
+
+/// `shuffled_plan` with any order. An index beyond `aspect_ratios` counts round from their start again.
+BatchPlan plan_of_epochs(const Epochs& epochs, int64_t batch_size, int64_t batches_per_step, Shard shard,
+                         int64_t first_step, const std::vector<double>& aspect_ratios = {});
+
+}  // namespace experimental
+
 /// Every sample once, in order. Ranks take whole batches in turn, so each batch is the same on any number of them.
 BatchPlan sequential_plan(size_t samples, int64_t batch_size, Shard shard = {});
 

@@ -38,6 +38,7 @@ Sample RecordDataset::get(size_t index) const {
   const Record& record = records_.at(index);
   Sample sample = open_sample(record.image, cache_, record.read_image);
   sample.label = record.label;
+  sample.label_set = record.label_set;
   if (record.read_mask) sample.mask = record.read_mask();
   sample.extra = record.extra;
   if (!record.truth) return sample;
@@ -57,6 +58,31 @@ Sample RecordDataset::get(size_t index) const {
 std::optional<double> RecordDataset::aspect_ratio(size_t index) const {
   const auto& truth = records_.at(index).truth;
   return truth ? std::optional(static_cast<double>(truth->width) / truth->height) : std::nullopt;
+}
+
+std::map<int64_t, int64_t> RecordDataset::class_amounts(size_t index) const {
+  return detail::class_amounts(records_.at(index));
+}
+
+std::map<int64_t, int64_t> detail::class_amounts(const Record& record) {
+  std::map<int64_t, int64_t> amounts;
+  if (record.truth) {
+    for (const Object& object : record.truth->objects) {
+      if (object.role == Object::Role::wanted && !object.box.is_empty()) ++amounts[object.label];
+    }
+  } else if (record.read_mask) {
+    auto current = amounts.end();
+    for (const int16_t label : cv::Mat_<int16_t>(record.read_mask())) {
+      if (current == amounts.end() || current->first != label) current = amounts.try_emplace(label).first;
+      ++current->second;
+    }
+    amounts.erase(ignored_pixel);
+  } else if (record.label_set) {
+    for (const int64_t label : record.label_set->labels) amounts[label] = 1;
+  } else if (record.label >= 0) {
+    amounts[record.label] = 1;
+  }
+  return amounts;
 }
 
 cv::Size upright_size(const Record& record) { return upright_size(image_file_of(record)); }

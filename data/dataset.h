@@ -18,17 +18,23 @@ class Dataset {
   virtual std::optional<double> aspect_ratio(size_t) const { return std::nullopt; }
   /// What `image_fingerprint` gives, where that is known. Checkpoints remember their training images by it.
   virtual std::optional<uint64_t> fingerprint(size_t) const { return std::nullopt; }
+  /// For sampling and class weights: the objects or pixels that the image has of each class, or 1 for each of its
+  /// labels.
+  virtual std::map<int64_t, int64_t> class_amounts(size_t) const { return {}; }
+  /// The image's objects, where it is labelled with those.
+  virtual std::shared_ptr<const Annotation> annotation_of(size_t) const { return nullptr; }
 };
 
 /// What a label format knows of one image, without its pixels.
 struct Record {
   Path image;
-  int64_t label = -1;                       ///< the image's class, or its objects' rarest
+  int64_t label = -1;                       ///< the image's class, or the rarest of its classes
   std::function<cv::Mat()> read_mask;       ///< gives Sample::mask
   std::shared_ptr<const Annotation> truth;  ///< gives Sample::objects
   std::any extra;
   ByteSource read_image;
   std::optional<uint64_t> fingerprint;  ///< keeps what `image_fingerprint` gave; formats leave it unset
+  std::shared_ptr<const experimental::ImageLabels> label_set{};  ///< gives Sample::label_set
 };
 
 /// The size of its image as viewers show it, from the file's header.
@@ -51,6 +57,8 @@ class RecordDataset : public Dataset {
   Sample get(size_t index) const override;
   std::optional<double> aspect_ratio(size_t index) const override;
   std::optional<uint64_t> fingerprint(size_t index) const override { return records_.at(index).fingerprint; }
+  std::map<int64_t, int64_t> class_amounts(size_t index) const override;
+  std::shared_ptr<const Annotation> annotation_of(size_t index) const override { return records_.at(index).truth; }
 
  private:
   std::vector<Record> records_;
@@ -58,6 +66,9 @@ class RecordDataset : public Dataset {
 };
 
 namespace detail {
+/// What `Dataset::class_amounts` gives.
+std::map<int64_t, int64_t> class_amounts(const Record& record);
+
 /// Of the image's name and its folder's, so that it stays the same when the dataset moves.
 int64_t name_hash(const Record& record);
 }  // namespace detail

@@ -3,6 +3,7 @@
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/text.h>
 #include <fovea/data/dataset_options.h>
+#include <fovea/data/unicode.h>
 
 namespace fovea {
 namespace {
@@ -53,6 +54,21 @@ void DatasetOptions::declare(Fields& fields) {
   fields.add("val_by", val_by,
              "What `val_fraction` chooses by: the names of an image and its folder, or its content, which survives "
              "renaming and keeps copies together.");
+  fields.add("sampling", sampling,
+             "How often an epoch shows each training image: once, or so that all classes come equally often, or more "
+             "often where it has a rare class.");
+  fields.add(
+      "repeat_threshold", repeat_threshold,
+      "For `repeat_factor`: a class in a smaller share of the images is repeated, by the square root of the ratio.",
+      probability);
+  fields.add("class_weight_power", class_weight_power,
+             "Weighs each class in the loss by its count to the minus this power; 0.5 is usual. Weights under "
+             "`model.loss` win.",
+             probability);
+  fields.add("tiles_per_image", tiles_per_image,
+             "With `model.resize: tiles`, the tiles of each image in an epoch. Unset, as many as cover it for a "
+             "detector, and one for a segmenter.",
+             between(1, 100000));
   fields.add("follow_file_links", follow_file_links,
              "Admits symbolic links to regular files, as DVC and git-annex make.");
   fields.add("skip_unreadable", skip_unreadable,
@@ -81,14 +97,14 @@ std::vector<Source> DatasetOptions::sources(Split split) const {
 
 std::string DatasetOptions::mapped_class(const std::string& name) const {
   for (const auto& [from, to] : class_map) {
-    if (lowercase(from) == lowercase(name)) return to;
+    if (folded(from) == folded(name)) return to;
   }
   return name;
 }
 
 void DatasetOptions::warn_of_unused_mappings(const std::vector<std::string>& names) const {
   for (const auto& entry : class_map) {
-    if (parse_integer(entry.first) || std::ranges::count(names, lowercase(entry.first), lowercase) > 0) continue;
+    if (parse_integer(entry.first) || std::ranges::count(names, folded(entry.first), folded) > 0) continue;
     log::warn("dataset.class_map maps '{}', which the training split does not have; {}", entry.first,
               suggest(entry.first, names, "its names"));
   }

@@ -37,6 +37,13 @@ inline std::vector<std::string> choice_names(Split) { return {"train", "val", "t
 enum class HoldOutRule { name, content };
 inline std::vector<std::string> choice_names(HoldOutRule) { return {"name", "content"}; }
 
+namespace experimental {
+
+enum class Sampling { uniform, balanced, repeat_factor };
+inline std::vector<std::string> choice_names(Sampling) { return {"uniform", "balanced", "repeat_factor"}; }
+
+}  // namespace experimental
+
 /// The keys under `dataset` that every format and task has.
 struct DatasetOptions {
   std::optional<Path> root;
@@ -53,6 +60,10 @@ struct DatasetOptions {
   int prefetch = 4;
   double cache_gb = 0;
   HoldOutRule val_by = HoldOutRule::name;
+  experimental::Sampling sampling = experimental::Sampling::uniform;
+  double repeat_threshold = 0.25;
+  double class_weight_power = 0;
+  std::optional<int> tiles_per_image;
 
   void declare(Fields& fields);
 

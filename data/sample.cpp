@@ -21,15 +21,16 @@ Transform compose(std::vector<Transform> transforms) {
 
 Batch stack_images(std::vector<Sample>& samples) {
   const cv::Size size = samples.at(0).image.size();
-  const at::Tensor images = at::empty({std::ssize(samples), size.height, size.width, 3}, batch_memory(at::kByte));
+  const int type = samples[0].image.pixels().type();
+  const at::Tensor images = at::empty({std::ssize(samples), size.height, size.width, CV_MAT_CN(type)},
+                                      batch_memory(type == CV_8UC3 ? at::kByte : at::kFloat));
   Batch batch{images.permute({0, 3, 1, 2})};
   for (Sample& sample : samples) {
-    if (sample.image.size() != size) {
-      throw RunError(fmt::format("{} and {} have different sizes after their transforms", samples[0].info.path.string(),
-                                 sample.info.path.string()));
+    if (sample.image.size() != size || sample.image.pixels().type() != type) {
+      throw RunError(fmt::format("{} and {} have different sizes or bands after their transforms",
+                                 samples[0].info.path.string(), sample.info.path.string()));
     }
-    sample.image.pixels().copyTo(
-        cv::Mat(size, CV_8UC3, images.data_ptr<uchar>() + batch.info.size() * images.stride(0)));
+    sample.image.pixels().copyTo(cv::Mat(size, type, images[std::ssize(batch.info)].data_ptr()));
     batch.info.push_back(sample.info);
   }
   return batch;

@@ -18,6 +18,17 @@ struct PlacedObject : Object {
   double visible = 1;        ///< the share of its box that cropping has left
 };
 
+namespace experimental {
+
+/// The classes of an image that may have any number of them.
+struct ImageLabels {
+  int64_t classes = 0;          ///< that there are
+  std::vector<int64_t> labels;  ///< ascending
+  std::string place;            ///< where they are written, for messages
+};
+
+}  // namespace experimental
+
 /// One image and its truth, on the way from a dataset to a batch.
 struct Sample {
   Image image;
@@ -25,7 +36,8 @@ struct Sample {
   int64_t label = -1;  ///< the whole image's class
   cv::Mat mask;        ///< CV_16S, of the image's size: each pixel's class, or `ignored_pixel`
   std::vector<PlacedObject> objects;
-  std::any extra;  ///< the truth of a task of your own
+  std::any extra;                                                ///< the truth of a task of your own
+  std::shared_ptr<const experimental::ImageLabels> label_set{};  ///< only with `model.multi_label`
 };
 
 /// All of its randomness must come from the generator.

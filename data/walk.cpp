@@ -109,7 +109,8 @@ void FileListing::leave_out_labels(const std::optional<Path>& labels) {
   const std::string place = labels->lexically_relative(root);
   std::erase_if(other_files, [&](const std::string& name) {
     const std::string ending = lowercase(Path(name).extension().string());
-    return name == place || ((place == "." || name.starts_with(place + "/")) && (ending == ".txt" || ending == ".xml"));
+    return name == place || ((place == "." || name.starts_with(place + "/")) &&
+                             (ending == ".txt" || ending == ".xml" || ending == ".json"));
   });
 }
 

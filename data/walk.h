@@ -18,7 +18,7 @@ struct FileListing {
   std::vector<std::string> clutter;      ///< hidden entries, what systems and archivers leave behind, pipes, devices
   std::vector<std::string> results;      ///< folders of pictures that Fovea has drawn
 
-  /// Takes out of `other_files` what is read as labels: that file, or the KITTI and VOC files below that folder.
+  /// Takes out of `other_files` what is read as labels: that file, or the label files below that folder.
   void leave_out_labels(const std::optional<Path>& labels);
 
   /// Logs what was passed over, and throws InputError, with the likely cause, if there is no image.

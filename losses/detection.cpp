@@ -27,4 +27,10 @@ at::Tensor coverage_loss(const at::Tensor& logits, const at::Tensor& coverage, c
   return at::where(coverage > 0.5, losses * foreground_weight, losses * (1 - foreground_weight));
 }
 
+at::Tensor experimental::weighted_by_class(const at::Tensor& losses, const at::Tensor& labels,
+                                           const at::Tensor& class_weights) {
+  if (!class_weights.defined()) return losses;
+  return losses * class_weights.index_select(0, labels.clamp_min(0).flatten()).view_as(labels);
+}
+
 }  // namespace fovea

@@ -19,4 +19,11 @@ at::Tensor hardest_negatives(const at::Tensor& losses, const at::Tensor& negativ
 /// others 1 minus that.
 at::Tensor coverage_loss(const at::Tensor& logits, const at::Tensor& coverage, const at::Tensor& foreground_weight);
 
+namespace experimental {
+
+/// Each of `losses` times the weight of its label, [1 + classes] with the background first. Undefined weights are 1.
+at::Tensor weighted_by_class(const at::Tensor& losses, const at::Tensor& labels, const at::Tensor& class_weights);
+
+}  // namespace experimental
+
 }  // namespace fovea

@@ -2,6 +2,48 @@
 #include <fovea/models/model_options.h>
 
 namespace fovea {
+namespace {
+
+void declare_bands(ModelOptions& options, Fields& fields) {
+  constexpr size_t most_bands = 128;  // the channels of a matrix in OpenCV 5
+  fields.add("bands", options.bands,
+             "The bands of each file that the network takes, counted from 1 through all pages, at their full depth. "
+             "Unset, images become 8-bit RGB.",
+             between(1, 65535));
+  fields.add("band_low", options.band_low,
+             "The value that is black, for all bands or for each. Lower ones are clipped.");
+  fields.add("band_high", options.band_high, "The value that is white. Higher ones are clipped.");
+
+  const auto fits = [&options](const std::vector<double>& ends) {
+    return ends.size() == options.bands.size() || (ends.size() == 1 && !options.bands.empty());
+  };
+  const auto rises = [&options, fits] {
+    const auto is_rising = [](const experimental::Band& band) { return band.low < band.high; };
+    return !fits(options.band_low) || !fits(options.band_high) ||
+           std::ranges::all_of(options.scaled_bands(), is_rising);
+  };
+  constexpr const char* misfit = "needs one value, or one for each of model.bands";
+  constexpr const char* hint = "set bands, band_low and band_high together; 'fovea init' proposes them from the data";
+  fields.require("band_low", [&options, fits] { return fits(options.band_low); }, misfit, hint);
+  fields.require("band_high", [&options, fits] { return fits(options.band_high); }, misfit, hint);
+  fields.require("band_high", rises, "must be above band_low");
+  fields.require(
+      "bands", [&options] { return options.bands.size() <= most_bands; }, fmt::format("has over {}", most_bands));
+  fields.require(
+      "grayscale", [&options] { return options.bands.empty() || !options.grayscale; }, "and bands are both set",
+      "name a single band instead");
+}
+
+}  // namespace
+
+std::vector<experimental::Band> ModelOptions::scaled_bands() const {
+  std::vector<experimental::Band> scaled;
+  for (const int number : bands) {
+    const auto own = [&](const std::vector<double>& ends) { return ends.at(ends.size() == 1 ? 0 : scaled.size()); };
+    scaled.push_back({.number = number, .low = own(band_low), .high = own(band_high)});
+  }
+  return scaled;
+}
 
 void ModelOptions::declare(Fields& fields) {
   fields.add("type", type, "The network.");
@@ -17,9 +59,10 @@ void ModelOptions::declare(Fields& fields) {
   fields.add("input_size", input_size, "Height and width.", between(32, 16384));
   fields.add("grayscale", grayscale,
              "Whether the network sees only each image's luma. Its export then has one input channel.");
+  declare_bands(*this, fields);
   fields.add("resize", resize,
              "How an image is brought to `input_size` for evaluation and inference. Only classifiers take "
-             "`center_crop`, and only segmenters `tiles`.");
+             "`center_crop`, and all others `tiles`.");
   fields.add("crop_fraction", crop_fraction, "The share of each side that `center_crop` keeps.", between(0.1, 1));
   fields.add("mean", mean, "Subtracted from red, green and blue, on the scale of 0 to 1.", between(0, 1));
   fields.add("std", deviation, "What they are then divided by.", {.low = 0, .high = 1, .includes_low = false});

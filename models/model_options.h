@@ -34,10 +34,18 @@ struct ModelOptions {
   experimental::Interpolation interpolation =
       experimental::Interpolation::fast;  ///< only for classifiers, like the next
   experimental::CropRounding crop_rounding = experimental::CropRounding::down;
+  std::vector<int> bands;
+  std::vector<double> band_low;  ///< one for all bands, or one each, like the next
+  std::vector<double> band_high;
 
   void declare(Fields& fields);
   /// A network's first layer.
-  std::shared_ptr<Normalize> make_normalize() const { return std::make_shared<Normalize>(mean, deviation, grayscale); }
+  std::shared_ptr<Normalize> make_normalize() const {
+    if (!bands.empty()) return Normalize::of_bands(mean, deviation, std::ssize(bands));
+    return std::make_shared<Normalize>(mean, deviation, grayscale);
+  }
+
+  std::vector<experimental::Band> scaled_bands() const;
   InputFormat input_format() const {
     return {.height = input_size[0],
             .width = input_size[1],
@@ -46,7 +54,8 @@ struct ModelOptions {
             .max_short_side = max_short_side,
             .trims_padding = trims_padding,
             .interpolation = interpolation,
-            .crop_rounding = crop_rounding};
+            .crop_rounding = crop_rounding,
+            .bands = scaled_bands()};
   }
 };
 

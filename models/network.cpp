@@ -17,10 +17,19 @@ void Network::suggest_spec(const DataSummary&, SpecDraft& draft) const {
   }
 }
 
+void Network::weigh_classes(const std::map<std::string, double>&) {
+  throw InputError(
+      fmt::format("dataset.class_weight_power is set, but model.type '{}' has no class weights", options.type),
+      "use dataset.sampling instead");
+}
+
 Batch Network::example_images(int64_t size, Random& random) const {
   const auto [height, width] = options.input_size;
   const at::Generator generator = at::make_generator<at::CPUGeneratorImpl>(random.bits());
-  return {.images = at::randint(256, {size, height, width, 3}, generator, at::kByte).permute({0, 3, 1, 2}),
+  const int64_t channels = options.input_format().channels();
+  const at::Tensor noise =
+      at::randint(256, {size, height, width, channels}, generator, at::kByte).permute({0, 3, 1, 2});
+  return {.images = options.bands.empty() ? noise : noise.to(at::kFloat),
           .info = std::vector<ImageInfo>(size, {.height = height, .width = width})};
 }
 

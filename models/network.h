@@ -49,6 +49,9 @@ class Network {
   /// Whether `init` may choose it for this preset, where no network is named. It takes the first that suits the task.
   virtual bool suits_preset(experimental::Preset) const { return true; }
 
+  /// Gives the classes these weights in the loss, but for those that the spec gives one. This one throws InputError.
+  virtual void weigh_classes(const std::map<std::string, double>& weights);
+
   /// With fresh weights from the CPU's default generator.
   virtual std::shared_ptr<Model> make_model(const ClassTable& classes) const = 0;
   virtual std::unique_ptr<Decoder> make_decoder(const ClassTable& classes) const = 0;
@@ -58,7 +61,7 @@ class Network {
   virtual Batch example_batch(int64_t size, const ClassTable& classes, Random& random) const = 0;
 
  protected:
-  /// [size, 3, height, width] of noise, laid out as the loader's batches are.
+  /// [size, channels, height, width] of noise, laid out as the loader's batches are.
   Batch example_images(int64_t size, Random& random) const;
 };
 

@@ -23,7 +23,7 @@ LAYERS = {
     "core/io": {"core"},
     "losses": {"core"},
     "models": {"core", "losses"},
-    "data": {"core"},
+    "data": {"core", "core/io"},
     "tools": {"core", "core/io", "losses", "models", "data"},
 }
 LIBRARY_USERS = {"opencv2": {"data", "tools"}, "yaml-cpp": {"core/io"}, "curl": {"core/io"}}

@@ -9,6 +9,7 @@ namespace fovea::limits {
 
 inline constexpr int64_t image_pixels = int64_t{1} << 28;  // 16384 x 16384
 inline constexpr size_t image_bytes = (size_t{1} << 31) - 1;
+inline constexpr size_t raw_image_bytes = size_t{4} << 30;  // all bands of a TIFF, decoded
 inline constexpr size_t label_file_bytes = size_t{64} << 20;
 inline constexpr size_t list_bytes = size_t{4} << 30;
 inline constexpr size_t coco_bytes = (size_t{1} << 32) - 1;

@@ -7,6 +7,7 @@
 #include <fovea/core/compress/input_moments.h>
 #include <fovea/core/graph/capture.h>
 #include <fovea/core/graph/prune.h>
+#include <fovea/core/ops/normalize.h>
 
 namespace fovea {
 
@@ -176,10 +177,11 @@ PruneReport prune(Model& model, int64_t height, int64_t width, const PruneOption
         fmt::format("the granularity ({}) and the least number of filters ({}) must be counts from 1, and the "
                     "threshold ({}) at least 0",
                     options.granularity, options.min_filters, options.threshold));
-  PruneReport report = Pruner(model, capture(model, height, width), options).run(images);
+  const int64_t channels = experimental::input_channels_of(model);
+  PruneReport report = Pruner(model, capture(model, height, width, channels), options).run(images);
   try {
     const EvaluationScope evaluating(model);
-    model.predict(at::zeros({2, 3, height, width}));
+    model.predict(at::zeros({2, channels, height, width}));
   } catch (const c10::Error& error) {
     throw RunError("the model does not run on its pruned weights: " + message_of(error),
                    "a layer must read its widths and groups from its tensors; exclude those that do not");

@@ -47,6 +47,19 @@ double PrecisionRecall::integrated_ap() const {
   return std::accumulate(best.begin(), best.end(), 0.0) / static_cast<double>(wanted_);
 }
 
+double PrecisionRecall::stepwise_ap() const {
+  if (wanted_ == 0) return NAN;
+  double sum = 0;
+  double precision = 0;
+  for (size_t count = hits_.size(); count > 0; --count) {
+    const Hit& hit = hits_[count - 1];
+    const bool ends_its_ties = count == hits_.size() || hits_[count].score != hit.score;
+    if (ends_its_ties) precision = static_cast<double>(count) / static_cast<double>(hit.seen_with_ties);
+    sum += precision;
+  }
+  return sum / static_cast<double>(wanted_);
+}
+
 PrecisionRecall::BestF1 PrecisionRecall::best_f1() const {
   BestF1 best{wanted_ == 0 ? NAN : 0.0, NAN};
   for (size_t count = 1; count <= hits_.size(); ++count) {

@@ -22,6 +22,8 @@ class PrecisionRecall {
   double sampled_ap(int points) const;
   /// The area under that same envelope.
   double integrated_ap() const;
+  /// The mean of the precisions at the right detections, without an envelope. Equal scores share one.
+  double stepwise_ap() const;
 
   struct BestF1 {
     double f1;

@@ -47,7 +47,7 @@ class Targets {
 };
 
 struct Batch {
-  at::Tensor images;  ///< [batch, 3, height, width], RGB, uint8
+  at::Tensor images;  ///< [batch, 3, height, width], RGB, uint8; with `model.bands`, those bands as floats in 0..255
   Targets targets;
   std::vector<ImageInfo> info;
   at::Tensor unlabeled_images{};  ///< like `images`, but with sizes of their own; only distillation has them
@@ -63,8 +63,9 @@ struct ClassTargets {
   at::Tensor labels;        ///< [batch], int64
   at::Tensor mixed_labels;  ///< [batch], int64; undefined where nothing is mixed
   at::Tensor weights;       ///< [batch], float; likewise
+  at::Tensor presence{};    ///< [batch, classes], float, from 0 to 1; only where an image may have several classes
 
-  auto tensors() { return std::tie(labels, mixed_labels, weights); }
+  auto tensors() { return std::tie(labels, mixed_labels, weights, presence); }
 };
 
 inline constexpr int16_t ignored_pixel = -1;

@@ -8,6 +8,7 @@ namespace fovea {
 double DataSummary::mean_side() const { return std::sqrt(height * width); }
 
 double DataSummary::side_for_objects() const {
+  if (is_tiled) return mean_side();
   const double wanted = 16 / value_at_share(object_sides, 0.05);
   return std::min(mean_side(), std::clamp(wanted, 280.0, is_small() ? 384.0 : 640.0));
 }

@@ -14,6 +14,7 @@ struct DataSummary {
   std::vector<double> object_sides;
   /// Of each such object: its longer side over its shorter one.
   std::vector<double> object_ratios;
+  bool is_tiled = false;  ///< whether all of these describe tiles, which are never resized
 
   bool is_small() const { return images < 2000; }
   /// The square root of an image's area.

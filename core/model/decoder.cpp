@@ -14,4 +14,11 @@ std::vector<int64_t> ClassScores::top(size_t count) const {
   return order;
 }
 
+std::vector<int64_t> ClassScores::present() const {
+  if (thresholds.empty()) return top(1);
+  std::vector<int64_t> found = top(scores.size());
+  std::erase_if(found, [&](int64_t index) { return scores[index] < thresholds[index]; });
+  return found;
+}
+
 }  // namespace fovea

@@ -11,10 +11,13 @@ namespace fovea {
 using Result = std::any;
 
 struct ClassScores {
-  std::vector<float> scores;  ///< a probability per class
+  std::vector<float> scores;        ///< a probability per class
+  std::vector<float> thresholds{};  ///< where an image may have several classes, the least score of each
 
   /// The `count` likeliest classes, best first; ties go to the lower index.
   std::vector<int64_t> top(size_t count) const;
+  /// Those that reach their thresholds, best first; without thresholds, the best one.
+  std::vector<int64_t> present() const;
 };
 
 struct LabelMap {

@@ -28,10 +28,31 @@ inline std::vector<std::string> choice_names(Interpolation) { return {"fast", "b
 enum class CropRounding { down, even };
 inline std::vector<std::string> choice_names(CropRounding) { return {"down", "even"}; }
 
+/// One band of an image's file, and the values that the network sees as 0 and as 255.
+struct Band {
+  int number = 1;  ///< from 1
+  double low = 0;
+  double high = 255;
+
+  double scale() const { return 255 / (high - low); }
+  bool operator==(const Band&) const = default;
+};
+
 }  // namespace experimental
 
 /// What fills the parts of an input that no pixel covers. It is near the usual mean, so it normalises to about zero.
 inline constexpr std::array<uint8_t, 3> padding_rgb{124, 116, 104};
+
+namespace experimental {
+
+/// The padding of each of `channels`. Like the mean and the pretrained filters, red, green and blue repeat over them.
+inline std::vector<float> padding_of(int64_t channels) {
+  std::vector<float> values;
+  while (std::ssize(values) < channels) values.push_back(padding_rgb[values.size() % 3]);
+  return values;
+}
+
+}  // namespace experimental
 
 /// What a network takes.
 struct InputFormat {
@@ -44,6 +65,9 @@ struct InputFormat {
   experimental::Interpolation interpolation =
       experimental::Interpolation::fast;  ///< only for classifiers, like the next
   experimental::CropRounding crop_rounding = experimental::CropRounding::down;
+  std::vector<experimental::Band> bands;  ///< empty, images are 8-bit RGB
+
+  int channels() const { return bands.empty() ? 3 : static_cast<int>(bands.size()); }
 
   /// The side of a trimmed batch whose images need `needed` of the `full` side: a multiple of the coarsest stride.
   static int trimmed_side(int needed, int full) { return std::min((needed + 31) / 32 * 32, full); }

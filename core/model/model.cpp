@@ -21,11 +21,12 @@ TensorMap trainable_parameters(const torch::nn::Module& module) {
 
 void load_weights(const TensorMap& stored, Model& model, const std::string& origin) {
   TensorMap own = weights_of(model);
+  const std::vector<std::string> from_spec = model.weight_layout().from_spec;
   for (const auto& entry : stored) {
-    if (!own.contains(entry.first))
+    if (!own.contains(entry.first) && !is_under_any(entry.first, from_spec))
       throw InputError(origin + ": has the tensor '" + entry.first + "', which the network lacks");
   }
-  for (const std::string& module : model.weight_layout().from_spec) {
+  for (const std::string& module : from_spec) {
     std::erase_if(own, [&](const auto& entry) { return entry.first.starts_with(module + "."); });
   }
   copy_tensors(stored, own, origin);

@@ -18,6 +18,8 @@ class WithLogits {
  public:
   virtual ~WithLogits() = default;
   virtual at::Tensor logits(const at::Tensor& images) = 0;
+  /// Whether a softmax turns them into probabilities.
+  virtual bool has_exclusive_classes() const { return true; }
 };
 
 // Each returns its argument, and keeps it only while distillation listens on this thread.

@@ -17,6 +17,14 @@ struct Box {
   bool is_empty() const { return !(right > left && bottom > top); }
   bool operator==(const Box&) const = default;
 
+  /// The box around both.
+  Box joined_with(const Box& other) const {
+    return {.left = std::min(left, other.left),
+            .top = std::min(top, other.top),
+            .right = std::max(right, other.right),
+            .bottom = std::max(bottom, other.bottom)};
+  }
+
   /// The part of this box that lies inside `bounds`; it has no area where there is none.
   Box clipped_to(const Box& bounds) const {
     const auto x = [&](double value) { return std::min(std::max(value, bounds.left), bounds.right); };

@@ -62,6 +62,25 @@ RunMask Polygon::rasterize(int height, int width) const {
   return RunMask::from_changes(crossings, height, width);
 }
 
+Box Polygon::bounds() const {
+  if (corners_.empty()) return {};
+  const auto span_along = [&](size_t axis) {
+    const auto [least, most] = std::ranges::minmax(corners_, {}, [&](const auto& corner) { return corner[axis]; });
+    return std::pair(1.0 * least[axis] / steps_per_pixel, 1.0 * most[axis] / steps_per_pixel);
+  };
+  Box box;
+  std::tie(box.left, box.right) = span_along(0);
+  std::tie(box.top, box.bottom) = span_along(1);
+  return box;
+}
+
+Box Shape::bounds() const {
+  if (polygons.empty()) return runs.bounds();
+  Box all = polygons[0].bounds();
+  for (const Polygon& polygon : polygons) all = all.joined_with(polygon.bounds());
+  return all;
+}
+
 RunMask Shape::mask(int height, int width) const {
   if (polygons.empty()) return runs;
   RunMask all = polygons[0].rasterize(height, width);

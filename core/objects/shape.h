@@ -17,6 +17,7 @@ class Polygon {
   explicit Polygon(std::span<const double> coordinates);
 
   RunMask rasterize(int height, int width) const;
+  Box bounds() const;
 
  private:
   std::vector<std::array<int32_t, 2>> corners_;
@@ -29,6 +30,7 @@ struct Shape {
 
   /// For an image of this size.
   RunMask mask(int height, int width) const;
+  Box bounds() const;
 };
 
 }  // namespace fovea

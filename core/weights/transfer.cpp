@@ -5,6 +5,7 @@
 
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/text.h>
+#include <fovea/core/ops/normalize.h>
 #include <fovea/core/weights/checkpoint.h>
 #include <fovea/core/weights/pruned_shapes.h>
 #include <fovea/core/weights/transfer.h>
@@ -44,7 +45,10 @@ at::Tensor fitted(at::Tensor source, const Rename& rename, const at::Tensor& tar
 class Transfer {
  public:
   Transfer(const Pretrained& pretrained, Model& model, const ClassTable& classes)
-      : file_(pretrained), classes_(classes), layout_(model.weight_layout()) {
+      : file_(pretrained),
+        classes_(classes),
+        layout_(model.weight_layout()),
+        input_channels_(experimental::input_channels_of(model)) {
     const TensorMap weights = weights_of(model);
     const bool has_backbone = model.named_children().contains("backbone");
     for (const auto& [name, tensor] : weights) {
@@ -118,6 +122,14 @@ class Transfer {
     copies_.emplace_back(target, source);
   }
 
+  /// Only the first convolution has three input channels.
+  at::Tensor for_the_bands(const at::Tensor& source, const at::Tensor& target) {
+    const bool differs = source.dim() == 4 && target.dim() == 4 && source.size(1) == 3 && target.size(1) != 3;
+    if (!differs || target.size(1) != input_channels_) return source;
+    report_.widened_to = input_channels_;
+    return experimental::filters_for_channels(source, input_channels_);
+  }
+
   void match_backbone() {
     std::vector<std::string> missing;
     for (const auto& [name, target] : backbone_) {
@@ -127,7 +139,7 @@ class Transfer {
         missing.push_back(prefix_ + rename.foreign);
         continue;
       }
-      const at::Tensor source = fitted(found->second, rename, target);
+      const at::Tensor source = fitted(for_the_bands(found->second, target), rename, target);
       if (!source.defined()) {
         fail(fmt::format("'{}' has the shape {}, but the backbone needs {}", found->first,
                          shape_text(found->second.sizes()), shape_text(target.sizes())));
@@ -208,6 +220,7 @@ class Transfer {
   const Pretrained& file_;
   const ClassTable& classes_;
   WeightLayout layout_;
+  int64_t input_channels_;
   TensorMap backbone_;
   TensorMap head_;
   Naming naming_;
@@ -239,6 +252,7 @@ Pretrained read_pretrained(const Path& path, const std::string& origin, const Ke
 std::string TransferReport::describe() const {
   std::string text = "loaded " + counted(loaded, "tensor");
   if (!library.empty()) text += fmt::format(" in {}'s naming", library);
+  if (widened_to) text += fmt::format(", with the first filters spread over {} bands", *widened_to);
   text += "; fresh: " + (fresh.empty() ? "none" : first_few(fresh, 12));
   if (!fresh_classes.empty()) text += "; classes that start fresh: " + first_few(fresh_classes, 12);
   if (classes_by_position) text += "; the file names no classes, so its class rows were taken in order";

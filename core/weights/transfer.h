@@ -31,6 +31,7 @@ struct TransferReport {
   std::vector<std::string> unused;         ///< the file's tensors that were not taken
   std::vector<std::string> fresh_classes;  ///< classes that a Fovea checkpoint lacked
   bool classes_by_position = false;        ///< class rows were taken from a file that names no classes
+  std::optional<int64_t> widened_to;       ///< the bands that filters for RGB were made to fit
 
   std::string describe() const;
 };

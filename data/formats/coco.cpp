@@ -7,6 +7,7 @@
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/text.h>
 #include <fovea/data/formats/coco.h>
+#include <fovea/data/formats/coco_checks.h>
 #include <fovea/data/formats/coco_file.h>
 #include <fovea/data/formats/image_index.h>
 #include <fovea/data/formats/source_images.h>
@@ -22,7 +23,8 @@ std::vector<Path> locate_images(const CocoFile& file, const Source& source, cons
                                 bool needs_images, Problems& problems) {
   std::vector<std::string> names;
   for (const CocoImage& image : file.images)
-    names.push_back(image.file_name.empty() ? std::to_string(image.id) : image.file_name);
+    names.push_back(image.file_name.empty() ? (image.text_id.empty() ? std::to_string(image.id) : image.text_id)
+                                            : image.file_name);
   if (needs_images) {
     FileListing listing = walk(source.images, source.key + ".images", options.follow_file_links);
     listing.leave_out_labels(source.labels);
@@ -72,6 +74,10 @@ std::vector<Path> locate_images(const CocoFile& file, const Source& source, cons
   return paths;
 }
 
+std::string id_in_words(const char* owner, int64_t id) {
+  return id < first_text_id ? fmt::format("the {}_id {}", owner, id) : fmt::format("a text as its {}_id", owner);
+}
+
 LabelledObject object_of(const CocoEntry& entry, uint32_t name, const LabelledImage& image) {
   const auto size = [&] {
     const cv::Size own = image.declared_size ? *image.declared_size : upright_size(image.image);
@@ -99,6 +105,11 @@ LabelledObject object_of(const CocoEntry& entry, uint32_t name, const LabelledIm
 
 }  // namespace
 
+void CocoFormat::declare(Fields& fields) {
+  ObjectFormat::declare(fields);
+  fields.add("coco_boxes", boxes, "What a `bbox` holds, for files that do not keep to COCO's rule.");
+}
+
 void CocoFormat::parse(const Source& source, const DatasetOptions& options, bool needs_images, LabelledImages& found,
                        Problems& problems) const {
   if (!source.labels)
@@ -116,25 +127,33 @@ void CocoFormat::parse(const Source& source, const DatasetOptions& options, bool
     log::info("{}: left out {} of under three points", origin, counted(file.short_rings, "polygon"));
 
   std::unordered_map<int64_t, uint32_t> names;
-  std::ranges::stable_sort(file.categories, {}, &std::pair<std::string, int64_t>::second);
+  check_boxes(file.annotations, boxes, origin, problems);
+  // Ids that are text keep the order of the file.
+  const auto rank_of = [](int64_t id) { return std::min(id, first_text_id); };
+  std::ranges::stable_sort(file.categories, {}, [&](const auto& category) { return rank_of(category.second); });
+  int64_t last_id = 0;
   for (const auto& [name, id] : file.categories) {
     if (!names.emplace(id, found.name_index(name)).second)
       throw InputError(fmt::format("{}: two categories have the id {}", origin, id), "give each its own");
-    found.categories.emplace_back(name, id);
+    last_id = id < first_text_id ? id : last_id + 1;
+    found.categories.emplace_back(name, last_id);
   }
 
   // In the order of their ids, which is how COCO's own tools break ties between scores.
-  std::ranges::stable_sort(file.images, {}, &CocoImage::id);
+  std::ranges::stable_sort(file.images, {},
+                           [&](const CocoImage& image) { return image.text_id.empty() ? image.id : first_text_id; });
   const std::vector<Path> paths = locate_images(
       file, source, options,
       needs_images || std::ranges::any_of(file.images,
                                           [](const CocoImage& image) { return image.width == 0 || image.height == 0; }),
       problems);
+  warn_of_files_with_two_ids(file.images, paths, origin, problems);
   std::unordered_map<int64_t, std::optional<size_t>> places;
   for (size_t index = 0; index < paths.size(); ++index) {
     const CocoImage& image = file.images[index];
     if (!places.emplace(image.id, paths[index].empty() ? std::nullopt : std::optional(found.images.size())).second) {
-      throw InputError(fmt::format("{}: two images have the id {}", origin, image.id),
+      throw InputError(fmt::format("{}: two images have the id {}", origin,
+                                   image.text_id.empty() ? std::to_string(image.id) : image.text_id),
                        "give each its own; to join datasets, list their files as several sources");
     }
     if (paths[index].empty()) continue;
@@ -157,10 +176,10 @@ void CocoFormat::parse(const Source& source, const DatasetOptions& options, bool
     problems.attempt(lacks_image && !entry.error ? kinds::missing_image : kinds::unreadable_labels, sample, [&] {
       if (entry.error) throw InputError(*entry.error);
       if (!lacks_image && name != names.end()) return image->objects.push_back(object_of(entry, name->second, *image));
-      throw InputError(
-          fmt::format("{}: annotation {} has the {}_id {}, which the file does not declare", origin, entry.id,
-                      lacks_image ? "image" : "category", lacks_image ? *entry.image_id : *entry.category_id),
-          fmt::format("add it to '{}', or remove the annotation", lacks_image ? "images" : "categories"));
+      throw InputError(fmt::format("{}: annotation {} has {}, which the file does not declare", origin, entry.id,
+                                   lacks_image ? id_in_words("image", *entry.image_id)
+                                               : id_in_words("category", *entry.category_id)),
+                       fmt::format("add it to '{}', or remove the annotation", lacks_image ? "images" : "categories"));
     });
   }
 }

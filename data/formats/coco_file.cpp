@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <simdjson.h>
 
+#include <fovea/core/base/digest.h>
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/json.h>
@@ -75,6 +76,15 @@ class CocoReader {
     return static_cast<int64_t>(whole);
   }
 
+  /// `text`, if given, gets an id that is no number.
+  int64_t id(json::value value, std::string* text = nullptr) {
+    if (value.type() != json::json_type::string) return integer(value);
+    const std::string_view written = value.get_string();
+    if (const auto whole = parse_integer(written)) return *whole;
+    if (text != nullptr) *text = written;
+    return first_text_id + static_cast<int64_t>(Digest().add(written).value() % (first_text_id / 2));
+  }
+
   int side(json::value value) {
     const int64_t pixels = integer(value);
     if (pixels < 0 || pixels > INT32_MAX) fail(fmt::format("'{}' has {}, which is no size", key_, pixels));
@@ -89,9 +99,9 @@ class CocoReader {
     } else if (key == "id") {
       if (value.type() == json::json_type::number) entry.id = integer(value);
     } else if (key == "image_id") {
-      entry.image_id = integer(value);
+      entry.image_id = id(value);
     } else if (key == "category_id") {
-      entry.category_id = integer(value);
+      entry.category_id = id(value);
     } else if (key == "area") {
       entry.area = number(value);
     } else if (key == "score") {
@@ -210,7 +220,7 @@ CocoImage read_coco_image(CocoReader& reader, json::value item) {
   bool has_id = false;
   reader.for_each_field(item, [&](std::string_view key, json::value value) {
     has_id |= key == "id";
-    if (key == "id") image.id = reader.integer(value);
+    if (key == "id") image.id = reader.id(value, &image.text_id);
     if (key == "file_name") image.file_name = value.get_string().value();
     if (key == "width") image.width = reader.side(value);
     if (key == "height") image.height = reader.side(value);
@@ -247,7 +257,7 @@ std::pair<std::string, int64_t> read_coco_category(CocoReader& reader, json::val
   std::string name;
   std::optional<int64_t> id;
   reader.for_each_field(item, [&](std::string_view key, json::value value) {
-    if (key == "id") id = reader.integer(value);
+    if (key == "id") id = reader.id(value);
     if (key == "name")
       name = value.type() == json::json_type::string ? std::string(trim(value.get_string().value()))
                                                      : std::to_string(reader.integer(value));

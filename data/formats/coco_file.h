@@ -2,6 +2,9 @@
 
 // COCO's two kinds of JSON file, as they are written.
 
+/// An id that is text is known by a number from here up, which follows from that text.
+inline constexpr int64_t first_text_id = int64_t{1} << 52;
+
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/files.h>
 #include <fovea/core/objects/annotation.h>
@@ -27,6 +30,7 @@ struct CocoImage {
   std::string file_name;
   int width = 0;  ///< 0 where it is not given
   int height = 0;
+  std::string text_id;  ///< empty where it is a number
 };
 
 struct CocoFile {

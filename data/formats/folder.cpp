@@ -7,6 +7,7 @@
 #include <fovea/data/formats/folder.h>
 #include <fovea/data/formats/source_images.h>
 #include <fovea/data/layouts/finders.h>
+#include <fovea/data/unicode.h>
 
 namespace fovea {
 namespace {
@@ -45,7 +46,7 @@ ClassTable classes_among(const ImagesByClass& by_class, const Source& first) {
   std::set<std::string> seen;
   std::vector<std::string> names;
   for (const auto& entry : by_class) {
-    if (seen.insert(lowercase(entry.first)).second) names.push_back(entry.first);
+    if (seen.insert(folded(entry.first)).second) names.push_back(entry.first);
   }
   const auto has = [&](const char* name) { return seen.contains(name); };
   const bool are_splits = (has("train") || has("training")) &&
@@ -71,7 +72,7 @@ Records FolderFormat::read(const std::vector<Source>& sources, const DatasetOpti
   Records records{.classes = classes ? *classes : classes_among(by_class, sources.at(0))};
   std::vector<std::string> unlisted;
   for (auto& [name, images] : by_class) {
-    const auto label = records.classes.find(name);
+    const auto label = find_in_any_form(records.classes, name);
     if (!label) {
       unlisted.push_back(fmt::format("{} ({})", name, counted(images.size(), "image")));
       continue;

@@ -3,9 +3,12 @@
 #include <fovea/data/formats/format.h>
 #include <fovea/data/formats/instance_masks.h>
 #include <fovea/data/formats/kitti.h>
+#include <fovea/data/formats/labelme.h>
 #include <fovea/data/formats/masks.h>
+#include <fovea/data/formats/table.h>
 #include <fovea/data/formats/tfrecord.h>
 #include <fovea/data/formats/voc.h>
+#include <fovea/data/formats/yolo.h>
 
 namespace fovea {
 
@@ -28,10 +31,13 @@ Registry<Format>& formats() {
     Registry<Format> own("format");
     own.add_built_in<CocoFormat>("coco");
     own.add_built_in<VocFormat>("voc");
+    own.add_built_in<LabelmeFormat>("labelme");
+    own.add_built_in<YoloFormat>("yolo");
     own.add_built_in<KittiFormat>("kitti");
     own.add_built_in<TfRecordFormat>("tfrecord");
     own.add_built_in<MasksFormat>("masks");
     own.add_built_in<InstanceMasksFormat>("instance_masks");
+    own.add_built_in<TableFormat>("table");
     own.add_built_in<FolderFormat>("folder");
     return own;
   }();

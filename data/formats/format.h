@@ -20,6 +20,9 @@ class Format {
 
   /// Its own keys under `dataset`.
   virtual void declare(Fields&) {}
+  /// Tells a format of several tasks which one it is read for, before anything else.
+  virtual void choose_task(const std::string& /*task*/) {}
+
   /// Fills in what a `dataset` section may leave out for this format, before that is read.
   virtual void complete(Tree& /*dataset_section*/) const {}
   /// The names of the tasks whose truth it holds.

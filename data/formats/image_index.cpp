@@ -5,6 +5,7 @@
 #include <fovea/core/base/text.h>
 #include <fovea/data/formats/image_index.h>
 #include <fovea/data/formats/source_images.h>
+#include <fovea/data/unicode.h>
 #include <fovea/data/walk.h>
 
 namespace fovea {
@@ -31,7 +32,7 @@ ImageIndex::ImageIndex(const std::vector<std::string>& images) {
   for (const std::string& image : images) {
     const std::string name = Path(image).filename();
     for (const std::string& spelling : std::set{image, without_extension(image), name, without_extension(name)})
-      by_spelling_[lowercase(spelling)].push_back(image);
+      by_spelling_[folded(spelling)].push_back(image);
   }
 }
 
@@ -43,13 +44,13 @@ std::vector<std::string> ImageIndex::find_path(std::string path) const {
   std::ranges::replace(path, '\\', '/');
   if (path.size() > 2 && path.starts_with('"') && path.ends_with('"')) path = path.substr(1, path.size() - 2);
   for (bool dropped = false; true; dropped = true) {
-    const auto found = by_spelling_.find(lowercase(path));
+    const auto found = by_spelling_.find(folded(path));
     if (found != by_spelling_.end()) {
       if (std::ranges::count(found->second, path) > 0) return {path};
       // Without its folder, "cat/1.jpg" must not turn into "dog/1.jpg".
       std::vector<std::string> fitting = found->second;
-      std::erase_if(
-          fitting, [&](const std::string& image) { return dropped && !lowercase(image).starts_with(lowercase(path)); });
+      std::erase_if(fitting,
+                    [&](const std::string& image) { return dropped && !folded(image).starts_with(folded(path)); });
       const auto differs_in_case = [&](const std::string& image) {
         return !image.starts_with(path) && !Path(image).filename().string().starts_with(path);
       };

@@ -19,7 +19,7 @@ class ImageIndex {
   std::vector<std::string> find_line(std::string line) const;
 
  private:
-  /// In lower case, since labels from Windows and macOS may differ from their files in it.
+  /// Folded, since labels from Windows and macOS may differ from their files in letter case and Unicode form.
   std::unordered_map<std::string, std::vector<std::string>> by_spelling_;
 };
 

@@ -89,7 +89,7 @@ void InstanceMasksFormat::parse(const Source& source, const DatasetOptions& opti
 FoundLayout InstanceMasksFormat::find_layout(const FileListing& listing, const std::string& task) const {
   // Nothing tells these masks from those of classes, so they are taken only where masks of objects are asked for.
   if (task != "instances") return {};
-  FoundLayout found{discovery::find_paired_folders(listing, discovery::LabelFiles::instance_masks)};
+  FoundLayout found = discovery::find_masks(listing, discovery::LabelFiles::instance_masks);
   const bool is_pascal_voc = !found.sources.empty() && found.sources[0].labels.ends_with("SegmentationObject");
   if (is_pascal_voc) found.keys.add("ignore_index", 255);  // it outlines each object
   return found;

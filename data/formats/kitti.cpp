@@ -27,7 +27,7 @@ LabelledObject parse_kitti_line(const std::string& line, const std::string& plac
   if (count != 15 && count != 16) {
     throw InputError(
         fmt::format("{}: has {}, but a KITTI line has 15, or 16 with a score", place, counted(count, "field")),
-        count == 5 ? "five fields are YOLO's format, which Fovea does not read"
+        count == 5 ? "five fields are YOLO's format; set dataset.format: yolo"
                    : "they are the class, truncation, occlusion, angle, left, top, right, bottom and seven numbers "
                      "that may be 0, parted by spaces");
   }

@@ -7,14 +7,17 @@
 #include <fovea/core/base/parallel.h>
 #include <fovea/core/base/text.h>
 #include <fovea/data/formats/label_files.h>
+#include <fovea/data/formats/name_table.h>
 #include <fovea/data/formats/source_images.h>
+#include <fovea/data/formats/yolo_dataset.h>
+#include <fovea/data/unicode.h>
 #include <fovea/data/walk.h>
 
 namespace fovea {
 
 std::vector<LabelledImage> pair_label_files(const Source& source, const DatasetOptions& dataset,
                                             const ObjectOptions& options, const std::string& extension,
-                                            Problems& problems) {
+                                            Problems& problems, LabelPlaces places) {
   if (!source.labels)
     throw InputError(source.key + ".labels is not set", fmt::format("give the folder of the {} files", extension));
   std::map<std::string, int> images_named;
@@ -24,17 +27,20 @@ std::vector<LabelledImage> pair_label_files(const Source& source, const DatasetO
   std::map<std::string, std::vector<std::string>> by_name;
   for (const std::string& file : listing.other_files) {
     if (lowercase(Path(file).extension().string()) != extension) continue;
-    by_path[without_extension(file)] = file;
-    by_name[Path(file).stem()].push_back(file);
+    by_path[composed(without_extension(file))] = file;
+    by_name[composed(Path(file).stem().string())].push_back(file);
   }
 
   // At the same place below its folder, or else anywhere, as long as the name is unique on both sides.
   const auto file_for = [&](const std::string& image) -> std::optional<std::string> {
-    for (const std::string& wanted : {image, without_extension(image)}) {
-      if (const auto found = by_path.find(wanted); found != by_path.end()) return found->second;
+    std::vector spellings{image, without_extension(image)};
+    if (places == LabelPlaces::as_in_yolo) spellings.push_back(yolo_labels_for(without_extension(image)));
+    for (const std::string& wanted : spellings) {
+      if (const auto found = by_path.find(composed(wanted)); found != by_path.end()) return found->second;
     }
-    const auto found = by_name.find(Path(image).stem());
-    return found != by_name.end() && found->second.size() == 1 && images_named.at(found->first) == 1
+    const std::string stem = Path(image).stem();
+    const auto found = by_name.find(composed(stem));
+    return found != by_name.end() && found->second.size() == 1 && images_named.at(stem) == 1
                ? std::optional(found->second[0])
                : std::nullopt;
   };
@@ -67,6 +73,8 @@ std::vector<LabelledImage> pair_label_files(const Source& source, const DatasetO
                                (source.images / image).string()),
                    "if they show no object, give them empty files, or set dataset.allow_missing_labels: true"));
   }
+  std::erase_if(by_path,
+                [&](const auto& entry) { return !used.contains(entry.second) && is_names_file(entry.second); });
   if (used.size() < by_path.size() && !source.list) {
     for (const auto& [stem, file] : by_path) {
       if (!used.contains(file))

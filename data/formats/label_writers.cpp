@@ -2,17 +2,20 @@
 #include <set>
 #include <sstream>
 
+#include <opencv2/imgproc.hpp>
 #include <pugixml.hpp>
 
 #include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/json.h>
 #include <fovea/core/base/parallel.h>
+#include <fovea/data/formats/coco_file.h>
 #include <fovea/data/formats/image_ids.h>
 #include <fovea/data/formats/kitti.h>
 #include <fovea/data/formats/label_writers.h>
 #include <fovea/data/formats/source_images.h>
 #include <fovea/data/formats/tfrecord_file.h>
 #include <fovea/data/image/decode.h>
+#include <fovea/data/image/opencv_geometry.h>
 
 namespace fovea {
 
@@ -26,8 +29,37 @@ std::vector<int64_t> image_ids(const LabelSet& labels) {
   std::vector<int64_t> ids;
   for (const LabelledImage& image : labels.images)
     ids.push_back(image.id.value_or(by_name ? id_in_name(labels.file_names[ids.size()]).value() : std::ssize(ids) + 1));
-  if (std::set(ids.begin(), ids.end()).size() < ids.size()) std::iota(ids.begin(), ids.end(), 1);
+  if (std::set(ids.begin(), ids.end()).size() < ids.size() ||
+      std::ranges::any_of(ids, [](int64_t id) { return id >= first_text_id; }))
+    std::iota(ids.begin(), ids.end(), 1);
   return ids;
+}
+
+/// Along the edges of the mask's pixels, or around `box` where it has none. A polygon also stands for its box, so the
+/// sides that are within a pixel of that are moved onto it.
+std::vector<cv::Point2d> outline_of(const RunMask& mask, const Box& box) {
+  MaskPatch patch = mask.runs.empty() ? MaskPatch() : mask.to_patch();
+  if (patch.pixels.empty())
+    return {{box.left, box.top}, {box.right, box.top}, {box.right, box.bottom}, {box.left, box.bottom}};
+  cv::Mat doubled;  // contours run through pixels, and at twice the size each of those is next to one corner
+  cv::resize(cv::Mat(patch.height, patch.width, CV_8U, patch.pixels.data()), doubled, {}, 2, 2, cv::INTER_NEAREST);
+  std::vector<std::vector<cv::Point>> rings;
+  cv::findContours(doubled, rings, cv::RETR_LIST, cv::CHAIN_APPROX_SIMPLE);
+
+  const auto place = [](int corner, int origin, int length, double near, double far) -> double {
+    if (corner == 0 && std::abs(origin - near) <= 1) return near;
+    return corner == length && std::abs(origin + length - far) <= 1 ? far : origin + corner;
+  };
+  std::vector<cv::Point2d> outline;
+  for (std::vector<cv::Point>& ring : rings) {
+    ring.push_back(ring.front());
+    if (!outline.empty()) ring.push_back(rings[0].front());
+    for (const cv::Point& point : ring)
+      outline.emplace_back(place((point.x + 1) / 2, patch.left, patch.width, box.left, box.right),
+                           place((point.y + 1) / 2, patch.top, patch.height, box.top, box.bottom));
+  }
+  outline.erase(std::unique(outline.begin(), outline.end()), outline.end());
+  return outline;
 }
 
 void write_each(const LabelSet& labels, const Path& folder, const char* extension,
@@ -82,6 +114,27 @@ void write_voc_labels(const LabelSet& labels, const Path& folder) {
     std::ostringstream text;
     document.save(text, "  ");
     return text.str();
+  });
+}
+
+void write_yolo_labels(const LabelSet& labels, const Path& folder) {
+  write_each(labels, folder, ".txt", [&](const LabelledImage& image, const std::string&) {
+    const cv::Size size = image.declared_size.value();
+    // Ultralytics takes all of a file's lines for polygons if one is.
+    const bool has_outlines =
+        std::ranges::any_of(image.objects, [](const LabelledObject& object) { return object.shape != nullptr; });
+    std::string text;
+    for (const LabelledObject& object : image.objects) {
+      const Box box = object.box.clipped_to(whole_image(size.width, size.height));
+      std::vector<cv::Point2d> pairs{{(box.left + box.right) / 2, (box.top + box.bottom) / 2},
+                                     {box.width(), box.height()}};
+      if (has_outlines) pairs = outline_of(object.shape ? object.shape->mask(size.height, size.width) : RunMask(), box);
+      text += std::to_string(object.name);
+      for (const cv::Point2d& pair : pairs)
+        text += fmt::format(" {:.8g} {:.8g}", pair.x / size.width, pair.y / size.height);
+      text += '\n';
+    }
+    return text;
   });
 }
 

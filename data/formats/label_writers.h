@@ -15,9 +15,11 @@ struct LabelSet {
   std::vector<std::string> file_names;  ///< of each image, relative and with stems that differ
 };
 
-// The first two write a file for each image into `folder`.
+// The first three write a file for each image into `folder`.
 void write_kitti_labels(const LabelSet& labels, const Path& folder);
 void write_voc_labels(const LabelSet& labels, const Path& folder);
+/// An object with a mask is a polygon, in which bridges of no width join its parts and holes.
+void write_yolo_labels(const LabelSet& labels, const Path& folder);
 void write_coco_labels(const LabelSet& labels, const Path& file);
 
 /// Deals the images out to `shards`, of which there must be no more than images.

@@ -9,6 +9,7 @@
 #include <fovea/core/base/text.h>
 #include <fovea/data/formats/mask_pairs.h>
 #include <fovea/data/formats/source_images.h>
+#include <fovea/data/unicode.h>
 #include <fovea/data/walk.h>
 
 namespace fovea {
@@ -32,8 +33,8 @@ class MaskPairing {
     mask_count_ = listing.images.size();
     for (const std::string& mask : listing.images) {
       if (shares_folder_ && is_named_as_jpeg(mask)) continue;
-      by_path_[without_extension(mask)].push_back(mask);
-      by_name_[Path(mask).stem()].push_back(mask);
+      by_path_[composed(without_extension(mask))].push_back(mask);
+      by_name_[composed(Path(mask).stem().string())].push_back(mask);
     }
 
     drop_images_in_the_masks_folder();
@@ -84,7 +85,7 @@ class MaskPairing {
   std::vector<std::string> masks_for(const std::string& image, const std::string& suffix) const {
     std::string stem = without_extension(image);
     if (stem.ends_with(options_.image_suffix)) stem.resize(stem.size() - options_.image_suffix.size());
-    for (const std::string& wanted : {stem + suffix, image + suffix}) {
+    for (const std::string& wanted : {composed(stem + suffix), composed(image + suffix)}) {
       const auto same_place = by_path_.find(wanted);
       const auto same_name = by_name_.find(Path(wanted).filename());
       std::vector<std::string> masks;

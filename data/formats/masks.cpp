@@ -87,7 +87,8 @@ Records MasksFormat::read(const std::vector<Source>& sources, const DatasetOptio
 }
 
 FoundLayout MasksFormat::find_layout(const FileListing& listing, const std::string&) const {
-  return {discovery::find_paired_folders(listing, discovery::LabelFiles::class_masks)};
+  const FoundLayout cityscapes = discovery::find_cityscapes(listing);
+  return cityscapes.sources.empty() ? discovery::find_masks(listing, discovery::LabelFiles::class_masks) : cityscapes;
 }
 
 }  // namespace fovea

@@ -15,9 +15,9 @@ class MasksFormat : public Format {
   std::vector<std::string> tasks() const override { return {"segmentation"}; }
   FoundLayout find_layout(const FileListing& listing, const std::string& task) const override;
   std::string layout_in_words(const std::string&) const override {
-    return "images, and PNG masks of the same names in a folder called masks, labels or annotations";
+    return "images, and masks of the same names in a folder called masks, labels or annotations";
   }
-  /// A palette for masks of colours, and what looks like void in the others.
+  /// The names and colours of a table beside the masks; without one, a palette for colours, and what looks like void.
   void suggest_spec(const DatasetOptions& options, SpecDraft& draft) const override;
   Records read(const std::vector<Source>& sources, const DatasetOptions& options,
                const std::optional<ClassTable>& classes, Problems& problems) const override;

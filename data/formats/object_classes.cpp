@@ -3,21 +3,23 @@
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/text.h>
+#include <fovea/data/formats/labelme_file.h>
 #include <fovea/data/formats/object_classes.h>
+#include <fovea/data/unicode.h>
 
 namespace fovea {
 
 namespace {
 
 bool is_among(const std::vector<std::string>& names, const std::string& name) {
-  return std::ranges::count(names, lowercase(name), lowercase) > 0;
+  return std::ranges::count(names, folded(name), folded) > 0;
 }
 
 /// KITTI files spell a space as an underscore.
 std::optional<int64_t> find_class(const ClassTable& table, std::string name) {
-  if (const auto index = table.find(name)) return index;
+  if (const auto index = find_in_any_form(table, name)) return index;
   std::ranges::replace(name, '_', ' ');
-  return table.find(name);
+  return find_in_any_form(table, name);
 }
 
 std::vector<std::string> found_class_names(const LabelledImages& found, const DatasetOptions& dataset,
@@ -85,7 +87,9 @@ ClassMatching match_classes(const LabelledImages& found, const std::string& key,
       const auto is_it = [&](const std::string& written) {
         return lowercase(dataset.mapped_class(written)) == lowercase(name);
       };
-      if (is_among(ObjectOptions().ignore_classes, name) || std::ranges::any_of(found.names, is_it)) continue;
+      if (is_among(ObjectOptions().ignore_classes, name) || name == labelme_ignore ||
+          std::ranges::any_of(found.names, is_it))
+        continue;
       log::warn("dataset.ignore_classes has '{}', which the training split does not; {}", name,
                 suggest(name, found.names, "its names"));
     }

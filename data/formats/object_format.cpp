@@ -119,6 +119,7 @@ class Annotator {
       const Box inside = given.box.clipped_to(whole_image(size.width, size.height));
       ++boxes_;
       if (std::max(given.box.right, given.box.bottom) <= 1) ++within_one_pixel_;
+      farthest_ = std::max({farthest_, given.box.right / size.width, given.box.bottom / size.height});
       if (inside.is_empty()) {
         (image.id ? unlearnable_ : given.box.is_empty() ? empty_ : outside_).note(image, given);
       } else if (given.box.area() - inside.area() > 1e-6) {
@@ -144,6 +145,11 @@ class Annotator {
                                    counted(boxes_, "box", "boxes")),
                        "coordinates are in pixels, not shares of the image");
     }
+    if (boxes_ >= 30 && farthest_ <= 0.5)
+      log::warn(
+          "{}: all {} boxes lie in the top left {:.0f}% of their images' sides, so they may be in percent, or for "
+          "smaller copies; 'fovea check' draws them",
+          key, boxes_, std::ceil(100 * farthest_));
     empty_.warn(key, "dropped", "of zero size", problems);
     outside_.warn(key, "dropped", "outside the image", problems);
     unlearnable_.warn(key, "training drops, and scoring counts as COCO's own tools do,",
@@ -179,6 +185,7 @@ class Annotator {
   const ClassMatching& classes_;
   size_t boxes_ = 0;
   size_t within_one_pixel_ = 0;
+  double farthest_ = 0;  ///< that any box reaches, as a share of a side
   Findings empty_, unlearnable_, turned_, outside_, past_edge_, regions_, crowds_, difficult_, hidden_;
 };
 

@@ -27,7 +27,7 @@ struct ObjectOptions {
     fields.add("max_truncation", max_truncation,
                "Objects above it are ignored. KITTI has a share, and VOC's `truncated` is 1.", probability);
     fields.add("allow_missing_labels", allow_missing_labels,
-               "Takes a KITTI or VOC image without a label file as background.");
+               "Takes a KITTI, VOC or labelme image without a label file as background, as YOLO's always are.");
     fields.add("score_hard_objects", score_hard_objects,
                "False ignores every occluded or difficult object of `val` and `test`, whatever `train` keeps.");
   }

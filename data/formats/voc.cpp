@@ -5,18 +5,33 @@
 #include <fovea/core/base/limits.h>
 #include <fovea/core/base/text.h>
 #include <fovea/core/base/text_file.h>
+#include <fovea/core/base/utf8.h>
 #include <fovea/data/formats/label_files.h>
 #include <fovea/data/formats/voc.h>
 #include <fovea/data/layouts/finders.h>
+#include <fovea/data/unicode.h>
 
 namespace fovea {
 
 namespace {
 
+/// Empty for UTF-8, and where there is none.
+std::string declared_encoding(const std::string& xml) {
+  static const std::regex declaration(R"(^\s*<\?xml[^>]*encoding\s*=\s*["']([-\w]+))");
+  const std::string start = xml.substr(0, 200);
+  std::smatch found;
+  return std::regex_search(start, found, declaration) && lowercase(found.str(1)) != "utf-8" ? found.str(1) : "";
+}
+
 class VocFile {
  public:
   explicit VocFile(const Path& path)
       : path_(path), text_(read_text_file(path, limits::label_file_bytes, "a VOC file")) {
+    // Tools declare an encoding and then write UTF-8, so the declaration counts only for other bytes.
+    if (valid_utf8(text_) != text_) {
+      if (const std::string encoding = declared_encoding(text_); !encoding.empty())
+        text_ = decoded_from(encoding, text_, path.string());
+    }
     for (size_t end = text_.find('\n'); end != std::string::npos; end = text_.find('\n', end + 1))
       line_ends_.push_back(static_cast<ptrdiff_t>(end));
   }
@@ -24,7 +39,8 @@ class VocFile {
   void read_into(LabelledImage& image, LabelledImages& found, Problems& problems) const {
     if (std::ranges::all_of(lines_of(text_), &std::string::empty)) return;
     pugi::xml_document document;
-    if (const auto parsed = document.load_buffer(text_.data(), text_.size()); !parsed) {
+    if (const auto parsed = document.load_buffer(text_.data(), text_.size(), pugi::parse_default, pugi::encoding_utf8);
+        !parsed) {
       throw InputError(fmt::format("{}: is not valid XML: {}", place_at(parsed.offset), parsed.description()),
                        "repair it, or export it again");
     }
@@ -34,6 +50,9 @@ class VocFile {
                                    document.document_element().name()),
                        "export the labels as Pascal VOC");
     }
+    if (const pugi::xml_node second = root.next_sibling("annotation"))
+      throw InputError(place_at(second.offset_debug()) + ": starts a second <annotation>",
+                       "put all of an image's objects into one");
     // Some tools write 0 for a size that they do not know.
     const pugi::xml_node size = root.child("size");
     const auto side = [&](const char* name) {
@@ -42,8 +61,13 @@ class VocFile {
     if (side("width") > 0 && side("height") > 0) image.declared_size = cv::Size(side("width"), side("height"));
     size_t bad_objects = 0;
     for (const pugi::xml_node object : root.children("object")) {
-      const bool is_good = problems.attempt(kinds::unreadable_labels, image.image,
-                                            [&] { image.objects.push_back(object_of(object, found)); });
+      const bool is_good = problems.attempt(kinds::unreadable_labels, image.image, [&] {
+        // Some tools put all boxes of a class into one object.
+        pugi::xml_node box = object.child("bndbox");
+        do {
+          image.objects.push_back(object_of(object, box, found));
+        } while ((box = box.next_sibling("bndbox")));
+      });
       if (!is_good && ++bad_objects == max_problems_per_file) break;
     }
   }
@@ -65,12 +89,19 @@ class VocFile {
         "write numbers as in 12.5, with no comma");
   }
 
-  LabelledObject object_of(const pugi::xml_node& object, LabelledImages& found) const {
+  LabelledObject object_of(const pugi::xml_node& object, const pugi::xml_node& edges, LabelledImages& found) const {
     const std::string place = place_at(object.offset_debug());
     const std::string_view name = trim(object.child("name").text().get());
     if (name.empty()) throw InputError(place + ": the object has no <name>", "give it its class");
+    if (valid_utf8(name) != name)
+      throw InputError(place + ": the object's <name> is not UTF-8",
+                       "declare the file's encoding in its first line, or save it as UTF-8");
+    for (const pugi::xml_node other : object.children("name")) {
+      if (trim(other.text().get()) != name)
+        throw InputError(place + ": the object has several different <name>s", "give each box an <object> of its own");
+    }
     const auto edge = [&](const char* key) {
-      if (const auto value = number_in(object.child("bndbox"), key)) return *value;
+      if (const auto value = number_in(edges, key)) return *value;
       throw InputError(fmt::format("{}: the object has no <bndbox> with <{}>", place, key),
                        "rotated boxes and polygons are not read from VOC files");
     };

@@ -23,6 +23,12 @@ void ImageCache::insert(const Path& path, const std::optional<JpegHeader>& jpeg,
   if (entry.by_shrink.emplace(shrink, pixels).second) used_ += rgb_bytes(pixels.size());
 }
 
+void ImageCache::insert(const Path& path, const std::shared_ptr<const RawImage>& raw) {
+  const std::scoped_lock lock(mutex_);
+  if (used_ + raw->bytes() > budget_) return;
+  if (!std::exchange(entries_[path.native()].raw, raw)) used_ += raw->bytes();
+}
+
 size_t ImageCache::used_bytes() const {
   const std::scoped_lock lock(mutex_);
   return used_;

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include <fovea/data/image/jpeg.h>
+#include <fovea/data/image/raw_image.h>
 
 namespace fovea {
 
@@ -17,6 +18,7 @@ class ImageCache {
   struct Entry {
     std::optional<JpegHeader> jpeg;
     std::map<int, cv::Mat> by_shrink;  ///< whole images, as stored; never written to
+    std::shared_ptr<const RawImage> raw;
   };
 
   explicit ImageCache(size_t budget_bytes) : budget_(budget_bytes) {}
@@ -25,6 +27,7 @@ class ImageCache {
   bool has_room_for(cv::Size size) const;
   /// Does nothing where the budget would be passed.
   void insert(const Path& path, const std::optional<JpegHeader>& jpeg, int shrink, const cv::Mat& pixels);
+  void insert(const Path& path, const std::shared_ptr<const RawImage>& raw);
   size_t used_bytes() const;
 
  private:

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 #include <opencv2/imgcodecs.hpp>
+#include <opencv2/imgproc.hpp>
 
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/left_out.h>
@@ -7,6 +8,7 @@
 #include <fovea/core/base/text.h>
 #include <fovea/data/image/decode.h>
 #include <fovea/data/image/header.h>
+#include <fovea/data/image/tiff.h>
 
 namespace fovea {
 
@@ -42,6 +44,25 @@ cv::Mat decode_with_opencv(const std::string& bytes, const Path& path, int flags
   if (pixels.empty()) reject("is cut short, damaged, or not an image of a kind that Fovea reads");
   require_sane_size(path, pixels.cols, pixels.rows);
   return pixels;
+}
+
+cv::Mat decode_picture(const std::string& bytes, const Path& path) {
+  cv::Mat rgb;
+  const std::optional<TiffFacts> tiff = read_tiff_facts(bytes, path);
+  if (!tiff || !tiff->needs_libtiff()) {
+    cv::cvtColor(decode_with_opencv(bytes, path, cv::IMREAD_COLOR), rgb, cv::COLOR_BGR2RGB);
+    return rgb;
+  }
+  if (tiff->depth != CV_8U && tiff->depth != CV_16U)
+    throw InputError(fmt::format("{}: has {} of {} samples, and nothing says which values are black and white",
+                                 path.string(), counted(tiff->bands, "band"), depth_in_words(tiff->depth)),
+                     "set model.bands, model.band_low and model.band_high; 'fovea init' proposes them from the data");
+  std::vector<cv::Mat> bands = read_tiff(bytes, path).value().bands;
+  bands.resize(tiff->bands < 3 ? 1 : 3);
+  bands.resize(3, cv::Mat(bands[0]));
+  cv::merge(bands, rgb);
+  rgb.convertTo(rgb, CV_8U, tiff->depth == CV_16U ? 1.0 / 257 : 1);
+  return rgb;
 }
 
 }  // namespace fovea

@@ -8,6 +8,7 @@
 #include <fovea/data/image/header.h>
 #include <fovea/data/image/image.h>
 #include <fovea/data/image/jpeg.h>
+#include <fovea/data/image/tiff.h>
 
 namespace fovea {
 
@@ -87,6 +88,32 @@ void require_whole_chunks(std::string_view bytes, const Path& path) {
           fmt::format("{}: is cut short: its chunks need {} bytes, and it has {}", path.string(), at, bytes.size()),
           "replace the file, or remove it");
   }
+}
+
+std::string_view png_chunk(std::string_view bytes, std::string_view name) {
+  for (size_t at = 8; at + 8 <= bytes.size();) {
+    size_t length = 0;
+    for (const unsigned char byte : bytes.substr(at, 4)) length = length << 8 | byte;
+    if (bytes.substr(at + 4, 4) == name) return bytes.substr(at + 8, length);
+    at += 12 + length;
+  }
+  return {};
+}
+
+std::optional<cv::Size> size_if_deep(std::string_view bytes, const Path& path) {
+  if (const std::optional<TiffFacts> tiff = read_tiff_facts(bytes, path))
+    return tiff->depth != CV_8U || tiff->needs_libtiff() ? std::optional(tiff->size) : std::nullopt;
+  const std::string_view header = bytes.starts_with("\x89PNG") ? png_chunk(bytes, "IHDR") : "";
+  if (header.size() != 13 || header[8] != 16 || !png_chunk(bytes, "eXIf").empty()) return std::nullopt;
+  require_whole_chunks(bytes, path);
+  return checked_header_size(bytes, path);
+}
+
+bool may_exceed_rgb(std::string_view bytes) {
+  if (is_jpeg(bytes) || bytes.starts_with("BM") || bytes.starts_with("GIF8") || bytes.starts_with("RIFF")) return false;
+  const std::string_view header = bytes.starts_with("\x89PNG") ? png_chunk(bytes, "IHDR") : "";
+  constexpr char alpha_bit = 4;
+  return header.size() != 13 || header[8] == 16 || (header[9] & alpha_bit) != 0 || !png_chunk(bytes, "tRNS").empty();
 }
 
 cv::Size upright_size(const InputFile& file) {

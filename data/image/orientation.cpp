@@ -2,6 +2,13 @@
 
 namespace fovea {
 
+Orientation Orientation::from_code(size_t code) {
+  if (code < 1 || code > 8) return {};
+  return {.transposed = code >= 5,
+          .flipped_horizontally = code == 2 || code == 3 || code == 6 || code == 7,
+          .flipped_vertically = code == 3 || code == 4 || code == 7 || code == 8};
+}
+
 Orientation Orientation::from_exif(std::string_view tiff) {
   constexpr size_t orientation_tag = 0x0112;
   constexpr size_t entry_bytes = 12;
@@ -19,10 +26,7 @@ Orientation Orientation::from_exif(std::string_view tiff) {
     if (number(entry, 2) != orientation_tag) continue;
     const bool is_long = number(entry + 2, 2) == 4;
     const size_t code = number(entry + 8, is_long ? 4 : 2);
-    if (code < 1 || code > 8) break;
-    return {.transposed = code >= 5,
-            .flipped_horizontally = code == 2 || code == 3 || code == 6 || code == 7,
-            .flipped_vertically = code == 3 || code == 4 || code == 7 || code == 8};
+    return from_code(code);
   }
   return {};
 }

@@ -14,6 +14,7 @@ struct Orientation {
 
   /// From EXIF data that starts at its TIFF header. A missing, damaged or unknown tag means upright, as in viewers.
   static Orientation from_exif(std::string_view tiff);
+  static Orientation from_code(size_t code);
 
   /// Between stored and upright sizes, either way.
   cv::Size turned(cv::Size size) const { return transposed ? cv::Size(size.height, size.width) : size; }

@@ -7,6 +7,7 @@
 #include <fovea/core/base/text.h>
 #include <fovea/core/base/text_file.h>
 #include <fovea/data/layouts/finders.h>
+#include <fovea/data/unicode.h>
 
 namespace fovea::discovery {
 namespace {
@@ -26,23 +27,28 @@ struct FolderPair {
 bool are_masks(LabelFiles kind) { return kind == LabelFiles::class_masks || kind == LabelFiles::instance_masks; }
 
 template <class Test>
-StemsByFolder folders_with(const std::vector<std::string>& names, const Test& is_wanted) {
+StemsByFolder folders_with(const std::vector<std::string>& names, const Test& is_wanted,
+                           const std::string& suffix = {}) {
   StemsByFolder folders;
   for (const std::string& name : names) {
-    if (is_wanted(name)) folders[folder_of(name)].insert(Path(name).stem());
+    if (!is_wanted(name)) continue;
+    const std::string stem = composed(Path(name).stem().string());
+    folders[folder_of(name)].insert(stem.substr(0, stem.size() - (stem.ends_with(suffix) ? suffix.size() : 0)));
   }
   return folders;
 }
 
-StemsByFolder label_folders(const FileListing& listing, LabelFiles kind) {
-  if (are_masks(kind)) return folders_with(listing.images, looks_like_a_mask);
+StemsByFolder label_folders(const FileListing& listing, LabelFiles kind, const MaskNaming& naming) {
+  if (are_masks(kind))
+    return folders_with(listing.images,
+                        [&](const std::string& name) { return naming.is_mask(name) && naming.is_wanted(name); });
   const char* extension = kind == LabelFiles::voc ? ".xml" : ".txt";
   StemsByFolder folders =
       folders_with(listing.other_files, [&](const std::string& name) { return lowercase(name).ends_with(extension); });
   // KITTI's calibration files have its labels' stems, and start with "P0:".
   std::erase_if(folders, [&](const auto& entry) {
     const Path first = listing.root / entry.first / (*entry.second.begin() + ".txt");
-    return kind == LabelFiles::kitti && exists(first) && InputFile(first).head(3) == "P0:";
+    return kind != LabelFiles::voc && exists(first) && InputFile(first).head(3) == "P0:";
   });
   return folders;
 }
@@ -108,7 +114,8 @@ std::map<std::string, std::string> lists_for(const FolderPair& pair, const std::
     std::vector<std::string> lines = lines_of(read_text_file(listing.root / name, limits::list_bytes, "a list"));
     std::erase(lines, "");
     const auto known = std::ranges::count_if(lines, [&](const std::string& line) {
-      return pair.labelled.contains(Path(line).filename()) || pair.labelled.contains(Path(line).stem());
+      const Path path = composed(line.substr(line.rfind('\\') + 1));
+      return pair.labelled.contains(path.filename()) || pair.labelled.contains(path.stem());
     });
     const std::string role = found[3].matched ? "trainval" : name_of(split_named_in(name).value());
     const std::tuple fit(known == std::ssize(lines), known);
@@ -140,8 +147,12 @@ void append_sources(const FolderPair& pair, std::map<std::string, std::string> l
 }  // namespace
 
 std::vector<FoundSource> find_paired_folders(const FileListing& listing, LabelFiles kind) {
-  const StemsByFolder labels = label_folders(listing, kind);
-  StemsByFolder images = folders_with(listing.images, std::not_fn(looks_like_a_mask));
+  return find_paired_folders(listing, kind, {.is_mask = looks_like_a_mask, .is_wanted = looks_like_a_mask});
+}
+
+std::vector<FoundSource> find_paired_folders(const FileListing& listing, LabelFiles kind, const MaskNaming& naming) {
+  const StemsByFolder labels = label_folders(listing, kind, naming);
+  StemsByFolder images = folders_with(listing.images, std::not_fn(naming.is_mask), naming.image_suffix);
   std::vector<FolderPair> pairs = best_pairs(images, labels, kind);
   if (pairs.empty() && !are_masks(kind)) {  // photos of face masks, perhaps
     images = folders_with(listing.images, [](const std::string&) { return true; });

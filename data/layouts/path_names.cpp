@@ -44,12 +44,24 @@ int closeness(const std::string& one, const std::string& other) {
       std::ranges::count_if(words_of_path(other), [&](const std::string& word) { return words.contains(word); }));
 }
 
+bool could_be_a_mask(const std::string& image) {
+  constexpr std::array lossless{".png", ".tif", ".tiff", ".bmp", ".gif", ".pgm"};
+  return std::ranges::count(lossless, lowercase(Path(image).extension().string())) > 0;
+}
+
+bool is_a_preview(const std::string& image) {
+  static const std::regex previews("visuali[sz]ation|(^|[^a-z])(viz|previews?|overlays?|thumbnails?)([^a-z]|$)",
+                                   std::regex::icase);
+  static const std::regex ending("[-_.](viz|preview|overlay)$", std::regex::icase);
+  return std::regex_search(folder_of(image), previews) || std::regex_search(Path(image).stem().string(), ending);
+}
+
 bool looks_like_a_mask(const std::string& image) {
-  static const std::regex ending(R"([-_.](masks?|labels?|gt|seg)\.png$)");
+  static const std::regex ending(R"([-_.](masks?|labels?|gt|seg)\.[a-z]+$)");
   static const std::regex masks("annot(?!ated)|mask(?!ed)|label(?!l?ed)|(^|[^a-z])(gt|seg|instance)");
   static const std::regex photos("image|img|photo|frame|rgb");
   const std::string name = lowercase(image);
-  if (!name.ends_with(".png")) return false;
+  if (!could_be_a_mask(name)) return false;
   if (std::regex_search(name, ending)) return true;
   const std::vector<std::string> folders = split(folder_of(name), '/');
   for (const std::string& folder : std::views::reverse(folders)) {

@@ -18,6 +18,12 @@ std::optional<Split> split_named_in(const std::string& path);
 /// How many words two paths share, as "site_a/images" and "labels/site_a" do.
 int closeness(const std::string& one, const std::string& other);
 
+/// Whether its kind of file keeps every value.
+bool could_be_a_mask(const std::string& image);
+
+/// Whether it is named as a picture with the labels drawn on it, or as a small copy.
+bool is_a_preview(const std::string& image);
+
 /// By its own ending, or else by the nearest folder that says what it holds.
 bool looks_like_a_mask(const std::string& image);
 

@@ -42,6 +42,17 @@ at::Tensor labels_of(const std::vector<Sample>& samples) {
   return at::tensor(labels, at::kLong);
 }
 
+/// Undefined where each image has one label.
+at::Tensor presence_of(const std::vector<Sample>& samples) {
+  if (!samples.at(0).label_set) return {};
+  at::Tensor presence = at::zeros({std::ssize(samples), samples[0].label_set->classes});
+  auto cells = presence.accessor<float, 2>();
+  for (int64_t row = 0; row < std::ssize(samples); ++row) {
+    for (const int64_t label : samples[row].label_set->labels) cells[row][label] = 1;
+  }
+  return presence;
+}
+
 }  // namespace
 
 void ClassificationAugmentOptions::declare(Fields& fields) {
@@ -72,14 +83,17 @@ Transform random_erasing(double chance) {
     const int height = std::clamp(static_cast<int>(std::sqrt(area / ratio)), 1, bounds.height);
     const auto left = static_cast<int>(random.integer(0, bounds.width - width));
     const auto top = static_cast<int>(random.integer(0, bounds.height - height));
-    cv::RNG(random.bits()).fill(sample.image.pixels()(cv::Rect(left, top, width, height)), cv::RNG::UNIFORM, 0, 256);
+    const cv::Mat erased = sample.image.pixels()(cv::Rect(left, top, width, height));
+    cv::RNG(random.bits())
+        .fill(erased.depth() == CV_8U ? erased : erased.reshape(1), cv::RNG::UNIFORM, 0,
+              erased.depth() == CV_8U ? 256 : 255);
     return sample;
   };
 }
 
 Batch collate_labels(std::vector<Sample> samples, Random&) {
   Batch batch = stack_images(samples);
-  batch.targets = ClassTargets{labels_of(samples)};
+  batch.targets = ClassTargets{.labels = labels_of(samples), .presence = presence_of(samples)};
   return batch;
 }
 
@@ -94,14 +108,19 @@ Collate collate_mixed(const ClassificationAugmentOptions& options) {
     }
     Batch batch = stack_images(samples);
     const at::Tensor labels = labels_of(samples);
-    batch.targets = ClassTargets{
-        .labels = labels, .mixed_labels = labels.flip(0), .weights = at::full(labels.sizes(), share, at::kFloat)};
+    const at::Tensor presence = presence_of(samples);
+    batch.targets =
+        ClassTargets{.labels = labels,
+                     .mixed_labels = labels.flip(0),
+                     .weights = at::full(labels.sizes(), share, at::kFloat),
+                     .presence = presence.defined() ? share * presence + (1 - share) * presence.flip(0) : presence};
     return batch;
   };
 }
 
 Pipeline classification_training_pipeline(const InputFormat& input, const ClassificationAugmentOptions& options) {
-  return {compose({options.random_crop
+  return {compose({read_bands(input),
+                   options.random_crop
                        ? random_resized_crop({input.width, input.height}, options.crop_area, options.crop_ratio)
                        : resize_whole_image(input),
                    random_flip(options.horizontal_flip, options.vertical_flip), colour_jitter(options.colour),

@@ -9,6 +9,7 @@ namespace {
 
 template <class Function>
 void map_values(cv::Mat& pixels, Function function) {
+  if (pixels.depth() != CV_8U) return;
   cv::Mat table(1, 256, CV_8U);
   for (int value = 0; value < 256; ++value) table.at<uchar>(value) = cv::saturate_cast<uchar>(function(value));
   cv::LUT(pixels, table, pixels);
@@ -16,6 +17,7 @@ void map_values(cv::Mat& pixels, Function function) {
 
 template <class Function>
 void for_each_channel(cv::Mat& rgb, Function function) {
+  if (rgb.depth() != CV_8U) return;
   std::vector<cv::Mat> planes;
   cv::split(rgb, planes);
   for (cv::Mat& plane : planes) function(plane);
@@ -28,8 +30,19 @@ cv::Mat converted(const cv::Mat& pixels, cv::ColorConversionCodes code) {
   return result;
 }
 
+bool is_bytes(const cv::Mat& pixels) { return pixels.depth() == CV_8U; }
+
+/// Bytes clip themselves.
+void clip_floats(const cv::Mat& pixels) {
+  if (is_bytes(pixels)) return;
+  cv::Mat values = pixels.reshape(1);
+  cv::max(values, 0, values);
+  cv::min(values, 255, values);
+}
+
 void blend_from(const cv::Mat& degenerate, cv::Mat& rgb, double factor) {
   cv::addWeighted(rgb, factor, degenerate, 1 - factor, 0, rgb);
+  clip_floats(rgb);
 }
 
 /// Pillow's rule, which the RandAugment policies were found with; OpenCV's differs by several levels.
@@ -46,13 +59,19 @@ void equalize_plane(cv::Mat& plane) {
 
 }  // namespace
 
-void adjust_brightness(cv::Mat& rgb, double factor) { rgb.convertTo(rgb, -1, factor); }
+void adjust_brightness(cv::Mat& rgb, double factor) {
+  rgb.convertTo(rgb, -1, factor);
+  clip_floats(rgb);
+}
 
 void adjust_contrast(cv::Mat& rgb, double factor) {
-  rgb.convertTo(rgb, -1, factor, (1 - factor) * cv::mean(converted(rgb, cv::COLOR_RGB2GRAY))[0]);
+  const cv::Mat grey = rgb.channels() == 3 ? converted(rgb, cv::COLOR_RGB2GRAY) : rgb.reshape(1);
+  rgb.convertTo(rgb, -1, factor, (1 - factor) * cv::mean(grey)[0]);
+  clip_floats(rgb);
 }
 
 void adjust_saturation(cv::Mat& rgb, double factor) {
+  if (rgb.channels() != 3) return;
   blend_from(converted(converted(rgb, cv::COLOR_RGB2GRAY), cv::COLOR_GRAY2RGB), rgb, factor);
 }
 
@@ -67,12 +86,14 @@ void adjust_sharpness(cv::Mat& rgb, double factor) {
 
 // In floats: 8-bit HSV has too few hues, and would tint an image even for a shift of zero.
 void shift_hue(cv::Mat& rgb, double turns) {
+  if (rgb.channels() != 3) return;
   cv::Mat values;
   rgb.convertTo(values, CV_32F, 1.0 / 255);
   cv::Mat_<cv::Vec3f> hsv = converted(values, cv::COLOR_RGB2HSV);
   const auto degrees = static_cast<float>(360 * (turns - std::floor(turns)));
   for (cv::Vec3f& pixel : hsv) pixel[0] += pixel[0] + degrees < 360 ? degrees : degrees - 360;
-  converted(hsv, cv::COLOR_HSV2RGB).convertTo(rgb, CV_8U, 255);
+  converted(hsv, cv::COLOR_HSV2RGB).convertTo(rgb, rgb.depth(), 255);
+  clip_floats(rgb);
 }
 
 void posterize(cv::Mat& rgb, int bits) {

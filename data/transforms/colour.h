@@ -4,6 +4,8 @@
 #include <fovea/data/sample.h>
 
 // Changes of colour, in place on 8-bit RGB, defined as torchvision defines them. A factor of 1 changes nothing.
+// They also take the floats of `model.bands`. Saturation and hue then need three bands, and the last four, which are
+// defined on bytes, do nothing.
 namespace fovea {
 
 void adjust_brightness(cv::Mat& rgb, double factor);

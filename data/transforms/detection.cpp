@@ -2,6 +2,7 @@
 
 #include <opencv2/imgproc.hpp>
 
+#include <fovea/data/image/bands.h>
 #include <fovea/data/transforms/detection.h>
 #include <fovea/data/transforms/geometry.h>
 
@@ -40,6 +41,19 @@ cv::Rect iou_crop(const cv::Rect& view, const std::vector<PlacedObject>& objects
   return view;
 }
 
+/// `view`, which may reach beyond the image, fills `canvas`.
+Sample place_view(Sample sample, const cv::Rect& view, cv::Size canvas) {
+  const cv::Rect region = view & cv::Rect({}, sample.image.size());
+  const auto on_canvas = [&](cv::Point point) {
+    return cv::Point(cv::Point2d(1.0 * (point.x - view.x) * canvas.width / view.width,
+                                 1.0 * (point.y - view.y) * canvas.height / view.height));
+  };
+  cv::Rect target(on_canvas(region.tl()), on_canvas(region.br()));
+  target = {std::min(target.x, canvas.width - 1), std::min(target.y, canvas.height - 1), std::max(target.width, 1),
+            std::max(target.height, 1)};
+  return place_region(std::move(sample), {.region = region, .target = target, .size = canvas});
+}
+
 /// Zoom-out, IoU crop and scale jitter only choose a view, so that the image is decoded and resampled once.
 Transform choose_view(const InputFormat& input, const DetectionAugmentOptions& options) {
   return [=](Sample sample, Random& random) {
@@ -61,16 +75,28 @@ Transform choose_view(const InputFormat& input, const DetectionAugmentOptions& o
                      whole_pixels(view.height * canvas.height / zoomed.height)},
                     view, random);
     if ((view & image).empty()) view = anywhere(view.size(), image, random);
+    return place_view(std::move(sample), view, canvas);
+  };
+}
 
-    const cv::Rect region = view & image;
-    const auto on_canvas = [&](cv::Point point) {
-      return cv::Point(cv::Point2d(1.0 * (point.x - view.x) * canvas.width / view.width,
-                                   1.0 * (point.y - view.y) * canvas.height / view.height));
-    };
-    cv::Rect target(on_canvas(region.tl()), on_canvas(region.br()));
-    target = {std::min(target.x, canvas.width - 1), std::min(target.y, canvas.height - 1), std::max(target.width, 1),
-              std::max(target.height, 1)};
-    return place_region(std::move(sample), {.region = region, .target = target, .size = canvas});
+/// A tile at about the image's own scale. Most hold an object, since objects may cover very little of a large image.
+Transform choose_tile(const InputFormat& input, const DetectionAugmentOptions& options) {
+  return [=](Sample sample, Random& random) {
+    const cv::Rect image({}, sample.image.size());
+    const double zoom = random.log_uniform(options.scale[0], options.scale[1]);
+    cv::Rect view = anywhere({whole_pixels(input.width / zoom), whole_pixels(input.height / zoom)}, image, random);
+    std::vector<Box> wanted;
+    for (const PlacedObject& object : sample.objects) {
+      if (object.role == Object::Role::wanted) wanted.push_back(object.box);
+    }
+    if (!wanted.empty() && random.chance(options.tile_on_object)) {
+      const Box& box = wanted[random.integer(0, std::ssize(wanted) - 1)];
+      const cv::Rect around =
+          anywhere(view.size(), cv::Rect(cv::Point2d(box.left, box.top), cv::Point2d(box.right, box.bottom)), random);
+      if (view.width < image.width) view.x = std::clamp(around.x, 0, image.width - view.width);
+      if (view.height < image.height) view.y = std::clamp(around.y, 0, image.height - view.height);
+    }
+    return place_view(std::move(sample), view, {input.width, input.height});
   };
 }
 
@@ -88,11 +114,9 @@ Transform random_affine(const AffineOptions& options) {
       const cv::Vec2d offset = centre + shift - linear * centre;
       return cv::Matx23d(linear(0, 0), linear(0, 1), offset[0], linear(1, 0), linear(1, 1), offset[1]);
     };
-    cv::Mat warped;
     // OpenCV counts from the centres of pixels, and boxes from their corners.
-    cv::warpAffine(sample.image.pixels(), warped, about({(size.width - 1) / 2.0, (size.height - 1) / 2.0}), size,
-                   cv::INTER_LINEAR, cv::BORDER_CONSTANT, padding_colour);
-    sample.image = Image(warped);
+    const cv::Matx23d between_centres = about({(size.width - 1) / 2.0, (size.height - 1) / 2.0});
+    sample.image = Image::of_pixels(warped_with_padding(sample.image.pixels(), between_centres));
     move_objects(sample.objects, about({size.width / 2.0, size.height / 2.0}), whole_image(size.width, size.height));
     return sample;
   };
@@ -115,7 +139,7 @@ Sample mosaic_of(std::vector<Sample>& samples, size_t first, Random& random) {
   const cv::Rect whole({}, samples[first].image.size());
   const cv::Point centre{whole_pixels(random.uniform(0.25, 0.75) * whole.width),
                          whole_pixels(random.uniform(0.25, 0.75) * whole.height)};
-  Sample mosaic{Image(cv::Mat(whole.size(), CV_8UC3)), samples[first].info};
+  Sample mosaic{Image::of_pixels(cv::Mat(whole.size(), samples[first].image.pixels().type())), samples[first].info};
   for (const cv::Point corner : {whole.tl(), cv::Point(whole.width, 0), cv::Point(0, whole.height), whole.br()}) {
     Sample& source = samples[first++ % samples.size()];
     const cv::Rect tile(corner, centre);
@@ -144,6 +168,10 @@ void DetectionAugmentOptions::declare(Fields& fields) {
              "The probability of a crop around an object, with a least IoU that is drawn at random.", probability);
   fields.add("scale", scale, "The least and the most zoom, from the size that `model.resize` gives.",
              between(0.01, 100));
+  fields.add("tile_on_object", tile_on_object,
+             "With `model.resize: tiles`, the probability that a tile is placed on an object. `zoom_out` and "
+             "`iou_crop` do not apply.",
+             probability);
   fields.add("affine", affine, "");
   fields.add("horizontal_flip", horizontal_flip, "Its probability.", probability);
   fields.add("vertical_flip", vertical_flip, "Its probability.", probability);
@@ -166,8 +194,10 @@ Pipeline detection_training_pipeline(const InputFormat& input, const DetectionAu
     return batch;
   };
   return {.transform =
-              compose({choose_view(input, options), random_affine(options.affine),
-                       random_flip(options.horizontal_flip, options.vertical_flip), colour_jitter(options.colour)}),
+              compose({read_bands(input),
+                       input.resize == ResizeRule::tiles ? choose_tile(input, options) : choose_view(input, options),
+                       random_affine(options.affine), random_flip(options.horizontal_flip, options.vertical_flip),
+                       colour_jitter(options.colour)}),
           .collate = collate,
           .groups_by_shape = input.trims_padding && input.resize == ResizeRule::letterbox};
 }

@@ -26,6 +26,7 @@ struct DetectionAugmentOptions {
   ColourJitterOptions colour{.brightness = 0.2, .contrast = 0.2, .saturation = 0.2, .hue = 0.02, .chance = 0.5};
   double mosaic = 0;
   TargetOptions targets;
+  double tile_on_object = 0.75;
 
   void declare(Fields& fields);
 };

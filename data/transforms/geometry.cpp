@@ -3,6 +3,7 @@
 
 #include <opencv2/imgproc.hpp>
 
+#include <fovea/data/image/bands.h>
 #include <fovea/data/transforms/geometry.h>
 #include <fovea/data/transforms/objects.h>
 
@@ -52,11 +53,11 @@ Sample place_region(Sample sample, const Placement& placement) {
   }
   cv::Mat pixels = sample.image.resample(region, target.size());
   if (target.size() != size) {
-    cv::Mat canvas(size, CV_8UC3, padding_colour);
+    cv::Mat canvas = padded_canvas(size, pixels.type());
     pixels.copyTo(canvas(target));
     pixels = canvas;
   }
-  sample.image = Image(pixels);
+  sample.image = Image::of_pixels(pixels);
 
   const double zoom_x = static_cast<double>(target.width) / region.width;
   const double zoom_y = static_cast<double>(target.height) / region.height;
@@ -85,10 +86,19 @@ Placement placement_for(const InputFormat& format, cv::Size original) {
   return placement;
 }
 
+Sample experimental::read_bands(Sample sample, const InputFormat& format) {
+  if (!format.bands.empty() && !sample.image.has_bands()) sample.image = sample.image.with_bands(format.bands);
+  return sample;
+}
+
+Transform experimental::read_bands(const InputFormat& format) {
+  return [format](Sample sample, Random&) { return read_bands(std::move(sample), format); };
+}
+
 Transform resize_to_input(const InputFormat& format) {
   return [format](Sample sample, Random&) {
     const Placement placement = placement_for(format, sample.image.size());
-    return place_region(std::move(sample), placement);
+    return place_region(experimental::read_bands(std::move(sample), format), placement);
   };
 }
 

@@ -25,6 +25,14 @@ Placement placement_for(const InputFormat& format, cv::Size original);
 /// The preprocessing of evaluation and inference.
 Transform resize_to_input(const InputFormat& format);
 
+namespace experimental {
+
+/// The first step of every pipeline: with `model.bands`, the image becomes those bands. `resize_to_input` includes it.
+Sample read_bands(Sample sample, const InputFormat& format);
+Transform read_bands(const InputFormat& format);
+
+}  // namespace experimental
+
 /// A random part of the image, with a share of its area in `area` and a width over height in `ratio`, resized to
 /// `size`.
 Transform random_resized_crop(cv::Size size, std::array<double, 2> area, std::array<double, 2> ratio);

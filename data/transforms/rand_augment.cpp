@@ -1,5 +1,6 @@
 #include <opencv2/imgproc.hpp>
 
+#include <fovea/data/image/bands.h>
 #include <fovea/data/image/opencv_geometry.h>
 #include <fovea/data/transforms/colour.h>
 #include <fovea/data/transforms/geometry.h>
@@ -10,11 +11,7 @@ namespace {
 
 constexpr double max_magnitude = 30;
 
-void warp(cv::Mat& rgb, const cv::Matx23d& matrix) {
-  cv::Mat warped;
-  cv::warpAffine(rgb, warped, matrix, rgb.size(), cv::INTER_LINEAR, cv::BORDER_CONSTANT, padding_colour);
-  rgb = warped;
-}
+void warp(cv::Mat& rgb, const cv::Matx23d& matrix) { rgb = warped_with_padding(rgb, matrix); }
 
 cv::Point2f centre_of(const cv::Mat& rgb) { return cv::Point2f(cv::Point(rgb.cols - 1, rgb.rows - 1)) / 2; }
 

@@ -81,8 +81,8 @@ Batch collate_masks(std::vector<Sample> samples, Random&) {
 }
 
 Pipeline segmentation_training_pipeline(const InputFormat& input, const SegmentationAugmentOptions& options) {
-  return {compose({scale_and_crop(input, options), random_flip(options.horizontal_flip, options.vertical_flip),
-                   colour_jitter(options.colour)}),
+  return {compose({read_bands(input), scale_and_crop(input, options),
+                   random_flip(options.horizontal_flip, options.vertical_flip), colour_jitter(options.colour)}),
           collate_masks};
 }
 

@@ -12,15 +12,18 @@ using experimental::Interpolation;
 
 /// LibTorch's antialiased resizing of bytes follows Pillow's, but for a rounding here and there.
 cv::Mat resized_as_pillow(const cv::Mat& rgb, cv::Size size, Interpolation interpolation) {
+  const int channels = rgb.channels();
+  const auto row_step = static_cast<int64_t>(rgb.step1());
   const at::Tensor pixels =
-      at::from_blob(rgb.data, {1, 3, rgb.rows, rgb.cols},
-                    {static_cast<int64_t>(rgb.step) * rgb.rows, 1, static_cast<int64_t>(rgb.step), 3}, at::kByte);
+      at::from_blob(rgb.data, {1, channels, rgb.rows, rgb.cols}, {row_step * rgb.rows, 1, row_step, channels},
+                    rgb.depth() == CV_8U ? at::kByte : at::kFloat);
   const std::array<int64_t, 2> sizes{size.height, size.width};
   const at::Tensor resized = interpolation == Interpolation::bicubic
                                  ? at::_upsample_bicubic2d_aa(pixels, sizes, /*align_corners=*/false)
                                  : at::_upsample_bilinear2d_aa(pixels, sizes, /*align_corners=*/false);
   const at::Tensor dense = resized.permute({0, 2, 3, 1}).contiguous();
-  return cv::Mat(size, CV_8UC3, dense.data_ptr()).clone();
+  if (dense.is_floating_point()) dense.clamp_(0, 255);
+  return cv::Mat(size, rgb.type(), dense.data_ptr()).clone();
 }
 
 /// What the whole image becomes before its centre is cut out. Both sides are rounded down, as the libraries do.
@@ -48,7 +51,8 @@ Transform resize_whole_image(const InputFormat& format) {
     Placement placement = placement_for(format, original);
     const cv::Size whole = crops ? size_before_cropping(format, original) : placement.target.size();
     if (whole.empty() || int64_t{whole.width} * whole.height > most_pixels) return fast(std::move(sample), random);
-    sample.image = Image(resized_as_pillow(sample.image.pixels(), whole, format.interpolation));
+    sample = experimental::read_bands(std::move(sample), format);
+    sample.image = Image::of_pixels(resized_as_pillow(sample.image.pixels(), whole, format.interpolation));
     sample.info.scale_x *= static_cast<double>(whole.width) / original.width;
     sample.info.scale_y *= static_cast<double>(whole.height) / original.height;
     const cv::Size spare = whole - placement.target.size();

@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 
 #include <fovea/core/base/error.h>
+#include <fovea/core/base/execution_mode.h>
 #include <fovea/core/base/text.h>
 #include <fovea/core/ops/batch_norm.h>
+#include <fovea/core/ops/convolution.h>
+#include <fovea/core/ops/initialization.h>
 #include <fovea/models/backbones/convnext.h>
 #include <fovea/models/backbones/mix_transformer.h>
 #include <fovea/models/backbones/mobile.h>
@@ -44,6 +47,24 @@ class MixTransformerKind : public BackboneKind {
  private:
   int variant_;
 };
+
+void widen_first_convolution(Backbone& backbone, const ModelOptions& options) {
+  const auto bands = std::ssize(options.bands);
+  for (const auto& part : backbone.modules(/*include_self=*/false)) {
+    const auto* convolution = part->as<Conv2d>();
+    if (convolution == nullptr) continue;
+    const at::Tensor filters = convolution->weight.detach();
+    if (filters.size(1) == bands) return;  // a program's backbone that follows the options itself
+    if (filters.size(1) != 3) break;
+    // Fresh filters must differ between the bands, so only their spread is kept.
+    at::Tensor wider = at::empty({filters.size(0), bands, filters.size(2), filters.size(3)});
+    if (!execution_mode().awaits_weights) draw_normal(wider, filters.std().item<double>());
+    return convolution->weight.set_data(wider);
+  }
+  throw InputError(
+      fmt::format("model.bands has {} bands, but the backbone '{}' takes only 1 or 3", bands, options.backbone),
+      "its first layer must be a fovea::Conv2d");
+}
 
 Registry<BackboneKind> built_in_backbones() {
   Registry<BackboneKind> table("backbone");
@@ -116,6 +137,8 @@ std::shared_ptr<Backbone> make_backbone(const ModelOptions& options) {
   if (backbone->feature_shapes().empty())
     throw RunError(fmt::format("the backbone '{}' has no feature map", options.backbone),
                    "give its layers to add_to_stages, or override feature_shapes and forward");
+  if (const auto bands = std::ssize(options.bands); bands == 2 || bands > 3)
+    widen_first_convolution(*backbone, options);
   backbone->freeze_stages(options.freeze);
   for (BatchNorm* norm : batch_norms_of(*backbone)) {
     norm->eps = options.batch_norm_eps.value_or(norm->eps);

@@ -3,6 +3,7 @@
 #include <fovea/core/ops/dropout.h>
 #include <fovea/losses/classification.h>
 #include <fovea/models/backbones/table.h>
+#include <fovea/models/class_weights.h>
 #include <fovea/models/classification/classifier.h>
 
 namespace fovea {
@@ -38,14 +39,16 @@ class ClassifierHead : public Layer {
 
 }  // namespace
 
-Classifier::Classifier(const ModelOptions& common, const ClassifierOptions& options, int64_t classes)
-    : label_smoothing_(options.label_smoothing),
+Classifier::Classifier(const ModelOptions& common, const ClassifierOptions& options, const ClassTable& classes)
+    : is_multi_label_(options.multi_label),
+      label_smoothing_(options.label_smoothing),
       normalize_(register_module("normalize", common.make_normalize())),
       backbone_(register_module("backbone", make_backbone(common))) {
   const ClassifierLayout& layout = backbone_->classifier_layout();
   const double dropout = options.dropout.value_or(layout.dropout);
-  head_ =
-      register_module("head", std::make_shared<ClassifierHead>(layout, backbone_->embedding_width(), dropout, classes));
+  head_ = register_module(
+      "head", std::make_shared<ClassifierHead>(layout, backbone_->embedding_width(), dropout, classes.size()));
+  class_weights_ = register_class_weights(*this, options.class_weights, classes, /*has_background=*/false);
 }
 
 at::Tensor Classifier::logits(const at::Tensor& images) {
@@ -73,17 +76,30 @@ bool Classifier::has_fixed_features() {
 
 NamedTensors Classifier::losses(const Batch& batch) {
   const auto& targets = batch.targets.as<ClassTargets>();
-  return {{"cross_entropy", classification_loss(logits(batch.images), targets, label_smoothing_)}};
+  const at::Tensor found = logits(batch.images);
+  if (is_multi_label_) {
+    if (!targets.presence.defined())
+      throw RunError("model.multi_label is set, but the batch has one label an image",
+                     "give each sample its `label_set`");
+    return {{"binary_cross_entropy",
+             experimental::multi_label_loss(found, targets.presence, label_smoothing_, class_weights_)}};
+  }
+  if (class_weights_.defined())
+    return {{"cross_entropy",
+             experimental::weighted_classification_loss(found, targets, label_smoothing_, class_weights_)}};
+  return {{"cross_entropy", classification_loss(found, targets, label_smoothing_)}};
 }
 
 NamedTensors Classifier::predict(const at::Tensor& images) {
-  return {{"scores", at_least_float(logits(images)).softmax(1)}};
+  const at::Tensor found = at_least_float(logits(images));
+  return {{"scores", is_multi_label_ ? found.sigmoid() : found.softmax(1)}};
 }
 
 WeightLayout Classifier::weight_layout() const {
   WeightLayout layout{.backbone_namings = backbone_->namings(),
                       .head_aliases = backbone_->classifier_layout().aliases,
-                      .class_modules = {{"head.output"}}};
+                      .class_modules = {{"head.output"}},
+                      .from_spec = {"normalize", "loss"}};
   for (Rename& alias : layout.head_aliases) alias.own.insert(0, "head.");
   return layout;
 }

@@ -1,4 +1,6 @@
 #include <fovea/core/metrics/evaluators.h>
+#include <fovea/core/metrics/multi_label.h>
+#include <fovea/models/class_weights.h>
 #include <fovea/models/classification/classifier.h>
 #include <fovea/models/suggestions.h>
 
@@ -8,14 +10,19 @@ namespace {
 
 class ClassScoreDecoder : public Decoder {
  public:
+  explicit ClassScoreDecoder(std::vector<float> thresholds) : thresholds_(std::move(thresholds)) {}
+
   std::vector<Result> decode(const NamedTensors& outputs, const std::vector<ImageInfo>&) const override {
     std::vector<Result> results;
     for (const at::Tensor& row : tensor_named(outputs, "scores").to(at::kFloat).contiguous().unbind()) {
       const float* scores = row.data_ptr<float>();
-      results.emplace_back(ClassScores{{scores, scores + row.numel()}});
+      results.emplace_back(ClassScores{{scores, scores + row.numel()}, thresholds_});
     }
     return results;
   }
+
+ private:
+  std::vector<float> thresholds_;
 };
 
 void suggest_probe(const DataSummary& data, SpecDraft& draft) {
@@ -40,11 +47,19 @@ void ClassifierOptions::declare(Fields& fields) {
   fields.add("deepstream_style", deepstream_style,
              "Whose names and scaling `--layout deepstream` takes: a `preprocess_mode` of TAO's TensorFlow classifier, "
              "or its PyTorch one of 5.x or 6.x.");
+  fields.add("multi_label", multi_label,
+             "Whether an image may have any number of classes, each with a score of its own.");
+  fields.add("threshold", threshold, "With `multi_label`, the least score of a class that is present.", probability);
+  fields.add("class_thresholds", class_thresholds, "By class name, instead of `threshold`.", probability);
+  fields.require(
+      "multi_label", [this] { return multi_label || (threshold == 0.5 && class_thresholds.empty()); },
+      "is not set, so the thresholds would have no effect", "set it, or leave them out");
   fields.section(
       "loss",
       [this](Fields& loss) {
         loss.add("label_smoothing", label_smoothing, "The share of each target that is spread over all classes.",
                  fraction_below_one);
+        loss.add("class_weights", class_weights, "By class name; the others weigh 1.", at_least(0));
       },
       "");
 }
@@ -64,8 +79,8 @@ void ClassificationNetwork::declare(Fields& fields) {
              "timm does.");
   classifier.declare(fields);
   fields.require(
-      "resize", [this] { return options.resize != ResizeRule::tiles; }, "is tiles, which is for segmentation",
-      "use center_crop, stretch or letterbox");
+      "resize", [this] { return options.resize != ResizeRule::tiles; },
+      "is tiles, which is for segmenters and detectors", "use center_crop, stretch or letterbox");
 }
 
 void ClassificationNetwork::suggest_spec(const DataSummary& data, SpecDraft& draft) const {
@@ -83,15 +98,24 @@ void ClassificationNetwork::suggest_spec(const DataSummary& data, SpecDraft& dra
   }
 }
 
-std::shared_ptr<Model> ClassificationNetwork::make_model(const ClassTable& classes) const {
-  return std::make_shared<Classifier>(options, classifier, classes.size());
+void ClassificationNetwork::weigh_classes(const std::map<std::string, double>& weights) {
+  fill_in_weights(weights, classifier.class_weights);
 }
 
-std::unique_ptr<Decoder> ClassificationNetwork::make_decoder(const ClassTable&) const {
-  return std::make_unique<ClassScoreDecoder>();
+std::shared_ptr<Model> ClassificationNetwork::make_model(const ClassTable& classes) const {
+  make_decoder(classes);  // a misspelt class is an error now, and not at the first validation
+  return std::make_shared<Classifier>(options, classifier, classes);
+}
+
+std::unique_ptr<Decoder> ClassificationNetwork::make_decoder(const ClassTable& classes) const {
+  std::vector<float> thresholds(classifier.multi_label ? classes.size() : 0, static_cast<float>(classifier.threshold));
+  for (const auto& [name, threshold] : classifier.class_thresholds)
+    thresholds.at(classes.index_of(name, "model.class_thresholds")) = static_cast<float>(threshold);
+  return std::make_unique<ClassScoreDecoder>(thresholds);
 }
 
 std::unique_ptr<Evaluator> ClassificationNetwork::make_evaluator(const ClassTable& classes) const {
+  if (classifier.multi_label) return std::make_unique<MultiLabelEvaluator>(classes);
   return make_classification_evaluator(classes);
 }
 
@@ -99,7 +123,9 @@ Batch ClassificationNetwork::example_batch(int64_t size, const ClassTable& class
   Batch batch = example_images(size, random);
   std::vector<int64_t> labels(size);
   for (int64_t& label : labels) label = random.integer(0, classes.size() - 1);
-  batch.targets = ClassTargets{at::tensor(labels, at::kLong)};
+  ClassTargets targets{at::tensor(labels, at::kLong)};
+  if (classifier.multi_label) targets.presence = at::one_hot(targets.labels, classes.size()).to(at::kFloat);
+  batch.targets = targets;
   return batch;
 }
 

@@ -12,6 +12,10 @@ struct ClassifierOptions {
   std::optional<double> dropout;
   double label_smoothing = 0;
   TaoClassifier deepstream_style = TaoClassifier::caffe;
+  std::map<std::string, double> class_weights;
+  bool multi_label = false;
+  double threshold = 0.5;
+  std::map<std::string, double> class_thresholds;
 
   void declare(Fields& fields);
 };
@@ -25,10 +29,12 @@ class ClassificationNetwork : public Network {
   void declare(Fields& fields) override;
   std::string task() const override { return "classification"; }
   std::vector<std::string> keys_outside_graph() const override {
-    return {"model.resize", "model.crop_fraction", "model.interpolation", "model.crop_rounding"};
+    return {"model.resize",        "model.crop_fraction", "model.interpolation",
+            "model.crop_rounding", "model.threshold",     "model.class_thresholds"};
   }
-  std::vector<std::string> keys_of_each_run() const override { return {"model.deepstream_style"}; }
+  std::vector<std::string> keys_of_each_run() const override { return {"model.deepstream_style", "model.multi_label"}; }
   void suggest_spec(const DataSummary& data, SpecDraft& draft) const override;
+  void weigh_classes(const std::map<std::string, double>& weights) override;
   std::shared_ptr<Model> make_model(const ClassTable& classes) const override;
   std::unique_ptr<Decoder> make_decoder(const ClassTable& classes) const override;
   std::unique_ptr<Evaluator> make_evaluator(const ClassTable& classes) const override;

@@ -7,9 +7,11 @@ namespace fovea {
 void DetectorNetwork::declare(Fields& fields) {
   Network::declare(fields);
   fields.add("evaluation", evaluation, "");
+  fields.add("tile_overlap", tile_overlap, "With `resize: tiles`, the share of a side that neighbours have in common.",
+             between(0, 0.9));
   fields.require(
-      "resize", [this] { return options.resize == ResizeRule::stretch || options.resize == ResizeRule::letterbox; },
-      "must be stretch or letterbox for a detector");
+      "resize", [this] { return options.resize != ResizeRule::center_crop; },
+      "must be stretch, letterbox or tiles for a detector");
 }
 
 std::unique_ptr<Evaluator> DetectorNetwork::make_evaluator(const ClassTable& classes) const {

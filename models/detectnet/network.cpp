@@ -1,3 +1,4 @@
+#include <fovea/core/base/text.h>
 #include <fovea/models/detectnet/decoder.h>
 #include <fovea/models/detectnet/detectnet.h>
 #include <fovea/models/detectnet/targets.h>
@@ -25,6 +26,16 @@ TrainOptions DetectNetNetwork::train_defaults() const {
 void DetectNetNetwork::suggest_spec(const DataSummary& data, SpecDraft& draft) const {
   DetectorNetwork::suggest_spec(data, draft);
   draft.erase("train.optimizer");  // its default groups already raise the rate
+}
+
+void DetectNetNetwork::weigh_classes(const std::map<std::string, double>& weights) {
+  auto& classes = detectnet.loss.classes;
+  for (const auto& [name, weight] : weights) {
+    const auto given =
+        std::ranges::find(classes, lowercase(name), [](const auto& own) { return lowercase(own.first); });
+    Tree& own = given == classes.end() ? classes[name] : given->second;
+    if (own.find("class_weight") == nullptr) own.set("class_weight", weight);
+  }
 }
 
 std::shared_ptr<Model> DetectNetNetwork::make_model(const ClassTable& classes) const {

@@ -19,6 +19,7 @@ class DetectNetNetwork : public DetectorNetwork {
   std::vector<std::string> keys_of_each_run() const override { return {"model.auto_weighting", "model.weight_limits"}; }
   void suggest_spec(const DataSummary& data, SpecDraft& draft) const override;
   bool suits_preset(Preset preset) const override { return preset == Preset::fast; }
+  void weigh_classes(const std::map<std::string, double>& weights) override;
   std::shared_ptr<Model> make_model(const ClassTable& classes) const override;
   std::unique_ptr<Decoder> make_decoder(const ClassTable& classes) const override;
 };

@@ -44,6 +44,9 @@ Backbone* distillable_backbone(Model& model) {
 
 Distiller::Distiller(DistilledModel student, DistilledModel teacher, const experimental::DistillOptions& options)
     : student_(std::move(student)), teacher_(std::move(teacher)), temperature_(options.temperature) {
+  if (teacher_.input.bands != student_.input.bands)
+    throw InputError("train.distill.teacher takes other bands or ranges than the student",
+                     "give both the same model.bands, model.band_low and model.band_high");
   choose_teachers_input(options);
   const auto match = match_classes();
   const auto* obstacle = std::get_if<std::string>(&match);
@@ -95,6 +98,9 @@ std::variant<std::vector<int64_t>, std::string> Distiller::match_classes() const
   if (!has_logits(student_)) return "only classifiers and segmenters have them";
   if (teacher_.classes.size() == 0) return "the teacher has no head";
   if (teacher_.task != student_.task || !has_logits(teacher_)) return "the teacher is a model for " + teacher_.task;
+  for (const DistilledModel* one : {&student_, &teacher_}) {
+    if (!dynamic_cast<const WithLogits&>(*one->model).has_exclusive_classes()) return "model.multi_label is set";
+  }
   std::vector<int64_t> indices;
   std::vector<std::string> missing;
   for (const std::string& name : student_.classes.names()) {

@@ -25,7 +25,8 @@ BoxHead::Output BoxHead::forward(const Pyramid& pyramid, const at::Tensor& boxes
           rows.restore(at_least_float(regress_->forward(features))).view({boxes.size(0), boxes.size(1), -1, 4})};
 }
 
-NamedTensors BoxHead::losses(const Pyramid& pyramid, const SampledRois& rois, const RcnnLossOptions& weights) {
+NamedTensors BoxHead::losses(const Pyramid& pyramid, const SampledRois& rois, const RcnnLossOptions& weights,
+                             const at::Tensor& class_weights) {
   const at::Tensor is_sampled = rois.labels >= 0;
   const auto [logits, codes] = forward(pyramid, rois.boxes, is_sampled);
   const at::Tensor own_class = rois.labels.clamp_min(0).unsqueeze(2).unsqueeze(3).expand({-1, -1, 1, 4});
@@ -33,7 +34,8 @@ NamedTensors BoxHead::losses(const Pyramid& pyramid, const SampledRois& rois, co
   const at::Tensor target_codes = BoxCoder{options_.code_scales}.encode(rois.object_boxes, rois.boxes);
 
   const at::Tensor sampled = is_sampled.sum().clamp_min(1);
-  const at::Tensor class_loss = row_cross_entropy(logits, rois.labels).sum();
+  const at::Tensor errors = row_cross_entropy(logits, rois.labels);
+  const at::Tensor class_loss = experimental::weighted_by_class(errors, rois.labels, class_weights).sum();
   const at::Tensor code_loss = box_loss(own_codes, target_codes, rois.labels > 0, weights.box_beta);
   return {{"class", weights.classification * class_loss / sampled}, {"box", weights.box * code_loss / sampled}};
 }

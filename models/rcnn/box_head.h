@@ -14,7 +14,8 @@ class BoxHead : public torch::nn::Module {
 
   /// Cross-entropy for every sampled RoI, and smooth L1 for a positive's box of its own class. Both are divided by the
   /// number of sampled RoIs.
-  NamedTensors losses(const Pyramid& pyramid, const SampledRois& rois, const RcnnLossOptions& weights);
+  NamedTensors losses(const Pyramid& pyramid, const SampledRois& rois, const RcnnLossOptions& weights,
+                      const at::Tensor& class_weights = {});
 
   struct Candidates {
     at::Tensor boxes;   ///< [batch, proposals, classes, 4]

@@ -1,5 +1,6 @@
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/text.h>
+#include <fovea/models/class_weights.h>
 #include <fovea/models/detection/anchor_fitting.h>
 #include <fovea/models/detection/decoder.h>
 #include <fovea/models/rcnn/rcnn.h>
@@ -37,6 +38,10 @@ void FasterRcnnNetwork::suggest_spec(const DataSummary& data, SpecDraft& draft) 
   draft.set("model.fpn", Tree::map({{"width", 64}}),
             "narrow, like the heads, for a small dataset; without these keys they have the published sizes");
   draft.set("model.box_head", Tree::map({{"hidden", Tree::list({256, 256})}, {"samples", 256}}));
+}
+
+void FasterRcnnNetwork::weigh_classes(const std::map<std::string, double>& weights) {
+  fill_in_weights(weights, rcnn.loss.class_weights);
 }
 
 std::shared_ptr<Model> FasterRcnnNetwork::make_model(const ClassTable& classes) const {

@@ -17,6 +17,7 @@ class FasterRcnnNetwork : public DetectorNetwork {
     return {"model.resize", "model.max_short_side", "model.evaluation", "model.mask_head.threshold"};
   }
   void suggest_spec(const DataSummary& data, SpecDraft& draft) const override;
+  void weigh_classes(const std::map<std::string, double>& weights) override;
   std::shared_ptr<Model> make_model(const ClassTable& classes) const override;
   std::unique_ptr<Decoder> make_decoder(const ClassTable& classes) const override;
   void check_pretrained(const TransferReport& report) const override;

@@ -64,6 +64,8 @@ void RcnnLossOptions::declare(Fields& fields) {
   fields.add("class", classification, "The weight of the box head's class term.", at_least(0));
   fields.add("box", box, "The weight of the box head's box term.", at_least(0));
   fields.add("mask", mask, "The weight of Mask R-CNN's mask term.", at_least(0));
+  fields.add("class_weights", class_weights,
+             "By class name, for the class term; the others and the background weigh 1.", at_least(0));
   fields.add("box_beta", box_beta, "Where both smooth L1 losses turn from square to linear.", at_least(0));
 }
 

@@ -66,6 +66,7 @@ struct RcnnLossOptions {
   double box = 1;
   double mask = 1;
   double box_beta = 1.0 / 9;
+  std::map<std::string, double> class_weights;
 
   void declare(Fields& fields);
 };

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <fovea/models/backbones/table.h>
+#include <fovea/models/class_weights.h>
 #include <fovea/models/detection/matcher.h>
 #include <fovea/models/rcnn/rcnn.h>
 
@@ -29,7 +30,8 @@ Rcnn::Rcnn(const ModelOptions& common, const RcnnOptions& options, const std::op
           register_module("box_head", std::make_shared<BoxHead>(options.fpn.width, options.box_head, classes.size()))),
       mask_head_(
           masks ? register_module("mask_head", std::make_shared<MaskHead>(options.fpn.width, *masks, classes.size()))
-                : nullptr) {}
+                : nullptr),
+      class_weights_(register_class_weights(*this, options.loss.class_weights, classes, /*has_background=*/true)) {}
 
 std::pair<Pyramid, Rpn::Scores> Rcnn::features(const at::Tensor& images) {
   const std::vector<at::Tensor> levels = fpn_->forward(backbone_->forward(normalize_->forward(images)));
@@ -49,7 +51,7 @@ NamedTensors Rcnn::losses(const Batch& batch) {
 
   const Proposals proposals = rpn_->propose(rpn_scores, batch.images.size(2), batch.images.size(3));
   const SampledRois rois = sample_rois(proposals, targets, sampling);
-  std::ranges::move(box_head_->losses(pyramid, rois, options_.loss), std::back_inserter(terms));
+  std::ranges::move(box_head_->losses(pyramid, rois, options_.loss, class_weights_), std::back_inserter(terms));
   if (!mask_head_) return terms;
 
   const at::Tensor mask_loss = mask_head_->loss(pyramid, rois.first(sampling.max_positives()), targets);
@@ -69,7 +71,7 @@ NamedTensors Rcnn::predict(const at::Tensor& images) {
 }
 
 std::optional<BoxReach> Rcnn::box_reach(int64_t height, int64_t width) {
-  return reach_of_anchors(at::cat(features(at::zeros({1, 3, height, width})).second.anchors),
+  return reach_of_anchors(at::cat(features(at::zeros({1, normalize_->input_channels(), height, width})).second.anchors),
                           options_.rpn.sampling.negative_iou, "model.rpn.anchor_sizes, model.rpn.anchor_ratios");
 }
 
@@ -90,7 +92,7 @@ WeightLayout Rcnn::weight_layout() const {
                       .class_modules = {{"box_head.classes", true},
                                         {.module = "box_head.boxes", .has_background = true, .rows_per_class = 4},
                                         {"mask_head.output", true}},
-                      .from_spec = {"normalize", "rpn.anchors"}};
+                      .from_spec = {"normalize", "rpn.anchors", "loss"}};
   for (size_t level = 0; level < fpn_->strides().size(); ++level) {
     for (const char* blocks : {"fpn.inner_blocks", "fpn.layer_blocks"})
       layout.head_aliases.push_back({fmt::format("{}.{}.0", blocks, level), fmt::format("{}.{}", blocks, level)});

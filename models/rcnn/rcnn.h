@@ -37,6 +37,7 @@ class Rcnn : public Model {
   std::shared_ptr<Rpn> rpn_;
   std::shared_ptr<BoxHead> box_head_;
   std::shared_ptr<MaskHead> mask_head_;  ///< null in Faster R-CNN
+  at::Tensor class_weights_;
 };
 
 }  // namespace fovea

@@ -3,6 +3,7 @@
 
 #include <fovea/core/ops/resize.h>
 #include <fovea/models/segformer/decoder.h>
+#include <fovea/models/windows.h>
 
 namespace fovea::experimental {
 namespace {
@@ -45,14 +46,6 @@ at::Tensor on_host(const at::Tensor& ids, int64_t class_count) {
   return (!ids.is_cpu() && class_count <= 256 ? ids.to(at::kByte) : ids).cpu().to(at::kShort);
 }
 
-/// The last window ends at the edge.
-std::vector<int64_t> window_starts(int64_t length, int64_t window, double overlap) {
-  const int64_t stride = std::max<int64_t>(std::llround(static_cast<double>(window) * (1 - overlap)), 1);
-  std::vector<int64_t> starts{0};
-  while (starts.back() + window < length) starts.push_back(std::min(starts.back() + stride, length - window));
-  return starts;
-}
-
 /// Rises from the ends to the middle: a window knows least about its rim.
 at::Tensor tent(int64_t length, at::Device device) {
   const at::Tensor rising = at::arange(1, length + 1, at::device(device).dtype(at::kFloat));
@@ -79,13 +72,15 @@ std::vector<Result> LabelMapDecoder::run(Predictor& predictor, const Batch& batc
   return results;
 }
 
-/// [classes, height, width] for a `tile` of [3, height, width], which is padded if it is smaller than the input.
+/// [classes, height, width] for a `tile` of [channels, height, width], which is padded if it is smaller than the input.
 at::Tensor LabelMapDecoder::tile_scores(Predictor& predictor, const at::Tensor& tile) const {
   const auto used = [&](const at::Tensor& maps) {
     return maps.narrow(-2, 0, tile.size(1)).narrow(-1, 0, tile.size(2));
   };
-  const at::Tensor padded =
-      at::tensor(padding_rgb, at::kByte).repeat({1, input_.height, input_.width, 1}).permute({0, 3, 1, 2});
+  const at::Tensor padded = at::tensor(padding_of(tile.size(0)))
+                                .to(tile.scalar_type())
+                                .repeat({1, input_.height, input_.width, 1})
+                                .permute({0, 3, 1, 2});
   used(padded).copy_(tile);
   const auto [name, maps] = predictor.predict_on_device(padded).at(0);
   const at::Tensor scores = name == "scores" ? maps[0] : maps == at::arange(classes_, maps.device()).view({-1, 1, 1});

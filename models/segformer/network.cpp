@@ -1,4 +1,5 @@
 #include <fovea/core/metrics/evaluators.h>
+#include <fovea/models/class_weights.h>
 #include <fovea/models/segformer/decoder.h>
 #include <fovea/models/segformer/segformer.h>
 #include <fovea/models/suggestions.h>
@@ -50,6 +51,10 @@ void SegFormerNetwork::suggest_spec(const DataSummary& data, SpecDraft& draft) c
   suggest_dinov2(draft);
   suggest_dinov2_fine_tuning(draft);
   draft.set("model.freeze", 4, "its first blocks need not change, which saves time");
+}
+
+void SegFormerNetwork::weigh_classes(const std::map<std::string, double>& weights) {
+  fill_in_weights(weights, segformer.loss.class_weights);
 }
 
 std::shared_ptr<Model> SegFormerNetwork::make_model(const ClassTable& classes) const {

@@ -40,6 +40,7 @@ class SegFormerNetwork : public Network {
   TrainOptions train_defaults() const override;
   std::vector<std::string> keys_outside_graph() const override { return {"model.resize", "model.tile_overlap"}; }
   void suggest_spec(const DataSummary& data, SpecDraft& draft) const override;
+  void weigh_classes(const std::map<std::string, double>& weights) override;
   std::shared_ptr<Model> make_model(const ClassTable& classes) const override;
   std::unique_ptr<Decoder> make_decoder(const ClassTable& classes) const override;
   std::unique_ptr<Evaluator> make_evaluator(const ClassTable& classes) const override;

@@ -6,18 +6,11 @@
 #include <fovea/core/ops/resized.h>
 #include <fovea/losses/segmentation.h>
 #include <fovea/models/backbones/table.h>
+#include <fovea/models/class_weights.h>
 #include <fovea/models/segformer/segformer.h>
 
 namespace fovea {
 namespace {
-
-at::Tensor weights_by_class(const std::map<std::string, double>& by_name, const ClassTable& classes) {
-  std::vector<float> weights(classes.size(), 1);
-  for (const auto& [name, weight] : by_name) {
-    weights[classes.index_of(name, "model.loss.class_weights")] = static_cast<float>(weight);
-  }
-  return at::tensor(weights);
-}
 
 int64_t published_head_width(const std::string& backbone) {
   return backbone.starts_with("mit_") && backbone != "mit_b0" && backbone != "mit_b1" ? 768 : 256;

@@ -60,7 +60,8 @@ at::Tensor SsdHead::class_losses(const at::Tensor& logits, const at::Tensor& lab
   return at::where(positive | is_hard, errors, 0);
 }
 
-NamedTensors SsdHead::losses(const Output& output, const at::Tensor& anchors, const BoxTargets& targets) const {
+NamedTensors SsdHead::losses(const Output& output, const at::Tensor& anchors, const BoxTargets& targets,
+                             const at::Tensor& class_weights) const {
   const Matcher matcher{.positive_iou = options_.loss.positive_iou,
                         .negative_iou = options_.loss.negative_iou,
                         .rescue = Matcher::Rescue::take_best};
@@ -69,7 +70,8 @@ NamedTensors SsdHead::losses(const Output& output, const at::Tensor& anchors, co
   const at::Tensor positives = positive.sum().clamp_min(1);
   const at::Tensor target_codes = BoxCoder{options_.code_scales}.encode(matches.boxes, anchors);
 
-  const at::Tensor class_loss = class_losses(output.logits, matches.labels).sum();
+  const at::Tensor errors = class_losses(output.logits, matches.labels);
+  const at::Tensor class_loss = experimental::weighted_by_class(errors, matches.labels, class_weights).sum();
   const at::Tensor code_loss = box_loss(output.codes, target_codes, positive, 1);
   return {{"class", class_loss / positives}, {"box", options_.loss.box_weight * code_loss / positives}};
 }

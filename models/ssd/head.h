@@ -21,7 +21,8 @@ class SsdHead : public torch::nn::Module {
 
   Output forward(const std::vector<at::Tensor>& maps);
   /// `anchors` is [anchors, 4]. Both terms are divided by the number of positive anchors.
-  NamedTensors losses(const Output& output, const at::Tensor& anchors, const BoxTargets& targets) const;
+  NamedTensors losses(const Output& output, const at::Tensor& anchors, const BoxTargets& targets,
+                      const at::Tensor& class_weights = {}) const;
 
  private:
   struct Level {

@@ -1,6 +1,7 @@
 #include <fmt/ranges.h>
 
 #include <fovea/core/base/log.h>
+#include <fovea/models/class_weights.h>
 #include <fovea/models/detection/anchor_fitting.h>
 #include <fovea/models/detection/decoder.h>
 #include <fovea/models/ssd/ssd.h>
@@ -64,6 +65,10 @@ void SsdNetwork::suggest_spec(const DataSummary& data, SpecDraft& draft) const {
   const Tree ratios = has_long_objects ? Tree::list({2, 3}) : Tree::list({Tree(2)});
   draft.set("model.anchors", Tree::map({{"scales", Tree::list_of(scales)}, {"ratios", Tree::list({ratios})}}),
             "fitted to the boxes");
+}
+
+void SsdNetwork::weigh_classes(const std::map<std::string, double>& weights) {
+  fill_in_weights(weights, ssd.loss.class_weights);
 }
 
 std::shared_ptr<Model> SsdNetwork::make_model(const ClassTable& classes) const {

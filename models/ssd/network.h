@@ -16,6 +16,7 @@ class SsdNetwork : public DetectorNetwork {
   std::vector<std::string> keys_outside_graph() const override;
   void suggest_spec(const DataSummary& data, SpecDraft& draft) const override;
   bool suits_preset(Preset preset) const override { return preset == Preset::fast; }
+  void weigh_classes(const std::map<std::string, double>& weights) override;
   std::shared_ptr<Model> make_model(const ClassTable& classes) const override;
   std::unique_ptr<Decoder> make_decoder(const ClassTable& classes) const override;
   void check_pretrained(const TransferReport& report) const override;

@@ -57,6 +57,8 @@ void SsdLossOptions::declare(Fields& fields) {
              probability);
   fields.add("focal_gamma", focal_gamma, "Its exponent.", at_least(0));
   fields.add("box", box_weight, "Of the box term.", at_least(0));
+  fields.add("class_weights", class_weights,
+             "By class name, for the class term; the others and the background weigh 1.", at_least(0));
   fields.require("negative_iou", [this] { return negative_iou <= positive_iou; }, "is above positive_iou");
 }
 

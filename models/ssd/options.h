@@ -31,6 +31,7 @@ struct SsdLossOptions {
   double focal_alpha = 0.25;
   double focal_gamma = 2;
   double box_weight = 1;
+  std::map<std::string, double> class_weights;
 
   void declare(Fields& fields);
 };

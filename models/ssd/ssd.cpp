@@ -2,6 +2,7 @@
 
 #include <fovea/core/ops/batch_norm.h>
 #include <fovea/models/backbones/table.h>
+#include <fovea/models/class_weights.h>
 #include <fovea/models/detection/boxes.h>
 #include <fovea/models/detection/matcher.h>
 #include <fovea/models/ssd/ssd.h>
@@ -17,7 +18,8 @@ Ssd::Ssd(const ModelOptions& common, const SsdOptions& options, const ClassTable
       features_(register_module(
           "neck", is_original_ ? make_original_ssd_features(*backbone_) : make_ssd_features(*backbone_, options_))),
       head_(register_module("head", std::make_shared<SsdHead>(features_->channels(), options_, classes.size()))),
-      anchors_(register_module("anchors", std::make_shared<SsdAnchors>(options_.anchors))) {
+      anchors_(register_module("anchors", std::make_shared<SsdAnchors>(options_.anchors))),
+      class_weights_(register_class_weights(*this, options.loss.class_weights, classes, /*has_background=*/true)) {
   if (!options.lite) return;
   for (BatchNorm* norm : batch_norms_of(*features_)) norm->eps = 1e-3;
   for (BatchNorm* norm : batch_norms_of(*head_)) norm->eps = 1e-3;
@@ -30,7 +32,7 @@ Ssd::Predictions Ssd::run(const at::Tensor& images) {
 
 NamedTensors Ssd::losses(const Batch& batch) {
   const auto [output, anchors] = run(batch.images);
-  return head_->losses(output, anchors, batch.targets.as<BoxTargets>());
+  return head_->losses(output, anchors, batch.targets.as<BoxTargets>(), class_weights_);
 }
 
 NamedTensors Ssd::predict(const at::Tensor& images) {
@@ -43,11 +45,12 @@ NamedTensors Ssd::predict(const at::Tensor& images) {
 }
 
 std::optional<BoxReach> Ssd::box_reach(int64_t height, int64_t width) {
-  return reach_of_anchors(run(at::zeros({1, 3, height, width})).anchors, options_.loss.positive_iou, "model.anchors");
+  return reach_of_anchors(run(at::zeros({1, normalize_->input_channels(), height, width})).anchors,
+                          options_.loss.positive_iou, "model.anchors");
 }
 
 WeightLayout Ssd::weight_layout() const {
-  WeightLayout layout{.backbone_namings = backbone_->namings(), .from_spec = {"normalize", "anchors"}};
+  WeightLayout layout{.backbone_namings = backbone_->namings(), .from_spec = {"normalize", "anchors", "loss"}};
   for (size_t level = 0; level < options_.anchors.levels(); ++level) {
     layout.class_modules.push_back(
         {fmt::format("head.classes.{}{}", level, options_.lite ? ".1" : ""), /*has_background=*/true});

@@ -36,6 +36,7 @@ class Ssd : public Model {
   std::shared_ptr<SsdFeatures> features_;
   std::shared_ptr<SsdHead> head_;
   std::shared_ptr<SsdAnchors> anchors_;
+  at::Tensor class_weights_;
 };
 
 }  // namespace fovea

@@ -44,13 +44,16 @@ def init(
     *,
     preset: Literal["fast", "accurate"] = "fast",
     device: Literal["auto", "cpu", "cuda"] = "auto",
+    images: StrPath | None = None,
+    labels: StrPath | None = None,
 ) -> Result:
     """A spec that fine-tunes `network` on the dataset in the folder `data`. `output` gets it with its comments.
 
-    With `None`, the network follows from the labels and the preset.
+    With `None`, the network follows from the labels and the preset. `images` and `labels` name what is not found.
     """
     named = [] if network is None else [network]
-    return run(["init", *flags(output=output, preset=preset, device=device), "--", *named, os.fspath(data)]).checked()
+    given = flags(output=output, preset=preset, device=device, images=images, labels=labels)
+    return run(["init", *given, "--", *named, os.fspath(data)]).checked()
 
 
 def check(spec: Spec, overrides: Overrides = None, *, key: str | None = None) -> Result:

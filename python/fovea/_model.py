@@ -57,20 +57,20 @@ def take_reply(reply: int) -> dict[str, Any]:
         library().fovea_free_reply(reply)
 
 
-def pixels_of(image: ArrayLike) -> NDArray[Any]:
-    """[height, width, channels], contiguous."""
+def pixels_of(image: ArrayLike, as_bands: bool) -> NDArray[Any]:
+    """[height, width, channels], contiguous: uint8, or float64 `as_bands`."""
     import numpy as np
 
     if isinstance(image, str | os.PathLike):
         raise InputError(f"the image is the path {image}, but must be an array", "fovea.infer reads files")
     if getattr(image, "mode", "RGB") in ("P", "PA", "CMYK", "YCbCr", "LAB", "HSV"):
         raise InputError("the Pillow image's values are not red, green and blue", 'pass image.convert("RGB")')
-    pixels = np.asarray(image)
-    if pixels.dtype != np.uint8:
+    pixels = np.asarray(image, np.float64 if as_bands else None)
+    if pixels.dtype != np.uint8 and not as_bands:
         raise InputError(f"the image is {pixels.dtype}, but must be uint8", "scale it to 0..255, and use astype")
     if pixels.ndim == 2:
         pixels = pixels[:, :, np.newaxis]
-    if pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4) or pixels.size == 0:
+    if pixels.ndim != 3 or not (as_bands or pixels.shape[2] in (1, 3, 4)) or pixels.size == 0:
         raise InputError(
             f"the image has the shape {pixels.shape}, but must be (height, width) or (height, width, 1, 3 or 4)",
             "pass one image at a time, with its channels last",
@@ -91,16 +91,18 @@ class Model:
         facts = take_reply(library().fovea_open(encoded, ctypes.byref(self._handle)))
         weakref.finalize(self, library().fovea_close, self._handle)
         self.network, self.task, self.classes = facts["network"], facts["task"], facts["classes"]
+        self._takes_bands: bool = facts["takes_bands"]
 
     def predict(self, image: ArrayLike, threshold: float = 0.3) -> dict[str, Any]:
         """The image's entry of predictions.json, with arrays in its own pixels.
 
         `image` is uint8 and grey, RGB or RGBA, with its channels last. A classifier adds "scores", a segmenter "mask",
         and a detector "boxes" (left, top, right, bottom), "scores", "labels" and any "masks", from `threshold` up.
+        A model with `model.bands` takes all of a file's bands instead, with their own values.
         """
         if not (math.isfinite(threshold) and threshold >= 0):
             raise InputError(f"threshold is {threshold}, but must be a score of at least 0")
-        pixels = pixels_of(image)
+        pixels = pixels_of(image, self._takes_bands)
         return take_reply(library().fovea_predict(self._handle, pixels.ctypes.data, *pixels.shape, threshold))
 
     __call__ = predict

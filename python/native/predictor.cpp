@@ -70,6 +70,15 @@ Reply* reply_of(const std::function<Tree(NamedTensors& arrays)>& work) {
   return reply.release();
 }
 
+cv::Mat bgr_of(const cv::Mat& pixels) {
+  cv::Mat bgr;
+  cv::cvtColor(pixels, bgr,
+               pixels.channels() == 1   ? cv::COLOR_GRAY2BGR
+               : pixels.channels() == 3 ? cv::COLOR_RGB2BGR
+                                        : cv::COLOR_RGBA2BGR);
+  return bgr;
+}
+
 /// [objects, height, width], bool.
 at::Tensor masks_of(const std::vector<Detection>& detections, cv::Size size) {
   const at::Tensor masks = at::zeros({std::ssize(detections), size.height, size.width}, at::kByte);
@@ -129,20 +138,20 @@ Reply* fovea_open(const char* request, OpenModel** opened) {
         new OpenModel{ImagePredictor(model), tasks().make(model.network->task()), model.network->task() == "instances"};
     return Tree::map({{"network", model.network->options.type},
                       {"task", model.network->task()},
-                      {"classes", Tree::list_of(model.card.classes.names())}});
+                      {"classes", Tree::list_of(model.card.classes.names())},
+                      {"takes_bands", (*opened)->predictor.takes_bands()}});
   });
 }
 
-/// `pixels` is [height, width, channels], contiguous: grey, RGB or RGBA.
+/// `pixels` is [height, width, channels], contiguous: bytes of grey, RGB or RGBA, or doubles for a model with bands.
 Reply* fovea_predict(const OpenModel* model, uint8_t* pixels, int height, int width, int channels, double threshold) {
   return reply_of([&](NamedTensors& arrays) {
-    const cv::Mat given(height, width, CV_8UC(channels), pixels);
-    cv::Mat bgr;
-    cv::cvtColor(given, bgr,
-                 channels == 1   ? cv::COLOR_GRAY2BGR
-                 : channels == 3 ? cv::COLOR_RGB2BGR
-                                 : cv::COLOR_RGBA2BGR);
-    const Result result = model->predictor.predict(bgr, threshold);
+    const ImagePredictor& predictor = model->predictor;
+    if (channels > CV_CN_MAX)
+      throw InputError(fmt::format("the image has {} channels", channels), "pass it with its channels last");
+    const cv::Mat given(height, width, predictor.takes_bands() ? CV_64FC(channels) : CV_8UC(channels), pixels);
+    const Result result = predictor.takes_bands() ? predictor.predict_values(given, threshold)
+                                                  : predictor.predict(bgr_of(given), threshold);
     arrays = arrays_of(result, given.size(), model->has_masks);
     return model->task->describe(result, model->predictor.classes());
   });

@@ -45,9 +45,12 @@ void no_options(CLI::App&, Arguments&) {}
 
 void init_options(CLI::App& app, Arguments& arguments) {
   app.add_option("network", arguments.network,
-                 detail::name_choices(networks().names()) + "; left out, it follows from the labels and the preset")
-      ->required();
+                 detail::name_choices(networks().names()) + "; left out, it follows from the labels and the preset");
   app.add_option("data", arguments.inputs, "The dataset's folder")->type_name("DIR")->expected(0, 1);
+  app.add_option("--images", arguments.labels.images, "The folder of the images, where it is not found")
+      ->type_name("DIR");
+  app.add_option("--labels", arguments.labels.labels, "Their labels' folder or file; with both, DIR may be left out")
+      ->type_name("PATH");
   app.add_option("--preset", arguments.initializing.preset, "fast (the default), for a camera, or accurate")
       ->type_name("NAME");
   app.add_option("--device", arguments.initializing.device,
@@ -83,8 +86,9 @@ void infer_options(CLI::App& app, Arguments& arguments) {
   app.add_option("-i,--input", arguments.inputs, "Images, videos or folders")->type_name("PATH");
   app.add_option("-o,--output", arguments.output, "The folder for the results; with -e, by default infer/ in the run's")
       ->type_name("DIR");
-  app.add_option("-t,--threshold", arguments.score_thresholds,
-                 "The least score of a detection, 0.3 by default; NAME=SCORE sets one class's")
+  app.add_option(
+         "-t,--threshold", arguments.score_thresholds,
+         "The least score of a detection (0.3 by default) or of a multi-label class; NAME=SCORE sets one class's")
       ->type_name("SCORE")
       ->allow_extra_args(false);
   app.add_flag("--no-overlays", arguments.no_overlays, "Do not draw the results");
@@ -165,7 +169,8 @@ void import_options(CLI::App& app, Arguments& arguments) {
 void dataset_convert_options(CLI::App& app, Arguments& arguments) {
   Arguments::Labels& own = arguments.labels;
   add_spec_options(app, arguments, /*required=*/false);
-  app.add_option("--from", own.from, "Instead of -e: kitti, voc, coco, instance_masks or tfrecord")
+  app.add_option("--from", own.from,
+                 "Instead of -e: kitti, voc, coco, yolo, labelme, instance_masks, tfrecord or table")
       ->type_name("FORMAT")
       ->excludes("--spec");
   app.add_option("--images", own.images, "The folder of the images")->type_name("DIR")->excludes("--spec");
@@ -174,7 +179,8 @@ void dataset_convert_options(CLI::App& app, Arguments& arguments) {
       ->excludes("--spec");
   app.add_option("--list", own.list, "A file of the stems to take")->type_name("FILE")->excludes("--spec");
   app.add_option("--val-fraction", own.val_fraction, "The share to split off for validation")->type_name("SHARE");
-  app.add_option("--to", own.to, "kitti, voc, coco or tfrecord")->type_name("FORMAT");
+  app.add_option("--to", own.to, "kitti, voc, coco, yolo or tfrecord; for the classes of whole images, folder or table")
+      ->type_name("FORMAT");
   app.add_option("-o,--output", arguments.output, "A new folder")->type_name("DIR");
   app.add_option("--prefix", own.prefix, "Instead of -o: write TFRecords in TAO's folds, under TAO's names")
       ->type_name("PATH");
@@ -217,8 +223,8 @@ std::span<const Command> commands() {
       Command{"export", "Write ONNX, and verify it against the checkpoint", export_model, export_options},
       Command{"convert", "Build a TensorRT engine with trtexec", convert, convert_options},
       Command{"import-spec", "Print a spec of TAO's as Fovea's", import_spec, import_options},
-      Command{"dataset-convert", "Convert labels between KITTI, VOC, COCO and TFRecords", dataset_convert,
-              dataset_convert_options},
+      Command{"dataset-convert", "Convert labels to KITTI, VOC, COCO, YOLO, TFRecords, folders or a table",
+              dataset_convert, dataset_convert_options},
       Command{"info", "Show versions and devices, or what a model file holds", info, info_options},
       Command{"fetch", "Download pretrained weights ahead, for machines without a network", fetch, fetch_options},
       Command{"demo", "Train, evaluate, export and infer on a synthetic dataset", demo, demo_options},

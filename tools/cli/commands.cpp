@@ -30,6 +30,7 @@
 #include <fovea/tools/run/published_model.h>
 #include <fovea/tools/run/read_spec.h>
 #include <fovea/tools/run/run_folder.h>
+#include <fovea/tools/run/splits.h>
 #include <fovea/tools/spec/reference_page.h>
 #include <fovea/tools/spec/schema.h>
 #include <fovea/tools/tao/import.h>
@@ -67,16 +68,26 @@ Path first_input_of(const Arguments& arguments, const std::optional<Spec>& spec)
 }
 
 void read_thresholds(const Arguments& arguments, const LoadedModel& model, InferOptions& options) {
+  const bool has_thresholds = is_multi_label(*model.network);
+  std::optional<double> for_all;
   for (const std::string& word : arguments.score_thresholds) {
     const size_t equals = word.rfind('=');
     const std::optional<double> score = parse_number(word.substr(equals + 1));
     if (!score || *score < 0)
       throw InputError(fmt::format("--threshold is '{}', but must be a score such as 0.5, or NAME=0.5", word));
     const std::string task = model.network->task();
-    if (*score > 0 && (task == "classification" || task == "segmentation"))
-      throw InputError(fmt::format("--threshold is for detectors, but {} is a model for {}", model.path.string(), task),
+    if (*score > 0 && !has_thresholds && (task == "classification" || task == "segmentation"))
+      throw InputError(fmt::format("--threshold is for detectors and multi-label classifiers, but {} is a model for {}",
+                                   model.path.string(), task),
                        "leave it out; predictions.json has the scores to filter by");
     (equals == std::string::npos ? options.threshold : options.class_thresholds[word.substr(0, equals)]) = *score;
+    if (equals == std::string::npos) for_all = score;
+  }
+  if (!has_thresholds || !for_all) return;
+  std::set<std::string> named;
+  for (const auto& entry : options.class_thresholds) named.insert(lowercase(entry.first));
+  for (const std::string& name : model.card.classes.names()) {
+    if (!named.contains(lowercase(name))) options.class_thresholds[name] = *for_all;
   }
 }
 
@@ -169,14 +180,25 @@ int init(const Arguments& arguments) {
   log::set_sink([&usual, said = std::set<std::string>()](log::Level level, std::string_view message) mutable {
     if (said.emplace(message).second && usual) usual(level, message);
   });
-  const bool names_network = !arguments.inputs.empty();
-  if (!names_network && !exists(Path(arguments.network)))
-    throw InputError(fmt::format("'{}' is no folder of data", arguments.network), "write: fovea init [NETWORK] DIR");
-  const Path data = arguments.path(names_network ? arguments.inputs[0] : arguments.network, "the data's folder");
+  const Arguments::Labels& given = arguments.labels;
+  const bool needs_folder = !given.images || !given.labels;
+  const bool names_network = !arguments.inputs.empty() ||
+                             (!needs_folder && !arguments.network.empty() && !is_directory(Path(arguments.network)));
+  const std::string folder = names_network ? (arguments.inputs.empty() ? "" : arguments.inputs[0]) : arguments.network;
+  if (needs_folder && !names_network && !exists(Path(folder)))
+    throw InputError(folder.empty() ? "the data's folder is needed" : fmt::format("'{}' is no folder of data", folder),
+                     "write: fovea init [NETWORK] DIR");
+  const Path data = folder.empty() && !needs_folder ? Path() : arguments.path(folder, "the data's folder");
+  const auto given_path = [&](const std::optional<std::string>& written, const char* flag) -> std::optional<Path> {
+    if (!written) return std::nullopt;
+    return !data.empty() && exists(data / *written) ? data / *written : arguments.path(*written, flag);
+  };
   const std::string spec = experimental::preset_spec(
       data, {.network = names_network ? std::optional(arguments.network) : std::nullopt,
              .preset = choice_of<experimental::Preset>(arguments.initializing.preset, "--preset"),
-             .device = choice_of<DeviceChoice>(arguments.initializing.device, "--device")});
+             .device = choice_of<DeviceChoice>(arguments.initializing.device, "--device"),
+             .images = given_path(given.images, "--images"),
+             .labels = given_path(given.labels, "--labels")});
   print_or_write(arguments, spec);
   std::cout.flush();
   if (arguments.output) {
@@ -270,8 +292,8 @@ int infer(const Arguments& arguments) {
   InferOptions options{.input = input,
                        .output = output,
                        .overlays = !arguments.no_overlays,
-                       .follow_file_links = spec->dataset.follow_file_links,
-                       .image_ids = coco_image_ids(*spec)};
+                       .follow_file_links = spec->dataset.follow_file_links};
+  options.image_ids = coco_image_ids(*spec, &options.text_ids);
   if (const std::vector<Path> all = arguments.input_paths(); all.size() > 1)
     options.more_inputs.assign(all.begin() + 1, all.end());
   read_thresholds(arguments, model, options);

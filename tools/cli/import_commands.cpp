@@ -2,6 +2,7 @@
 
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/utf8.h>
+#include <fovea/data/formats/yolo_dataset.h>
 #include <fovea/tools/cli/commands.h>
 #include <fovea/tools/init/dataset_layout.h>
 #include <fovea/tools/run/read_spec.h>
@@ -18,19 +19,29 @@ RecordSchema schema_in(const Arguments& arguments, RecordSchema usual) {
 /// The network only stands in, since a spec needs one.
 Spec spec_of_flags(const Arguments& arguments) {
   const Arguments::Labels& given = arguments.labels;
-  if (!given.from || !given.labels)
+  const bool labels_may_lie_with_images = given.from == "yolo" || given.from == "labelme" || given.from == "folder";
+  if (!given.from || !(given.labels || (given.images && labels_may_lie_with_images)))
     throw InputError("there is nothing to convert", "give -e SPEC, or --from FORMAT with --images and --labels");
-  std::vector<std::string> of_objects = formats().names();
-  std::erase_if(of_objects, [](const std::string& name) {
-    return std::ranges::count(formats().make(name)->tasks(), "detection") == 0;
-  });
-  detail::read_name(Tree(*given.from), "--from", of_objects);
-  Tree source = Tree::map({{"labels", arguments.path(*given.labels, "--labels").string()}});
-  if (given.images) source.add("images", arguments.path(*given.images, "--images").string());
+  const std::string task = given.to == "folder" || given.to == "table" ? "classification" : "detection";
+  std::vector<std::string> of_the_task = formats().names();
+  std::erase_if(of_the_task,
+                [&](const std::string& name) { return std::ranges::count(formats().make(name)->tasks(), task) == 0; });
+  detail::read_name(Tree(*given.from), "--from", of_the_task);
+  Tree source = Tree::map();
+  if (given.labels) source.add("labels", arguments.path(*given.labels, "--labels").string());
+  if (given.images || given.from == "labelme")
+    source.add("images", arguments.path(given.images ? *given.images : *given.labels, "--images").string());
   if (given.list) source.add("list", arguments.path(*given.list, "--list").string());
-  Tree tree = Tree::map({{"results_dir", "."},
-                         {"model", Tree::map({{"type", first_network_for("detection").value()}})},
-                         {"dataset", Tree::map({{"format", *given.from}, {"train", source}})}});
+  Tree dataset = Tree::map({{"format", *given.from}, {"train", source}});
+  if (given.from == "yolo" && !given.images && is_yaml_file(*given.labels)) {
+    const DataYaml yaml(source.at("labels").text());
+    for (const Split split : {Split::val, Split::test}) {
+      if (!yaml.sources(split).empty()) dataset.add(name_of(split), source);
+    }
+  }
+  Tree model = Tree::map({{"type", first_network_for(task).value()}});
+  if (given.to == "table") model.add("multi_label", true);
+  Tree tree = Tree::map({{"results_dir", "."}, {"model", model}, {"dataset", dataset}});
   apply_overrides(arguments.all_overrides(), tree);
   return spec_from_tree(tree);
 }
@@ -82,7 +93,7 @@ int dataset_convert(const Arguments& arguments) {
   if (given.prefix) {
     counts = convert_to_tao_shards(arguments, spec, conversion);
   } else {
-    if (!given.to) throw InputError("--to is needed", "it is kitti, voc, coco or tfrecord");
+    if (!given.to) throw InputError("--to is needed", "it is kitti, voc, coco, yolo, tfrecord, folder or table");
     const DatasetConvertOptions options{.format = choice_of<LabelFormat>(*given.to, "--to"),
                                         .schema = schema_in(arguments, RecordSchema::objects),
                                         .shards = given.shards};

@@ -27,6 +27,17 @@ at::Tensor with_own_padding(const at::Tensor& rgb) {
                    along_channels({padding_rgb.begin(), padding_rgb.end()}));
 }
 
+/// The lowest value of each band, and what its values are multiplied by, each [1, bands, 1, 1].
+std::pair<at::Tensor, at::Tensor> lows_and_scales(const std::vector<experimental::Band>& bands) {
+  std::vector<double> lows;
+  std::vector<double> scales;
+  for (const experimental::Band& band : bands) {
+    lows.push_back(band.low);
+    scales.push_back(band.scale());
+  }
+  return {along_channels(lows), along_channels(scales)};
+}
+
 class FileModel : public Model {
  public:
   FileModel(Interface interface, std::shared_ptr<Model> model)
@@ -45,6 +56,10 @@ class FileModel : public Model {
 
   NamedTensors predict(const at::Tensor& images) override {
     const InputConvention& input = interface_.input;
+    if (!input.bands.empty()) {
+      const auto [lows, scales] = lows_and_scales(input.bands);
+      return interface_.to_file(model_->predict(((images - lows) * scales).clamp(0, 255)));
+    }
     at::Tensor rgb = is_rescaled(input) ? images / input.scale + along_channels(input.channel_offsets()) : images;
     if (input.grey) rgb = at::cat({rgb, rgb, rgb}, 1);
     if (input.bgr && !input.grey) rgb = swap_red_and_blue(rgb);
@@ -69,6 +84,10 @@ std::shared_ptr<Model> as_file(const Interface& interface, const std::shared_ptr
 
 NamedTensors predict_through(const Interface& interface, Predictor& file, const at::Tensor& images) {
   const InputConvention& input = interface.input;
+  if (!input.bands.empty()) {
+    const auto [lows, scales] = lows_and_scales(input.bands);
+    return interface.from_file(file.predict(images / scales + lows));
+  }
   const at::Tensor rgb = images.to(at::kFloat);
   const at::Tensor ordered = input.grey ? luma_of(rgb) : input.bgr ? swap_red_and_blue(rgb) : rgb;
   return interface.from_file(

@@ -18,8 +18,10 @@ struct InputConvention {
   bool grey = false;
   /// The file turns black rows and columns at the bottom and the right into the padding that the model knows.
   bool pads_black = false;
+  /// With these, it holds each band's own values instead, and the file scales them.
+  std::vector<experimental::Band> bands;
 
-  int64_t channels() const { return grey ? 1 : 3; }
+  int64_t channels() const { return !bands.empty() ? std::ssize(bands) : grey ? 1 : 3; }
   /// In the order of the file's channels.
   std::vector<double> channel_offsets() const;
 };

@@ -7,6 +7,9 @@ namespace fovea {
 Interface interface_of(Layout layout, const Network& network, const ClassTable& classes) {
   Interface interface{.labels = classes.names()};
   if (layout == Layout::deepstream) {
+    if (!network.options.bands.empty())
+      throw InputError("model.bands is set, but nvinfer scales only 8-bit grey and colour frames",
+                       "export without --layout, and feed the tensor through nvdspreprocess");
     const std::optional<deepstream::Profile> profile = deepstream::profile_of(network);
     if (!profile)
       throw InputError(fmt::format("DeepStream has no parser for model.type '{}'", network.options.type),
@@ -15,6 +18,7 @@ Interface interface_of(Layout layout, const Network& network, const ClassTable& 
     interface.input.pads_black = network.options.resize == ResizeRule::letterbox;
   }
   interface.input.grey = network.options.grayscale;
+  interface.input.bands = network.options.scaled_bands();
   return interface;
 }
 

@@ -45,12 +45,18 @@ std::string nvinfer_config(const ExportedFile& file, const Network& network, con
                       engine.graph_precision == ExportPrecision::int8   ? 1
                       : engine.graph_precision == ExportPrecision::fp16 ? 2
                                                                         : 0);
-  text += fmt::format("infer-dims={}\nmodel-color-format={}\nnet-scale-factor={}\noffsets={}\n",
-                      fmt::join(engine.input_sizes, ";"),
-                      input.grey  ? 2
-                      : input.bgr ? 1
-                                  : 0,
-                      input.scale, fmt::join(input.channel_offsets(), ";"));
+  text += fmt::format("infer-dims={}\n", fmt::join(engine.input_sizes, ";"));
+  if (input.bands.empty()) {
+    text += fmt::format("model-color-format={}\nnet-scale-factor={}\noffsets={}\n",
+                        input.grey  ? 2
+                        : input.bgr ? 1
+                                    : 0,
+                        input.scale, fmt::join(input.channel_offsets(), ";"));
+  } else {
+    text +=
+        "# The input holds the bands' own values, which nvinfer cannot make from a frame; nvdspreprocess "
+        "must.\ninput-tensor-from-meta=1\n";
+  }
   if (file.layout == Layout::fovea && resize != ResizeRule::stretch)
     text += fmt::format(
         "# The model's own resize rule is {}, which this only approaches; --layout deepstream follows it or scores the "

@@ -76,6 +76,11 @@ void InferResults::adopt_results_of_format_1() {
 }
 
 Result InferResults::thresholded(const Result& unfiltered) const {
+  if (const auto* scores = std::any_cast<ClassScores>(&unfiltered); scores != nullptr && !scores->thresholds.empty()) {
+    ClassScores own = *scores;
+    for (const auto& [label, threshold] : thresholds_) own.thresholds.at(label) = static_cast<float>(threshold);
+    return own;
+  }
   const auto* all = std::any_cast<Detections>(&unfiltered);
   if (thresholds_.empty() || all == nullptr) return task_->thresholded(unfiltered, options_.threshold);
   Detections kept = *all;

@@ -28,7 +28,7 @@ class InferResults {
   struct Origin {
     std::string name;  ///< of the file, below the input
     std::string stem;  ///< for the files of this result alone
-    int64_t id = 0;    ///< in COCO results
+    Tree id = 0;       ///< in COCO results
     std::optional<int64_t> frame;
   };
 

@@ -1,5 +1,6 @@
 #include <opencv2/imgproc.hpp>
 
+#include <fovea/data/image/bands.h>
 #include <fovea/tools/report/sample_sheet.h>
 
 namespace fovea {
@@ -18,7 +19,9 @@ cv::Mat sample_sheet(const Spec& spec, const std::shared_ptr<const Dataset>& dat
   cv::Rect largest;
   for (int64_t index = 0; index < batch.images.size(0); ++index) {
     const at::Tensor pixels = batch.images[index].permute({1, 2, 0}).contiguous();
-    const cv::Mat image(static_cast<int>(pixels.size(0)), static_cast<int>(pixels.size(1)), CV_8UC3, pixels.data_ptr());
+    const int type = CV_MAKETYPE(pixels.is_floating_point() ? CV_32F : CV_8U, static_cast<int>(pixels.size(2)));
+    const cv::Mat image =
+        picture_of({static_cast<int>(pixels.size(0)), static_cast<int>(pixels.size(1)), type, pixels.data_ptr()});
     const double longer = std::max(image.rows, image.cols);
     const double zoom = std::clamp(longer, 256.0, 640.0) / longer;
     cv::resize(image, tiles.emplace_back(), {}, zoom, zoom, zoom < 1 ? cv::INTER_AREA : cv::INTER_NEAREST);

@@ -15,11 +15,11 @@ void WorstResults::add(const std::vector<Result>& results, const Batch& batch, c
 std::vector<MistakePicture> WorstResults::pictures() const {
   std::vector<MistakePicture> drawn;
   for (const auto& [index, result, mistake] : kept_) {
-    Sample sample = dataset_->get(index);
+    const Sample sample = dataset_->get(index);
+    const cv::Mat rgb = sample.image.preview(bands_);
     const Path& path = sample.info.path;
-    MistakePicture& picture = drawn.emplace_back(MistakePicture{.name = path.parent_path().filename() / path.filename(),
-                                                                .predicted = sample.image.pixels().clone(),
-                                                                .truth = sample.image.pixels().clone()});
+    MistakePicture& picture = drawn.emplace_back(MistakePicture{
+        .name = path.parent_path().filename() / path.filename(), .predicted = rgb.clone(), .truth = rgb.clone()});
     task_->draw(task_->thresholded(result, least_shown_score), classes_, picture.predicted);
     task_->draw(mistake.truth, classes_, picture.truth);
   }

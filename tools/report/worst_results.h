@@ -14,8 +14,9 @@ struct MistakePicture {
 /// Keeps the few images of a split that a model gets most wrong.
 class WorstResults {
  public:
-  WorstResults(std::shared_ptr<const Task> task, std::shared_ptr<const Dataset> dataset, ClassTable classes)
-      : task_(std::move(task)), dataset_(std::move(dataset)), classes_(std::move(classes)) {}
+  WorstResults(std::shared_ptr<const Task> task, std::shared_ptr<const Dataset> dataset, ClassTable classes,
+               std::vector<experimental::Band> bands)
+      : task_(std::move(task)), dataset_(std::move(dataset)), classes_(std::move(classes)), bands_(std::move(bands)) {}
 
   void clear() { kept_.clear(); }
   /// `indices` are the batch's images in the dataset.
@@ -33,6 +34,7 @@ class WorstResults {
   std::shared_ptr<const Task> task_;
   std::shared_ptr<const Dataset> dataset_;
   ClassTable classes_;
+  std::vector<experimental::Band> bands_;
   std::vector<Entry> kept_;
 };
 

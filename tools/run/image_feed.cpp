@@ -1,6 +1,7 @@
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/progress_bar.h>
 #include <fovea/core/base/text.h>
+#include <fovea/models/detection/tiles.h>
 #include <fovea/tools/run/image_feed.h>
 #include <fovea/tools/run/model_checks.h>
 #include <fovea/tools/run/splits.h>
@@ -21,7 +22,8 @@ ImageFeed training_images(const Spec& spec, const LoadedModel& model, size_t cou
       return request;
     };
     // Only tiling needs the decoder, to cut the windows.
-    const auto decoder = input.resize == ResizeRule::tiles ? model.network->make_decoder(model.card.classes) : nullptr;
+    const auto decoder =
+        input.resize == ResizeRule::tiles ? decoder_of_whole_images(*model.network, model.card.classes) : nullptr;
     Loader loader(dataset, spec.task->evaluation_pipeline(input), plan, {});
     ProgressBar bar("measuring", count);
     for (size_t done = 0; const std::optional<Batch> batch = loader.next();) {

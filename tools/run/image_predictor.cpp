@@ -1,5 +1,6 @@
 #include <opencv2/imgproc.hpp>
 
+#include <fovea/models/detection/tiles.h>
 #include <fovea/tools/run/image_predictor.h>
 
 namespace fovea {
@@ -7,13 +8,18 @@ namespace fovea {
 ImagePredictor::ImagePredictor(LoadedModel model)
     : model_(std::move(model)),
       task_(tasks().make(model_.network->task())),
-      decoder_(model_.network->make_decoder(classes())),
+      decoder_(decoder_of_whole_images(*model_.network, classes())),
       pipeline_(task_->evaluation_pipeline(model_.network->options.input_format())) {
   if (model_.model && model_.model->is_training()) model_.model->eval();
 }
 
 Result ImagePredictor::predict(const cv::Mat& bgr, double threshold) const {
   const int channels = bgr.channels();
+  if (takes_bands() && !bgr.empty() && bgr.dims == 2) {
+    cv::Mat in_file_order = bgr.clone();
+    if (channels == 3 || channels == 4) cv::mixChannels(bgr, in_file_order, {0, 2, 2, 0});
+    return predict_values(in_file_order, threshold);
+  }
   if (bgr.empty() || bgr.dims != 2 || bgr.depth() != CV_8U || (channels != 1 && channels != 3 && channels != 4))
     throw InputError(bgr.empty() ? "the image is empty"
                                  : fmt::format("the image is {}, but must be 8-bit with 1, 3 or 4 channels",
@@ -21,10 +27,19 @@ Result ImagePredictor::predict(const cv::Mat& bgr, double threshold) const {
                      "cv::imread gives an empty one for a file that it cannot read");
   cv::Mat rgb;
   cv::cvtColor(bgr, rgb, channels == 1 ? cv::COLOR_GRAY2RGB : channels == 3 ? cv::COLOR_BGR2RGB : cv::COLOR_BGRA2RGB);
-  Random unused(Stream::sample, {});
-  const Batch batch =
-      pipeline_.collate({pipeline_.transform({Image(rgb), {.height = rgb.rows, .width = rgb.cols}}, unused)}, unused);
+  return result_for(Image(rgb), threshold);
+}
 
+Result ImagePredictor::predict_values(const cv::Mat& bands, double threshold) const {
+  if (!takes_bands()) throw InputError("the model takes 8-bit colours, not bands", "call predict");
+  if (bands.empty() || bands.dims != 2) throw InputError("the image is empty, or has more than two dimensions");
+  return result_for(Image::of_values(bands), threshold);
+}
+
+Result ImagePredictor::result_for(const Image& image, double threshold) const {
+  Random unused(Stream::sample, {});
+  const Sample sample{image, {.height = image.size().height, .width = image.size().width}};
+  const Batch batch = pipeline_.collate({pipeline_.transform(sample, unused)}, unused);
   return task_->thresholded(decoder_->run(*model_.predictor, batch).at(0), threshold);
 }
 

@@ -36,7 +36,8 @@ std::vector<Difference> telling_differences(const Spec& spec, const Tree& model_
     if (model_section.find_path(key.substr(key.find('.') + 1)) == nullptr) return false;
     if (is_under_any(key, {"model.backbone_options"})) return keeps_the_backbone;
     if (is_same_network) return shapes_the_weights(*spec.network, key);
-    return is_under_any(key, {"model.backbone", "model.mean", "model.std", "model.grayscale"});
+    return is_under_any(key, {"model.backbone", "model.mean", "model.std", "model.grayscale", "model.bands",
+                              "model.band_low", "model.band_high"});
   };
   std::vector<Difference> found = differences(model_section, write_network(*spec.network), "model");
   std::erase_if(found, [&](const Difference& difference) { return !tells(difference.key); });

@@ -19,7 +19,9 @@ void warn_of_model_differences(const Spec& spec, const LoadedModel& model) {
   for (const Difference& difference :
        differences(write_network(*spec.network), write_network(*model.network), "model")) {
     if (difference.before == "null" || difference.key == "model.pretrained" || difference.key == "model.inherit" ||
-        difference.key.starts_with("model.evaluation.") || is_inherited(spec, difference.key))
+        difference.key.starts_with("model.evaluation.") ||
+        (spec.dataset.class_weight_power > 0 && difference.key.starts_with("model.loss.")) ||
+        is_inherited(spec, difference.key))
       continue;
     log::warn("{} is {} in the spec, but {} in {}, which counts", difference.key, difference.before, difference.after,
               model.path.string());

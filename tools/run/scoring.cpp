@@ -1,4 +1,5 @@
 #include <fovea/core/base/host.h>
+#include <fovea/models/detection/tiles.h>
 #include <fovea/tools/run/scoring.h>
 
 namespace fovea {
@@ -33,7 +34,7 @@ std::optional<Metrics> score(Predictor& predictor, const Network& network, const
                              std::shared_ptr<const Dataset> dataset, const Spec& spec, const Job& job,
                              WorstResults* worst, Padding padding, const std::optional<Pipeline>& pipeline) {
   const InputFormat input = network.options.input_format();
-  const auto decoder = network.make_decoder(classes);
+  const auto decoder = decoder_of_whole_images(network, classes);
   const auto evaluator = spec.network->make_evaluator(classes);
   const BatchPlan plan = sequential_plan(dataset->size(), input.batch_size_for(spec.train.batch_size), job.shard());
   Loader loader(std::move(dataset), pipeline ? *pipeline : spec.task->evaluation_pipeline(input), plan,

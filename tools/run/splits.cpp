@@ -6,6 +6,7 @@
 #include <fovea/core/base/parallel.h>
 #include <fovea/data/formats/object_format.h>
 #include <fovea/data/image/cache.h>
+#include <fovea/models/networks.h>
 #include <fovea/tools/run/splits.h>
 #include <fovea/tools/run/surveys.h>
 
@@ -60,8 +61,8 @@ Records read_records(const Spec& spec, Split split, const ClassTable& classes) {
 void warn_of_empty_classes(const Records& train) {
   std::vector<bool> present(train.classes.size());
   for (const Record& record : train.items) {
-    if (record.label < 0 || record.truth) return;
-    present[record.label] = true;
+    if ((record.label < 0 && !record.label_set) || record.truth) return;
+    for (const auto& entry : detail::class_amounts(record)) present[entry.first] = true;
   }
   std::vector<std::string> absent;
   for (int64_t index = 0; index < train.classes.size(); ++index) {
@@ -80,15 +81,43 @@ std::vector<Source> required_sources(const Spec& spec, Split split) {
                                split == Split::val ? ", or val_fraction: 0.2" : ""));
 }
 
+bool is_multi_label(Network& network) {
+  const Tree model = write_network(network);
+  return network.task() == "classification" && model.find("multi_label") != nullptr &&
+         model.at("multi_label").text() == "true";
+}
+
+void fit_labels_to_network(Records& records, Network& network, Problems& problems) {
+  const bool takes_several = is_multi_label(network);
+  if (!takes_several && records.classes.size() == 1 && !records.items.empty() && records.items[0].label_set)
+    throw InputError(fmt::format("the labels have only the class '{}'", records.classes.name(0)),
+                     "a classifier needs two, unless model.multi_label is set");
+  for (Record& record : records.items) {
+    if (takes_several && !record.label_set) {
+      const experimental::ImageLabels one{.classes = records.classes.size(), .labels = {record.label}};
+      record.label_set = std::make_shared<const experimental::ImageLabels>(one);
+    }
+    const auto own = takes_several ? nullptr : std::exchange(record.label_set, nullptr);
+    if (!own || own->labels.size() == 1) continue;
+    std::vector<std::string> names;
+    for (const int64_t label : own->labels) names.push_back(records.classes.name(label));
+    problems.add("images without exactly one class", record.image,
+                 InputError(fmt::format("{}: {} has {}", own->place, record.image.filename().string(),
+                                        names.empty() ? "no label" : "the labels " + first_few(names)),
+                            "give it one, or set model.multi_label: true"));
+  }
+}
+
 Records read_sound_records(const Spec& spec, Split split, const std::optional<ClassTable>& classes, bool decodes,
                            Problems& problems) {
   Records records = spec.format->read(required_sources(spec, split), spec.dataset, classes, problems);
+  fit_labels_to_network(records, *spec.network, problems);
   const auto inspect = [&](size_t index) {
     Record& record = records.items[index];
     const bool is_measured = record.truth || record.read_mask;
     problems.attempt(kinds::unreadable_image, record.image, [&] {
       if (decodes) {
-        Image::open(record.image, nullptr, record.read_image).pixels();
+        Image::open(record.image, nullptr, record.read_image).verify();
       } else if (!is_measured) {
         upright_size(record);
       }
@@ -111,12 +140,17 @@ bool may_skip(const Spec& spec, const Records& sound, const Problems& problems) 
 
 std::vector<Record> hold_out_by_rule(const Spec& spec, std::vector<Record>& train) {
   const auto rule = spec.dataset.val_by == HoldOutRule::content ? hold_out_by_content : hold_out;
+  std::vector<Record> held = rule(train, spec.dataset.val_fraction.value(), spec.seed);
+  if (!held.empty() || train.empty() || (!train[0].truth && !train[0].label_set)) return held;
+  // Each image has a rarest class of its own, but they may share others.
+  for (Record& record : train) record.label = -1;
   return rule(train, spec.dataset.val_fraction.value(), spec.seed);
 }
 
 std::vector<Record> hold_out_validation(const Spec& spec, std::vector<Record>& train) {
   std::vector<Record> held = hold_out_by_rule(spec, train);
-  if (held.empty()) throw InputError("dataset.val_fraction holds out nothing: no class has two images", "add images");
+  if (held.empty())
+    throw InputError("dataset.val_fraction holds out nothing: no class has two images that differ", "add images");
   spec.task->check_truth(held, "dataset.val_fraction");
   return held;
 }

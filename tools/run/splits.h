@@ -11,6 +11,12 @@ namespace fovea {
 /// Throws InputError where the spec does not have the split.
 std::vector<Source> required_sources(const Spec& spec, Split split);
 
+bool is_multi_label(Network& network);
+
+/// Gives each record a `label_set` with `model.multi_label`, and none without. Then an image with no class or several
+/// is a problem.
+void fit_labels_to_network(Records& records, Network& network, Problems& problems);
+
 /// A split's records without those that have `problems`. With `decodes`, every image is decoded whole.
 Records read_sound_records(const Spec& spec, Split split, const std::optional<ClassTable>& classes, bool decodes,
                            Problems& problems);

@@ -45,7 +45,7 @@ Batch joined_rows(const std::vector<Sample>& samples, Random&) {
 bool features_fit(Model& model, const InputFormat& input, size_t images, at::Device device) {
   constexpr size_t most_numbers = size_t{1} << 28;
   const EvaluationScope evaluating(model);
-  const at::Tensor blank = at::zeros({1, 3, input.height, input.width}, at::device(device).dtype(at::kByte));
+  const at::Tensor blank = at::zeros({1, input.channels(), input.height, input.width}, at::device(device));
   return images * dynamic_cast<FrozenFeatures&>(model).features_of(blank).numel() <= most_numbers;
 }
 

@@ -35,24 +35,21 @@ std::vector<int64_t> class_counts(const std::vector<Record>& records, int64_t cl
   std::vector<int64_t> counts(classes);
   std::mutex mutex;
   const auto count = [&](size_t index) {
-    const Record& record = records[index];
-    std::vector<int64_t> labels;
-    for (const Object& object : wanted_objects(record)) labels.push_back(object.label);
-    if (record.read_mask) {
-      std::vector<bool> present(classes);
-      for (const int16_t label : cv::Mat_<int16_t>(record.read_mask())) {
-        if (label == ignored_pixel || present[label]) continue;
-        present[label] = true;
-        labels.push_back(label);
-      }
-    } else if (!record.truth && record.label >= 0) {
-      labels.push_back(record.label);
-    }
+    const std::map<int64_t, int64_t> amounts = detail::class_amounts(records[index]);
     const std::scoped_lock lock(mutex);
-    for (const int64_t label : labels) ++counts.at(label);
+    for (const auto& [label, amount] : amounts) counts.at(label) += records[index].read_mask ? 1 : amount;
   };
   for_each_on_threads(records.size(), count, "counting classes");
   return counts;
+}
+
+std::vector<int64_t> rare_classes(const std::vector<int64_t>& counts) {
+  const int64_t most = counts.empty() ? 0 : std::ranges::max(counts);
+  std::vector<int64_t> rare;
+  for (int64_t label = 0; label < std::ssize(counts); ++label) {
+    if (counts[label] > 0 && 10 * counts[label] <= most) rare.push_back(label);
+  }
+  return rare;
 }
 
 void find_duplicates(const std::vector<NamedSplit>& splits, Problems& found, bool val_is_held_out) {
@@ -83,7 +80,7 @@ void warn_of_copies_in_two_classes(const Records& records) {
   std::unordered_map<uint64_t, const Record*> first_with;
   std::vector<std::string> pairs;
   for (const Record& record : records.items) {
-    if (record.truth || record.label < 0) return;
+    if (record.truth || record.label_set || record.label < 0) return;
     const Record& first = *first_with.emplace(image_fingerprint(record), &record).first->second;
     if (first.label != record.label && have_same_bytes(first, record))
       pairs.push_back(fmt::format("{} and {}", first.image.string(), record.image.string()));
@@ -95,7 +92,7 @@ void warn_of_copies_in_two_classes(const Records& records) {
 
 void warn_of_capped_images(const Records& records, Network& network) {
   const Tree model = write_network(network);
-  const Tree* cap = model.find_path("nms.max_detections");
+  const Tree* cap = network.options.resize == ResizeRule::tiles ? nullptr : model.find_path("nms.max_detections");
   size_t above_network = 0;
   size_t above_coco = 0;
   size_t most = 0;
@@ -139,6 +136,7 @@ int64_t digest_of_labels(const std::vector<Record>& records) {
       for (const int16_t label : cv::Mat_<int16_t>(record.read_mask())) digest.add(label);
     }
     if (!record.truth) digest.add(record.label);
+    for (const int64_t label : record.label_set ? record.label_set->labels : std::vector<int64_t>()) digest.add(label);
     sum += digest.value();
     for (const Object& object : record.truth ? record.truth->objects : std::vector<Object>()) {
       const Box& box = object.box;
@@ -175,7 +173,10 @@ void find_unmatched_boxes(const std::vector<Record>& records, const ClassTable& 
     std::vector<int64_t> labels;
     for (Object& object : objects) {
       const Box& box = object.box = object.box.clipped_to(whole_image(size.width, size.height));
-      edges.insert(edges.end(), {box.left * zoom_x, box.top * zoom_y, box.right * zoom_x, box.bottom * zoom_y});
+      const bool is_tiled = input.resize == ResizeRule::tiles;
+      const double left = is_tiled ? std::fmod(box.left, std::max(input.width - box.width(), 1.0)) : box.left * zoom_x;
+      const double top = is_tiled ? std::fmod(box.top, std::max(input.height - box.height(), 1.0)) : box.top * zoom_y;
+      edges.insert(edges.end(), {left, top, left + box.width() * zoom_x, top + box.height() * zoom_y});
       labels.push_back(object.label);
     }
     const at::Tensor matched =

@@ -19,6 +19,9 @@ struct NamedSplit {
 /// For each class, its objects; without objects, the images that are of it or have pixels of it.
 std::vector<int64_t> class_counts(const std::vector<Record>& records, int64_t classes);
 
+/// Those that occur, but a tenth as often as the commonest or less.
+std::vector<int64_t> rare_classes(const std::vector<int64_t>& counts);
+
 /// Files with the same bytes that lie in two splits.
 void find_duplicates(const std::vector<NamedSplit>& splits, Problems& found, bool val_is_held_out);
 

@@ -47,7 +47,7 @@ std::shared_ptr<const Dataset> open_unlabeled(const Spec& spec) {
   const auto inspect = [&](size_t index) {
     Record& record = records[index];
     problems.attempt(kinds::unreadable_image, record.image, [&] {
-      decodes ? void(Image::open(record.image).pixels()) : void(upright_size(record));
+      decodes ? Image::open(record.image).verify() : void(upright_size(record));
       record.fingerprint = image_fingerprint(record);
     });
   };

@@ -63,6 +63,7 @@ void choose_format(const Tree& tree, Spec& spec) {
   const Tree* chosen = tree.find_path("dataset.format");
   if (chosen != nullptr) spec.dataset.format = detail::read_name(*chosen, "dataset.format", formats().names());
   spec.format = formats().make(spec.dataset.format);
+  spec.format->choose_task(spec.network->task());
   if (chosen == nullptr || std::ranges::count(spec.format->tasks(), spec.network->task()) > 0) return;
   throw InputError(
       fmt::format("{}dataset.format is '{}', which is for {}, but model.type '{}' is for {}", chosen->place.prefix(),

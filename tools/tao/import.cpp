@@ -162,6 +162,11 @@ std::optional<ImportedSpec> import_tao_spec(const Path& path, const Mounts& moun
     Tree tree = read_yaml(path);
     if (tree.is_map() && tree.find_path("model.type") == nullptr)
       std::tie(network, kind) = recognize_spec(SpecKind::Syntax::yaml, root = tao::field_of(tree));
+    if (kind == nullptr && tree.find_path("model.type") == nullptr &&
+        tree.find_path("dataset.train_dataset_path") != nullptr)
+      throw InputError(path.string() + ": is a spec of TAO's classification_tf2, which is not imported",
+                       "those of classification_tf1 and classification_pyt are; 'fovea init classification DIR' writes "
+                       "a spec for the same folders");
     if (kind == nullptr) {
       if (other_yaml != nullptr) *other_yaml = std::move(tree);
       return std::nullopt;

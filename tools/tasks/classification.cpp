@@ -8,6 +8,27 @@
 #include <fovea/tools/tasks/drawing.h>
 
 namespace fovea {
+namespace {
+
+/// From one image's row of ClassTargets::presence.
+ClassScores scores_of_presence(const at::Tensor& presence) {
+  const std::span row(presence.data_ptr<float>(), presence.numel());
+  return {{row.begin(), row.end()}, std::vector<float>(row.size(), 1e-3F)};
+}
+
+/// The size is how far the scores of the wrongly decided classes are from their truth.
+std::optional<Task::Mistake> mistake_in_presence(const ClassScores& found, const at::Tensor& presence) {
+  const ClassScores truth = scores_of_presence(presence);
+  const std::vector<int64_t> predicted = found.present();
+  double size = 0;
+  for (int64_t index = 0; index < std::ssize(truth.scores); ++index) {
+    const bool is_wrong = (std::ranges::count(predicted, index) > 0) != (truth.scores[index] > 0);
+    if (is_wrong) size += 1e-6 + std::abs(found.scores[index] - truth.scores[index]);
+  }
+  return size > 0 ? std::optional(Task::Mistake{size, truth}) : std::nullopt;
+}
+
+}  // namespace
 
 void ClassificationTask::suggest_spec(const DataSummary& data, SpecDraft& draft) const {
   Task::suggest_spec(data, draft);
@@ -40,30 +61,39 @@ Pipeline ClassificationTask::evaluation_pipeline(const InputFormat& input) const
 
 Tree ClassificationTask::describe(const Result& result, const ClassTable& classes) const {
   const auto& found = std::any_cast<const ClassScores&>(result);
+  const auto scored = [&](int64_t index) {
+    return Tree::map({{"class", classes.name(index)}, {"score", std::round(found.scores[index] * 1e6) / 1e6}});
+  };
   Tree top = Tree::list();
-  for (const int64_t index : found.top(5)) {
-    top.items().push_back(
-        Tree::map({{"class", classes.name(index)}, {"score", std::round(found.scores[index] * 1e6) / 1e6}}));
-  }
-  return Tree::map({{"class", top.items()[0].at("class")}, {"score", top.items()[0].at("score")}, {"top5", top}});
+  for (const int64_t index : found.top(5)) top.items().push_back(scored(index));
+  Tree entry = Tree::map({{"class", top.items()[0].at("class")}, {"score", top.items()[0].at("score")}, {"top5", top}});
+  if (found.thresholds.empty()) return entry;
+  Tree& present = entry.add("classes", Tree::list());
+  for (const int64_t index : found.present()) present.items().push_back(scored(index));
+  return entry;
 }
 
 std::string ClassificationTask::summarize(const Result& result, const ClassTable& classes) const {
   const auto& found = std::any_cast<const ClassScores&>(result);
-  const int64_t best = found.top(1)[0];
-  return fmt::format("{}\t{:.4f}", classes.name(best), found.scores[best]);
+  std::vector<std::string> parts;
+  for (const int64_t index : found.present())
+    parts.push_back(fmt::format("{}\t{:.4f}", classes.name(index), found.scores[index]));
+  return parts.empty() ? "nothing" : fmt::format("{}", fmt::join(parts, "\t"));
 }
 
 void ClassificationTask::draw(const Result& result, const ClassTable& classes, cv::Mat& rgb) const {
   const auto& found = std::any_cast<const ClassScores&>(result);
-  const int64_t best = found.top(1)[0];
-  draw_caption(rgb, scored_name(classes, best, found.scores[best]), {0, 0}, class_colour(best));
+  int top = 0;
+  for (const int64_t index : found.present())
+    top = draw_caption(rgb, scored_name(classes, index, found.scores[index]), {0, top}, class_colour(index)).br().y;
 }
 
 std::optional<Task::Mistake> ClassificationTask::mistake(const Result& result, const Batch& batch,
                                                          int64_t index) const {
   const auto& found = std::any_cast<const ClassScores&>(result);
-  const auto label = batch.targets.as<ClassTargets>().labels[index].item<int64_t>();
+  const auto& targets = batch.targets.as<ClassTargets>();
+  if (targets.presence.defined()) return mistake_in_presence(found, targets.presence[index]);
+  const auto label = targets.labels[index].item<int64_t>();
   const int64_t best = found.top(1)[0];
   if (best == label) return std::nullopt;
   ClassScores truth{std::vector<float>(found.scores.size())};
@@ -74,6 +104,7 @@ std::optional<Task::Mistake> ClassificationTask::mistake(const Result& result, c
 void ClassificationTask::draw_targets(const Batch& batch, int64_t index, const ClassTable& classes,
                                       cv::Mat& rgb) const {
   const auto& targets = batch.targets.as<ClassTargets>();
+  if (targets.presence.defined()) return draw(scores_of_presence(targets.presence[index]), classes, rgb);
   const auto label = targets.labels[index].item<int64_t>();
   std::string text = drawable_name(classes, label);
   if (const double share = targets.weights.defined() ? targets.weights[index].item<double>() : 1; share < 1)

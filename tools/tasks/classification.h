@@ -5,7 +5,7 @@
 
 namespace fovea {
 
-/// A label per image. Results are ClassScores.
+/// A label per image, or any number with `model.multi_label`. Results are ClassScores.
 class ClassificationTask : public Task {
  public:
   experimental::ClassificationAugmentOptions augment;

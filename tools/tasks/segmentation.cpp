@@ -43,7 +43,6 @@ std::vector<ClassArea> areas_in(const Result& result) {
 }  // namespace
 
 void SegmentationTask::suggest_spec(const DataSummary& data, SpecDraft& draft) const {
-  draft.erase("dataset.classes");  // they are the masks' values, or the palette's names
   suggest_epochs(data, 3600, draft);
   suggest_rare_validation(data, draft);
   const cv::Size2d input =

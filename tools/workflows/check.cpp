@@ -8,9 +8,11 @@
 #include <fovea/core/io/hub.h>
 #include <fovea/core/train/model_layers.h>
 #include <fovea/core/train/train_step.h>
+#include <fovea/data/sampling.h>
 #include <fovea/tools/report/sample_sheet.h>
 #include <fovea/tools/run/inherit.h>
 #include <fovea/tools/run/job.h>
+#include <fovea/tools/run/pixel_survey.h>
 #include <fovea/tools/run/scoring.h>
 #include <fovea/tools/run/splits.h>
 #include <fovea/tools/run/surveys.h>
@@ -47,6 +49,9 @@ class Checker {
     Problems found;
     find_duplicates(splits_, found, spec_.dataset.val_fraction.has_value());
     count_classes(found);
+    for (const NamedSplit& split : splits_)
+      survey_pixels(RecordDataset(split.records), spec_.network->options.input_format(), SIZE_MAX, found);
+    std::ranges::copy(found.errors(), std::back_inserter(report_.errors));
     take_warnings(found);
     if (!splits_.empty() && splits_[0].name == "train") attempt("the sheet of samples", [&] { draw_samples(); });
     return report_;
@@ -118,6 +123,8 @@ class Checker {
     if (splits_[0].name == "train")
       find_unmatched_boxes(splits_[0].records, report_.classes, *model, spec_.network->options.input_format(), found);
     take_warnings(found);
+    const Sampler sampler(RecordDataset(splits_[0].records), spec_.dataset, spec_.network->options.input_format());
+    if (spec_.dataset.class_weight_power > 0) spec_.network->weigh_classes(sampler.class_weights(report_.classes));
     best_metric_of(spec_, report_.classes);
     const Optimizer groups_must_match(trainable_parameters(*model),
                                       spec_.train.optimizer.resolved(spec_.train.images_per_step(spec_.train.num_gpus)),
@@ -133,6 +140,7 @@ class Checker {
                                                   .by_class = class_counts(split.records, report_.classes.size())});
       if (std::ranges::all_of(counts.by_class, [](int64_t count) { return count == 0; }))
         continue;  // a task without classes
+      if (split.name == "train") warn_of_imbalance(counts.by_class, found);
       for (int64_t label = 0; label < report_.classes.size(); ++label) {
         if (counts.by_class[label] > 0) continue;
         found.warn("classes missing from a split",
@@ -140,6 +148,18 @@ class Checker {
                    split.name == "train" ? "a class without examples is never predicted"
                                          : "a class without truth leaves that split's means");
       }
+    }
+  }
+
+  void warn_of_imbalance(const std::vector<int64_t>& counts, Problems& found) const {
+    const DatasetOptions& dataset = spec_.dataset;
+    if (dataset.sampling != experimental::Sampling::uniform || dataset.class_weight_power > 0) return;
+    const auto most = std::ranges::max_element(counts);
+    for (const int64_t label : rare_classes(counts)) {
+      found.warn("rare classes",
+                 fmt::format("'{}' has 1 for every {:.0f} {} of '{}'", report_.classes.name(label),
+                             1.0 * *most / counts[label], report_.unit, report_.classes.name(most - counts.begin())),
+                 "dataset.sampling shows their images more often, and dataset.class_weight_power weighs them more");
     }
   }
 
@@ -186,14 +206,21 @@ std::string CheckReport::describe() const {
   if (!splits.empty()) {
     size_t width = unit.size() + 9;
     for (const std::string& name : classes.names()) width = std::max(width, name.size());
-    const auto add_row = [&](const std::string& title, const auto& cell) {
+    const auto add_row = [&](const std::string& title, const auto& cell, const std::string& share = {}) {
       text += fmt::format("{:<{}}", title, width);
       for (const SplitCounts& split : splits) text += fmt::format(" {:>9}", cell(split));
-      text += '\n';
+      text += share + '\n';
     };
     add_row(unit + " by class", [](const SplitCounts& split) { return split.name; });
-    for (int64_t label = 0; label < classes.size(); ++label)
-      add_row(classes.name(label), [&](const SplitCounts& split) { return split.by_class[label]; });
+    const std::vector<int64_t>& first = splits[0].by_class;
+    const int64_t most = first.empty() ? 0 : std::ranges::max(first);
+    for (int64_t label = 0; label < classes.size(); ++label) {
+      constexpr int64_t longest_bar = 20;
+      const int64_t length = most == 0 ? 0 : (first[label] * longest_bar + most - 1) / most;
+      add_row(
+          classes.name(label), [&](const SplitCounts& split) { return split.by_class[label]; },
+          length == 0 ? "" : "  " + std::string(length, '#'));
+    }
     add_row("(all images)", [](const SplitCounts& split) { return split.images; });
     text += '\n';
   }

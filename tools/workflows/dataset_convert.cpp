@@ -7,8 +7,11 @@
 #include <fovea/core/io/yaml.h>
 #include <fovea/data/formats/label_writers.h>
 #include <fovea/data/formats/source_images.h>
+#include <fovea/data/formats/yolo_dataset.h>
 #include <fovea/data/image/decode.h>
+#include <fovea/data/unicode.h>
 #include <fovea/data/walk.h>
+#include <fovea/tools/run/class_conversion.h>
 #include <fovea/tools/run/splits.h>
 #include <fovea/tools/workflows/dataset_convert.h>
 
@@ -19,8 +22,9 @@ namespace {
 const ObjectFormat& object_format_of(const Spec& spec) {
   const auto* format = dynamic_cast<const ObjectFormat*>(spec.format.get());
   if (format == nullptr)
-    throw InputError(fmt::format("dataset.format is {}, but only labels of objects are converted", spec.dataset.format),
-                     "those are kitti, voc, coco, instance_masks and tfrecord");
+    throw InputError(fmt::format("dataset.format is {}, which holds no objects", spec.dataset.format),
+                     "objects are converted from kitti, voc, coco, yolo, labelme, instance_masks and tfrecord, and "
+                     "classes --to folder or table");
   return *format;
 }
 
@@ -68,6 +72,7 @@ class Relabeller {
                       [&](LabelledObject& object) { return !relabel(object, found.names[object.name]); });
         Path name =
             image.read_image ? image.image.filename() : image.image.lexically_relative(root.value_or(source.images));
+        if (is_yaml_file(source.images)) name = image.image.filename();
         if (!has_image_extension(name))
           name += read_image_bytes(image.image, image.read_image).starts_with("\x89PNG") ? ".png" : ".jpg";
         std::string stem = without_extension(name);
@@ -90,10 +95,16 @@ class Relabeller {
  private:
   bool relabel(LabelledObject& object, const std::string& written) {
     const std::string name = spec_.dataset.mapped_class(written);
-    const auto is_it = [&](const std::string& other) { return lowercase(other) == lowercase(name); };
+    const auto is_it = [&](const std::string& other) { return folded(other) == folded(name); };
     auto found = std::ranges::find_if(names_, is_it);
     if (found == names_.end()) found = std::ranges::find_if(names_, is_it, with_underscores);
     const auto index = found - names_.begin();
+    const bool is_region = object.crowd || std::ranges::any_of(format_.objects.ignore_classes, is_it);
+    if (target_ == LabelFormat::yolo && (is_region || object.box.is_empty())) {
+      ++losses_[is_region ? "of crowds and ignored regions will be missing, since YOLO would take them for objects"
+                          : "of zero size will be missing"];
+      return false;
+    }
     if (index == std::ssize(names_)) {
       if (by_number_ || std::ranges::none_of(format_.objects.ignore_classes, [&](const std::string& other) {
             return is_it(other) || is_it(with_underscores(other));
@@ -112,7 +123,8 @@ class Relabeller {
     };
     note(object.shape && boxes_only, "the mask");
     note(object.crowd && boxes_only, "the mark of a crowd");
-    note(object.difficult && (target_ == LabelFormat::kitti || target_ == LabelFormat::coco || in_frames_),
+    note(object.difficult && (target_ == LabelFormat::kitti || target_ == LabelFormat::coco ||
+                              target_ == LabelFormat::yolo || in_frames_),
          "the mark 'difficult'");
     note((object.occlusion > 0 || object.truncation > 0) && target_ != LabelFormat::kitti && !in_frames_,
          "the degree of occlusion or truncation");
@@ -171,6 +183,7 @@ Tree write_split(const LabelSet& set, const Path& output, const std::string& nam
                                                                                : "/labels");
   if (options.format == LabelFormat::kitti) write_kitti_labels(set, output / labels);
   if (options.format == LabelFormat::voc) write_voc_labels(set, output / labels);
+  if (options.format == LabelFormat::yolo) write_yolo_labels(set, output / labels);
   if (options.format == LabelFormat::coco) write_coco_labels(set, output / labels);
   if (options.format == LabelFormat::tfrecord)
     write_shards(set, options.schema,
@@ -178,6 +191,15 @@ Tree write_split(const LabelSet& set, const Path& output, const std::string& nam
                              set.images.size(), ".tfrecord"));
   source.add("labels", labels);
   return source;
+}
+
+std::string data_yaml_of(const std::map<Split, LabelSet>& sets) {
+  Tree content = Tree::map();
+  for (const auto& entry : sets) content.add(name_of(entry.first), name_of(entry.first) + "/images");
+  const ClassTable& classes = sets.begin()->second.classes;
+  content.add("nc", classes.size());
+  content.add("names", Tree::list_of(classes.names()));
+  return to_yaml(content);
 }
 
 }  // namespace
@@ -188,6 +210,14 @@ ConvertedCounts convert_dataset(const Spec& spec, const Path& output, const Data
     throw InputError(output.string() + ": exists, and is no empty folder", "choose a new one with -o");
   if (options.shards && *options.shards < 1)
     throw InputError(fmt::format("the number of shards is {}, but must be at least 1", *options.shards));
+  if (options.format == LabelFormat::folder || options.format == LabelFormat::table) {
+    const auto [images, by_class] = convert_classes(spec, output, /*as_table=*/options.format == LabelFormat::table);
+    return {images, by_class};
+  }
+  if (const std::string task = spec.network->task();
+      spec.dataset.format == "labelme" && task != "detection" && task != "instances")
+    throw InputError(fmt::format("the spec is for {}, but --to {} writes objects", task, name_of(options.format)),
+                     "name a detector in it, or use --from labelme");
   Records train =
       object_format_of(spec).read_or_throw(required_sources(spec, Split::train), spec.dataset, listed_classes(spec));
   Relabeller relabeller(spec, train.classes, options.format, options.schema);
@@ -207,6 +237,7 @@ ConvertedCounts convert_dataset(const Spec& spec, const Path& output, const Data
   StagedFiles staged(output);
   for (const auto& [split, set] : sets)
     dataset.add(name_of(split), write_split(set, staged.path(), name_of(split), options));
+  if (options.format == LabelFormat::yolo) write_file(staged.path() / "data.yaml", data_yaml_of(sets));
   write_file(staged.path() / "dataset.yaml",
              "# A spec's dataset section. Its paths start at this folder, which dataset.root can name.\n" +
                  to_yaml(Tree::map({{"dataset", dataset}})));

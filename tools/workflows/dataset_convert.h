@@ -10,8 +10,10 @@
 
 namespace fovea {
 
-enum class LabelFormat { kitti, voc, coco, tfrecord };
-inline std::vector<std::string> choice_names(LabelFormat) { return {"kitti", "voc", "coco", "tfrecord"}; }
+enum class LabelFormat { kitti, voc, coco, tfrecord, yolo, folder, table };
+inline std::vector<std::string> choice_names(LabelFormat) {
+  return {"kitti", "voc", "coco", "tfrecord", "yolo", "folder", "table"};
+}
 
 struct DatasetConvertOptions {
   LabelFormat format = LabelFormat::coco;

@@ -7,6 +7,7 @@
 #include <fovea/core/device/cuda.h>
 #include <fovea/core/train/checkpoint_store.h>
 #include <fovea/core/train/recorded_step.h>
+#include <fovea/data/sampling.h>
 #include <fovea/tools/run/scoring.h>
 #include <fovea/tools/run/splits.h>
 #include <fovea/tools/run/teaching.h>
@@ -121,7 +122,8 @@ DryRunReport dry_run(const Spec& spec, const Job& job, const Path& scratch) {
   const double saving_seconds = timings.since_event.seconds();
 
   const TrainOptions& options = spec.train;
-  const int64_t per_epoch = steps_per_epoch(data.train->size(), options.images_per_step(options.num_gpus));
+  const Sampler sampler(*data.train, spec.dataset, spec.network->options.input_format());
+  const int64_t per_epoch = steps_per_epoch(sampler.samples_per_epoch(), options.images_per_step(options.num_gpus));
   DryRunReport report{
       .total_steps = options.total_steps(per_epoch),
       .step_seconds = timings.step_seconds,

@@ -7,6 +7,7 @@
 #include <fovea/tools/report/evaluation_files.h>
 #include <fovea/tools/report/html_report.h>
 #include <fovea/tools/run/model_checks.h>
+#include <fovea/tools/run/pixel_survey.h>
 #include <fovea/tools/run/scoring.h>
 #include <fovea/tools/run/splits.h>
 #include <fovea/tools/run/surveys.h>
@@ -53,7 +54,8 @@ Metrics evaluate(const Spec& spec, const LoadedModel& model, Split split, const 
   const EvaluationFiles files(spec, split, "model", model.path, output);
   const ClassTable& classes = model.card.classes;
   const auto dataset = open_split(spec, split, classes);
-  WorstResults worst(spec.task, dataset, classes);
+  warn_of_lost_pixels(*dataset, model.network->options.input_format());
+  WorstResults worst(spec.task, dataset, classes, model.network->options.scaled_bands());
   const fused::KernelChoice kernels = kernels_for(spec, model, job);
   const ExecutionScope with_kernels(kernels.mode());
   std::optional<Metrics> metrics = score(*model.predictor, *model.network, classes, dataset, spec, job, &worst);

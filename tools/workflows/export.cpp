@@ -14,6 +14,7 @@
 #include <fovea/core/io/onnx/export.h>
 #include <fovea/core/io/onnx/lower.h>
 #include <fovea/core/io/onnx/runtime.h>
+#include <fovea/data/image/bands.h>
 #include <fovea/data/synthetic/shapes.h>
 #include <fovea/data/transforms/geometry.h>
 #include <fovea/models/networks.h>
@@ -43,11 +44,25 @@ std::vector<Sample> real_samples(const Spec& spec, const ClassTable& classes) {
   return samples;
 }
 
+cv::Mat repeated_as_bands(const cv::Mat& rgb, int bands) {
+  return for_each_band(cv::Mat(rgb.size(), CV_8UC(bands)), [&](const cv::Mat&, int index) {
+    cv::Mat band;
+    cv::extractChannel(rgb, band, index % 3);
+    band.convertTo(band, CV_32F);
+    return band;
+  });
+}
+
 at::Tensor images_to_prove_on(const LoadedModel& model, const Spec* spec) {
   std::vector<Sample> samples = spec != nullptr ? real_samples(*spec, model.card.classes) : std::vector<Sample>();
   Random random(Stream::synthetic, {});
-  while (samples.size() < proof_images) samples.push_back({Image(draw_scene({256, 256}, 3, random).rgb)});
   InputFormat input = model.network->options.input_format();
+  while (samples.size() < proof_images) {
+    const cv::Mat scene = draw_scene({256, 256}, 3, random).rgb;
+    samples.push_back(
+        {input.bands.empty() ? Image(scene) : Image::of_pixels(repeated_as_bands(scene, input.channels()))});
+  }
+
   input.resize = ResizeRule::stretch;
   for (Sample& sample : samples) sample = resize_to_input(input)(std::move(sample), random);
   return stack_images(samples).images.clamp_min(1);  // a black border would pass for DeepStream's padding

@@ -7,9 +7,13 @@
 #include <fovea/data/formats/image_ids.h>
 #include <fovea/data/formats/object_format.h>
 #include <fovea/data/formats/source_images.h>
+#include <fovea/data/image/bands.h>
+#include <fovea/data/transforms/geometry.h>
 #include <fovea/data/video.h>
 #include <fovea/data/walk.h>
+#include <fovea/models/detection/tiles.h>
 #include <fovea/tools/report/infer_results.h>
+#include <fovea/tools/run/pixel_survey.h>
 #include <fovea/tools/workflows/infer.h>
 
 namespace fovea {
@@ -82,28 +86,29 @@ InferInputs list_inputs(const InferOptions& options) {
 /// Decodes each image whole, for its overlay and so that a damaged one fails here, where it can be set aside.
 class InputImages : public Dataset {
  public:
-  explicit InputImages(const InferInputs& inputs) : inputs_(inputs) {}
+  InputImages(const InferInputs& inputs, InputFormat input) : inputs_(inputs), input_(std::move(input)) {}
 
   size_t size() const override { return inputs_.images.size(); }
 
   Sample get(size_t index) const override {
     try {
-      Sample sample = open_sample(inputs_.root / inputs_.images[index]);
-      // A copy, so that the model's input is decoded exactly as it is in evaluation.
-      Outcome outcome{Image(sample.image).pixels()};
+      Sample sample = experimental::read_bands(open_sample(inputs_.root / inputs_.images[index]), input_);
+      Outcome outcome{.original = sample.image.preview(input_.bands), .loss = loss_of(sample.image, input_)};
       const std::scoped_lock lock(mutex_);
       outcomes_[index] = std::move(outcome);
       return sample;
     } catch (const InputError& error) {
       const std::scoped_lock lock(mutex_);
       outcomes_[index] = {.problem = error};
-      return {Image(cv::Mat::zeros(1, 1, CV_8UC3)), {.height = 1, .width = 1}};
+      const int type = input_.bands.empty() ? CV_8UC3 : CV_32FC(input_.channels());
+      return {Image::of_pixels(padded_canvas({1, 1}, type)), {.height = 1, .width = 1}};
     }
   }
 
   struct Outcome {
     cv::Mat original;
     std::optional<InputError> problem;
+    std::optional<PixelLoss> loss;
   };
 
   Outcome take(size_t index) {
@@ -113,6 +118,7 @@ class InputImages : public Dataset {
 
  private:
   const InferInputs& inputs_;
+  InputFormat input_;
   mutable std::mutex mutex_;
   mutable std::map<size_t, Outcome> outcomes_;
 };
@@ -129,9 +135,10 @@ class Inference {
                   .class_thresholds = options.class_thresholds},
                  on_result),
         predictor_(*model.predictor),
-        decoder_(model.network->make_decoder(model.card.classes)),
-        pipeline_(results_.task().evaluation_pipeline(model.network->options.input_format())),
-        batch_size_(model.network->options.input_format().batch_size_for(options.batch_size)) {
+        decoder_(decoder_of_whole_images(*model.network, model.card.classes)),
+        input_(model.network->options.input_format()),
+        pipeline_(results_.task().evaluation_pipeline(input_)),
+        batch_size_(input_.batch_size_for(options.batch_size)) {
     for (const auto* names : {&inputs_.images, &inputs_.videos}) {
       for (const std::string& name : *names) {
         ++claims_[name];
@@ -162,7 +169,10 @@ class Inference {
   std::vector<int64_t> image_ids() {
     const bool by_name = options_.image_ids.empty() && are_named_by_id({inputs_.images.begin(), inputs_.images.end()});
     size_t unknown = 0;
-    for (const auto& entry : options_.image_ids) last_id_ = std::max(last_id_, entry.second);
+    const auto note = [&](int64_t id) {
+      last_id_ = options_.text_ids.contains(id) ? last_id_ : std::max(last_id_, id);
+    };
+    for (const auto& entry : options_.image_ids) note(entry.second);
     std::vector<int64_t> ids;
     for (const std::string& name : inputs_.images) {
       const auto known = options_.image_ids.empty()
@@ -172,7 +182,7 @@ class Inference {
                     : by_name                         ? id_in_name(name).value()
                                                       : last_id_ + 1);
       unknown += known == options_.image_ids.end() ? 1 : 0;
-      last_id_ = std::max(last_id_, ids.back());
+      note(ids.back());
     }
     if (unknown > 0 && !options_.image_ids.empty())
       log::info("the spec's COCO files lack {}, so coco.json gives new ids", counted(unknown, "image"));
@@ -180,16 +190,21 @@ class Inference {
   }
 
   void run_images() {
-    const auto images = std::make_shared<InputImages>(inputs_);
+    const auto images = std::make_shared<InputImages>(inputs_, input_);
+    std::set<std::string> told;
     const std::vector<int64_t> ids = image_ids();
     Loader loader(images, pipeline_, sequential_plan(images->size(), batch_size_),
                   {.workers = (available_cpus() + 1) / 2, .prefetch = 2});
     for (size_t index = 0; const std::optional<Batch> batch = loader.next();) {
       for (const Result& result : decoder_->run(predictor_, *batch)) {
         const std::string& name = inputs_.images[index];
-        auto [original, problem] = images->take(index);
+        auto [original, problem, loss] = images->take(index);
+        if (loss && told.insert(loss->kind).second)
+          log::warn("{}: {}, and others may be alike\n  hint: {}", name, loss->what, loss->hint);
         if (!problem) {
-          results_.add({.name = name, .stem = stem(name), .id = ids[index]}, result, original);
+          const auto text = options_.text_ids.find(ids[index]);
+          const Tree id = text == options_.text_ids.end() ? Tree(ids[index]) : Tree(text->second);
+          results_.add({.name = name, .stem = stem(name), .id = id}, result, original);
           if (options_.overlays) write_image(options_.output / "overlays" / (stem(name) + ".jpg"), original);
         } else {
           results_.add_failure(name, *problem);
@@ -229,6 +244,7 @@ class Inference {
   InferResults results_;
   Predictor& predictor_;
   std::unique_ptr<Decoder> decoder_;
+  InputFormat input_;
   Pipeline pipeline_;
   int64_t batch_size_;
   std::map<std::string, int> claims_;

@@ -17,6 +17,7 @@ struct InferOptions {
   std::map<Path, int64_t> image_ids;               ///< for COCO results, by canonical path
   std::vector<Path> more_inputs;                   ///< with these, names start at the folder that holds all inputs
   std::map<std::string, double> class_thresholds;  ///< by class name, instead of `threshold`
+  std::map<int64_t, std::string> text_ids;         ///< what some of `image_ids` stand for, where a COCO file has text
 };
 
 /// Called in the images' order, with the image's name below the input and a few words on its result.

@@ -1,11 +1,14 @@
 #include <fovea/core/base/log.h>
 #include <fovea/core/io/yaml.h>
 #include <fovea/core/spec/references.h>
+#include <fovea/models/detection/detector_network.h>
 #include <fovea/models/networks.h>
+#include <fovea/tools/init/data_advice.h>
 #include <fovea/tools/init/dataset_layout.h>
 #include <fovea/tools/init/draft_text.h>
 #include <fovea/tools/init/summary.h>
 #include <fovea/tools/run/graph_advice.h>
+#include <fovea/tools/run/splits.h>
 #include <fovea/tools/spec/spec.h>
 #include <fovea/tools/workflows/init.h>
 
@@ -23,29 +26,14 @@ std::vector<std::string> classes_to_learn(const Records& train) {
   return names;
 }
 
-/// Any .txt files beside images are taken for KITTI's, so YOLO's get here, and would fill a screen with their lines.
-Records read_training_split(const Spec& spec) {
-  try {
-    return spec.format->read_or_throw(spec.dataset.sources(Split::train), spec.dataset, std::nullopt);
-  } catch (const InputError& error) {
-    if (describe(error).find("YOLO's format") == std::string::npos) throw;
-    throw InputError(
-        spec.dataset.root.value_or("").string() + ": has labels in YOLO's format, which Fovea does not read",
-        "export them as COCO, Pascal VOC or KITTI");
-  }
-}
-
-SpecDraft draft_of_layout(const std::string& network, const Path& data) {
+SpecDraft draft_of_layout(const std::string& network, const DataFiles& data) {
   const Tree layout = recognize_layout(data, networks().make(network)->task());
   SpecDraft draft;
   draft.set("model.type", network);
   draft.set("model.inherit", true, "where pretrained is a Fovea checkpoint, unset keys come from it");
-  draft.set("dataset.root", weakly_canonical(absolute(data)).string());
+  draft.set("dataset.root", weakly_canonical(absolute(data.listing.root)).string());
   for (const std::string& key : layout.keys()) draft.set("dataset." + key, layout.at(key));
-  if (const Tree* share = layout.find("val_fraction")) {
-    draft.set("dataset.val_fraction", *share, "there is no validation split, so this share is held out");
-    draft.set("dataset.val_by", "content", "the split survives renaming, and copies stay together");
-  }
+  if (layout.find("val_fraction") != nullptr) suggest_holding_out(draft);
   return draft;
 }
 
@@ -61,12 +49,14 @@ struct DraftedData {
   Records train;
 };
 
-DraftedData read_data_for(const std::string& network, const Path& data) {
+DraftedData read_data_for(const std::string& network, const DataFiles& data) {
   SpecDraft draft = draft_of_layout(network, data);
   Spec spec = read_draft(draft);
   spec.format->suggest_spec(spec.dataset, draft);
   spec = read_draft(draft);
-  return {.draft = draft, .spec = spec, .train = read_training_split(spec)};
+  return {.draft = draft,
+          .spec = spec,
+          .train = spec.format->read_or_throw(spec.dataset.sources(Split::train), spec.dataset, listed_classes(spec))};
 }
 
 bool has_mostly_outlines(const Records& train) {
@@ -78,7 +68,7 @@ bool has_mostly_outlines(const Records& train) {
   return lead > 0;
 }
 
-DraftedData read_data_for_any_network(const Path& data, experimental::Preset preset) {
+DraftedData read_data_for_any_network(const DataFiles& data, experimental::Preset preset) {
   DraftedData found = read_data_for(network_for_layout(data, preset), data);
   if (found.spec.network->task() == "detection" && has_mostly_outlines(found.train)) {
     log::info("the objects have outlines, so their masks are learnt too");
@@ -91,19 +81,29 @@ DraftedData read_data_for_any_network(const Path& data, experimental::Preset pre
 
 }  // namespace
 
-std::string experimental::preset_spec(const Path& data, const InitOptions& options) {
+std::string experimental::preset_spec(const Path& folder, const InitOptions& options) {
+  const DataFiles data = list_data(folder, options.images, options.labels);
   auto [draft, spec, train] =
       options.network ? read_data_for(*options.network, data) : read_data_for_any_network(data, options.preset);
   spec.task->check_truth(train.items, "dataset.train");
   const std::vector<std::string> classes = classes_to_learn(train);
-  draft.set("dataset.classes", Tree::list_of(classes), "as found; what is left out here is not learnt");
+  const bool has_masks = train.items.at(0).read_mask != nullptr;  // their classes are values, or a table's names
+  if (!has_masks) draft.set("dataset.classes", Tree::list_of(classes), "as found; what is left out here is not learnt");
 
   const CudaFacts facts = options.device == DeviceChoice::cpu ? CudaFacts{} : find_cuda_facts();
   draft.goal = {.preset = options.preset, .has_gpu = options.device == DeviceChoice::cuda || !gpu_obstacle(facts, 0)};
   if (options.device != DeviceChoice::automatic) draft.set("device", name_of(options.device));
   const DataSummary summary = summary_of(train);
-  spec.task->suggest_spec(summary, draft);
-  spec.network->suggest_spec(summary, draft);
+  const bool can_tile = dynamic_cast<const DetectorNetwork*>(spec.network.get()) != nullptr;
+  const DataSummary as_input = can_tile ? suggest_tiles(summary, draft) : summary;
+  spec.task->suggest_spec(as_input, draft);
+  spec.network->suggest_spec(as_input, draft);
+  const Tree keys = spec.to_tree();
+  if (keys.find_path("model.multi_label") != nullptr) suggest_multi_label(train, draft);
+  suggest_bands(train, draft);
+  if (keys.find_path("dataset.augment.color") == nullptr) draft.erase("dataset.augment.color");
+  suggest_sampling(train, *spec.network, draft);
+  settle_splits(read_draft(draft), train, draft);
   suggest_graphs(*spec.network, facts, draft);
 
   log::info("{} in the format '{}', with {}: {}", counted(summary.images, "image"), spec.dataset.format,

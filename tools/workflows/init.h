@@ -18,10 +18,13 @@ struct InitOptions {
   std::optional<std::string> network;  ///< unset, it follows from the labels and the preset
   Preset preset = Preset::fast;
   DeviceChoice device = DeviceChoice::automatic;  ///< that the spec is to train on
+  /// Where the layout is not recognised. With both, the data's folder may be empty.
+  std::optional<Path> images{};
+  std::optional<Path> labels{};
 };
 
 /// The same, with a choice of recipe.
-std::string preset_spec(const Path& data, const InitOptions& options);
+std::string preset_spec(const Path& folder, const InitOptions& options);
 
 }  // namespace experimental
 

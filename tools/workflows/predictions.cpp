@@ -50,9 +50,10 @@ class ResultMatcher {
       by_id_.emplace(record.truth->id, names.size() - 1);
     }
     index_.emplace(names);
-    // Only a merged category has no class of its own id.
-    if (spec.dataset.format != "coco" || spec.dataset.class_map.empty()) return;
+    // A merged category has no class of its own id, and neither has one whose id is text.
+    if (spec.dataset.format != "coco") return;
     for (const Source& source : sources) {
+      if (source.format.value_or("coco") != "coco") continue;
       for (const auto& [name, id] : read_coco_file(source.labels.value()).categories) categories_.emplace(id, name);
     }
   }
@@ -161,7 +162,7 @@ Metrics evaluate_predictions(const Spec& spec, const Path& results, Split split,
   return metrics;
 }
 
-std::map<Path, int64_t> coco_image_ids(const Spec& spec) {
+std::map<Path, int64_t> coco_image_ids(const Spec& spec, std::map<int64_t, std::string>* text_ids) {
   std::map<Path, int64_t> ids;
   if (spec.dataset.format != "coco") return ids;
   for (const Split split : {Split::train, Split::val, Split::test}) {
@@ -173,6 +174,7 @@ std::map<Path, int64_t> coco_image_ids(const Spec& spec) {
       for (const CocoImage& image : read_coco_file(*source.labels).images) {
         const std::vector<std::string> fitting = index.find_path(image.file_name);
         if (fitting.size() == 1) ids[std::filesystem::canonical(source.images / fitting[0])] = image.id;
+        if (text_ids != nullptr && !image.text_id.empty()) (*text_ids)[image.id] = image.text_id;
       }
     }
   }

@@ -12,6 +12,6 @@ Metrics evaluate_predictions(const Spec& spec, const Path& results, Split split,
 
 /// The id that the spec's COCO files give each of their images, by its canonical path. Empty for other formats, and
 /// without the files that are not there.
-std::map<Path, int64_t> coco_image_ids(const Spec& spec);
+std::map<Path, int64_t> coco_image_ids(const Spec& spec, std::map<int64_t, std::string>* text_ids = nullptr);
 
 }  // namespace fovea

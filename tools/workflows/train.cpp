@@ -11,12 +11,14 @@
 #include <fovea/core/train/trainer.h>
 #include <fovea/core/train/uploader.h>
 #include <fovea/core/weights/pruned_shapes.h>
+#include <fovea/data/sampling.h>
 #include <fovea/tools/report/console.h>
 #include <fovea/tools/report/html_report.h>
 #include <fovea/tools/report/run_files.h>
 #include <fovea/tools/report/status_file.h>
 #include <fovea/tools/run/graph_advice.h>
 #include <fovea/tools/run/inherit.h>
+#include <fovea/tools/run/pixel_survey.h>
 #include <fovea/tools/run/published_model.h>
 #include <fovea/tools/run/resume.h>
 #include <fovea/tools/run/run_folder.h>
@@ -48,14 +50,15 @@ class TrainingRun {
 
   TrainResult run() {
     const int64_t images_per_step = spec_.train.images_per_step(ranks_.size());
-    Progress progress{.steps_per_epoch = steps_per_epoch(data_.train->size(), images_per_step),
+    Progress progress{.steps_per_epoch = 0,
                       .images_per_step = images_per_step,
                       .ranks = ranks_.size(),
                       .validation_digest = data_.val_digest,
                       .label_digest = data_.val_label_digest};
     std::optional<CheckpointStore::Found> stored = store_.find_newest();
+    if (stored) adopt_derived_options(*stored, spec_);
+    plan_sampling(progress);
     if (stored) {
-      adopt_derived_options(*stored, spec_);
       check_same_run(*stored, spec_);
       progress = continued_progress(*stored, progress, spec_.train);
       restore_lost_best(store_, *stored, spec_.key, ranks_, progress);
@@ -71,6 +74,8 @@ class TrainingRun {
     if (const auto outcome = outcome_at(progress, spec_.train)) return result_of(*outcome, progress, /*before=*/true);
 
     const std::shared_ptr<Model> model = stored ? model_to_resume(*stored) : initial_model();
+    if (spec_.network->options.resize != planned_rule_) plan_sampling(progress);  // it was inherited just now
+    warn_of_lost_pixels(*data_.train, spec_.network->options.input_format());
     open_teacher(progress);
     remember_training_images();
     TrainOptions options = spec_.train;
@@ -103,6 +108,13 @@ class TrainingRun {
     require_trainable(spec_, job_.device.device, data_.val != nullptr);
     if (data_.val) return;
     log::warn("there is neither dataset.val nor dataset.val_fraction, so the best checkpoint is simply the latest");
+  }
+
+  void plan_sampling(Progress& progress) {
+    planned_rule_ = spec_.network->options.resize;
+    sampler_.emplace(*data_.train, spec_.dataset, spec_.network->options.input_format());
+    progress.steps_per_epoch = steps_per_epoch(sampler_->samples_per_epoch(), progress.images_per_step);
+    if (spec_.dataset.class_weight_power > 0) spec_.network->weigh_classes(sampler_->class_weights(data_.classes));
   }
 
   std::shared_ptr<Model> model_to_resume(const CheckpointStore::Found& stored) {
@@ -183,7 +195,9 @@ class TrainingRun {
               counted(options.total_steps(progress.steps_per_epoch), "step"),
               counted(progress.images_per_step, "image"), progress.steps_per_epoch, name_of(options.optimizer.type),
               options.optimizer.lr.value_or(0));
-    if (std::cmp_less(data_.train->size(), progress.images_per_step)) {
+    if (const size_t samples = sampler_->samples_per_epoch(); samples != data_.train->size())
+      log::info("an epoch has {} samples of the {}", samples, counted(data_.train->size(), "image"));
+    if (std::cmp_less(sampler_->samples_per_epoch(), progress.images_per_step)) {
       log::warn("a step takes more images than there are, so it repeats some; lower train.batch_size");
     }
   }
@@ -226,9 +240,9 @@ class TrainingRun {
     std::vector<double> aspect_ratios(pipeline.groups_by_shape ? data_.train->size() : 0);
     for (size_t index = 0; index < aspect_ratios.size(); ++index)
       aspect_ratios[index] = data_.train->aspect_ratio(index).value_or(1);
-    return {train_features_ ? train_features_->dataset : data_.train, pipeline,
-            shuffled_plan(data_.train->size(), spec_.train.batch_size, spec_.train.accumulate, job_.shard(), spec_.seed,
-                          progress.step, aspect_ratios),
+    return {with_copies(train_features_ ? train_features_->dataset : data_.train), pipeline,
+            experimental::plan_of_epochs(sampler_->epochs(spec_.seed), spec_.train.batch_size, spec_.train.accumulate,
+                                         job_.shard(), progress.step, aspect_ratios),
             job_.loader_options(spec_.dataset, spec_.seed)};
   }
 
@@ -252,7 +266,7 @@ class TrainingRun {
                                 .pruned = pruned_,
                                 .trained_on = trained_on_},
                        .stop_requested = job_.stop_requested};
-    WorstResults worst(spec_.task, data_.val, data_.classes);
+    WorstResults worst(spec_.task, data_.val, data_.classes, spec_.network->options.scaled_bands());
     if (data_.val) work.validate = [&] { return validate(predictor, worst); };
     std::optional<ReportObserver> report;
 
@@ -299,6 +313,8 @@ class TrainingRun {
   std::vector<Observer*> observers_;
   TrainingData data_;
   CheckpointStore store_;
+  std::optional<Sampler> sampler_;
+  ResizeRule planned_rule_ = ResizeRule::stretch;
   MetricName best_metric_;
   PrunedShapes pruned_;
   ImageMemory trained_on_;

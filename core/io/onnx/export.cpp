@@ -26,7 +26,7 @@ double prove_export(Predictor& original, Predictor& exported, const at::Tensor& 
 
 double export_onnx(Model& model, const at::Tensor& images, const Metadata& metadata, const Path& path) {
   AtomicFile file(path);
-  file.write(lower_to_onnx(capture(model, images.size(2), images.size(3)), {metadata}).bytes);
+  file.write(lower_to_onnx(capture(model, images.size(2), images.size(3), images.size(1)), {metadata}).bytes);
   const EvaluationScope evaluating(model);
   FunctionPredictor original([&](const at::Tensor& batch) { return model.predict(batch); });
   const double difference = prove_export(original, *open_new_export(InputFile(file.temporary_path())), images);

@@ -21,6 +21,9 @@ const std::array<ClassifierStyle, 5> classifier_styles{
 
 void fit_classifier(const Network& network, const ClassTable&, Interface& interface) {
   const auto* built_in = dynamic_cast<const experimental::ClassificationNetwork*>(&network);
+  if (built_in != nullptr && built_in->classifier.multi_label)
+    throw InputError("model.multi_label is set, but DeepStream's classifier reports only the best class",
+                     "export without --layout, and read the scores as a tensor");
   const auto chosen = built_in != nullptr ? built_in->classifier.deepstream_style : experimental::TaoClassifier::caffe;
   const ClassifierStyle& style = classifier_styles.at(static_cast<size_t>(chosen));
   interface.input = style.input;
