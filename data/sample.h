@@ -22,9 +22,10 @@ namespace experimental {
 
 /// The classes of an image that may have any number of them.
 struct ImageLabels {
-  int64_t classes = 0;          ///< that there are
-  std::vector<int64_t> labels;  ///< ascending
-  std::string place;            ///< where they are written, for messages
+  int64_t classes = 0;                ///< that there are
+  std::vector<int64_t> labels;        ///< ascending
+  std::string place;                  ///< where they are written, for messages
+  bool has_only_other_names = false;  ///< that are no class
 };
 
 }  // namespace experimental

@@ -16,11 +16,15 @@ std::vector<std::string> sorted_names(const std::vector<NamedImage>& images) {
 }
 
 ClassTable table_of_names(const std::vector<std::string>& written, const Source& first, const DatasetOptions& options) {
-  std::set<std::string> seen;
+  std::map<std::string, std::string> spellings;
   std::vector<std::string> names;
   for (const std::string& name : written) {
-    if (const std::string mapped = options.mapped_class(name); seen.insert(folded(mapped)).second)
-      names.push_back(mapped);
+    const std::string mapped = options.mapped_class(name);
+    const auto [known, is_new] = spellings.emplace(folded(mapped), mapped);
+    if (is_new) names.push_back(mapped);
+    if (composed(known->second) != composed(mapped))
+      log::warn("{}: '{}' and '{}' are one class, since names match whatever their letter case", first.key,
+                known->second, mapped);
   }
   if (names.empty() || names.size() > limits::class_names)
     throw InputError(fmt::format("{}: its labels have {}", first.key, counted(names.size(), "class", "classes")),
@@ -43,11 +47,11 @@ Records class_records(std::vector<NamedImage> images, const std::vector<std::str
       const std::optional<int64_t> label = find_in_any_form(records.classes, options.mapped_class(name));
       label ? void(labels.insert(*label)) : void(++unlisted[name]);
     }
-    if (labels.empty() && !image.names.empty()) continue;
     for (const int64_t label : labels) ++counts[label];
     const experimental::ImageLabels own{.classes = records.classes.size(),
                                         .labels = {labels.begin(), labels.end()},
-                                        .place = labels.size() == 1 ? "" : image.place};
+                                        .place = labels.size() == 1 ? "" : image.place,
+                                        .has_only_other_names = labels.empty() && !image.names.empty()};
     records.items.push_back({.image = std::move(image.image),
                              .read_image = std::move(image.read_image),
                              .label_set = std::make_shared<const experimental::ImageLabels>(own)});
@@ -64,8 +68,8 @@ Records class_records(std::vector<NamedImage> images, const std::vector<std::str
         fmt::format("{}: none of its names is a class: {}", first.key, first_few(strays, 10)),
         fmt::format("the classes are {}; dataset.class_map renames labels", first_few(records.classes.names())));
   if (!strays.empty())
-    log::warn("{}: left out names that are no class, and images that have only those: {}", first.key,
-              first_few(strays, 10));
+    log::warn("{}: left out names that are no class, and without model.multi_label the images that have only those: {}",
+              first.key, first_few(strays, 10));
   return records;
 }
 

@@ -14,8 +14,8 @@ struct NamedImage {
 };
 
 /// Records that have a `label_set`, and the rarest of its classes as their label. Without `classes`, those are the
-/// `declared` names in their order, or else the images' names sorted. An image whose names are all no class is left
-/// out, and other such names are dropped, with a warning.
+/// `declared` names in their order, or else the images' names sorted. Names that are no class are dropped, with a
+/// warning.
 Records class_records(std::vector<NamedImage> images, const std::vector<std::string>& declared, const Source& first,
                       const DatasetOptions& options, const std::optional<ClassTable>& classes);
 

@@ -10,6 +10,7 @@
 #include <fovea/data/formats/name_table.h>
 #include <fovea/data/formats/source_images.h>
 #include <fovea/data/formats/yolo_dataset.h>
+#include <fovea/data/layouts/path_names.h>
 #include <fovea/data/unicode.h>
 #include <fovea/data/walk.h>
 
@@ -46,9 +47,16 @@ std::vector<LabelledImage> pair_label_files(const Source& source, const DatasetO
   };
   std::vector<LabelledImage> pairs;
   std::vector<std::string> missing;
+  std::vector<std::string> previews;
   std::map<std::string, std::string> used;
   for (const std::string& image : images) {
     const auto file = file_for(image);
+    // Where a missing file means background, a picture of the objects would teach that they are none.
+    if (places == LabelPlaces::as_in_yolo &&
+        (file ? discovery::is_a_prediction(image) : discovery::is_a_preview(image))) {
+      previews.push_back(image);
+      continue;
+    }
     pairs.push_back({source.images / image, file ? *source.labels / *file : Path()});
     if (!file) {
       missing.push_back(image);
@@ -60,6 +68,9 @@ std::vector<LabelledImage> pair_label_files(const Source& source, const DatasetO
     }
   }
 
+  if (!previews.empty())
+    log::warn("{}: left out {}: {}", source.images.string(),
+              counted(previews.size(), "preview or prediction", "previews or predictions"), first_few(previews, 3));
   const std::string lack = fmt::format("{}: has no {} file for {} of {}: {}", source.labels->string(), extension,
                                        counted(missing.size(), "image"), source.images.string(), first_few(missing, 3));
   if (!missing.empty() && !listing.file_links.empty())

@@ -1,3 +1,4 @@
+#include <fovea/core/base/limits.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/parallel.h>
 #include <fovea/core/model/batch.h>
@@ -43,6 +44,24 @@ std::vector<LabelledObject> objects_of_shapes(const LabelmeImage& labelled, bool
     if (shape.flags.contains("truncated")) object.truncation = 1;
   }
   return objects;
+}
+
+void warn_of_points(const std::vector<LabelmeImage>& labelled, const Source& source, const DatasetOptions& options) {
+  std::set<std::string> labels;
+  for (const LabelmeImage& image : labelled) {
+    for (const LabelmeShape& shape : image.file.shapes) {
+      if (shape.kind == LabelmeShape::Kind::points) labels.insert(shape.label);
+    }
+  }
+  std::erase_if(labels, [&](const std::string& label) {
+    return !options.classes.empty() &&
+           std::ranges::count(options.classes, folded(options.mapped_class(label)), folded) == 0;
+  });
+  if (!labels.empty())
+    log::warn(
+        "{}: the points of {} are read as objects 11 pixels wide; if they are keypoints, leave them out of "
+        "dataset.classes",
+        source.key, first_few({labels.begin(), labels.end()}));
 }
 
 Records records_of_flags(const std::vector<LabelmeImage>& labelled, const Source& first, const DatasetOptions& options,
@@ -133,29 +152,53 @@ Records records_of_regions(std::vector<LabelmeImage> labelled, const RegionLabel
   return records;
 }
 
-/// Whether one of the first few is labelme's, and has the kind of labels that is wanted.
-bool has_labelme_labels(const Path& root, const std::vector<std::string>& jsons, bool wants_flags) {
-  for (const std::string& name : std::span(jsons).first(std::min<size_t>(jsons.size(), 20))) {
-    if (InputFile(root / name).size() > (size_t{64} << 20)) continue;
+/// What some of a folder's JSON files hold.
+struct LabelmeSample {
+  bool is_labelme = false;
+  bool has_shapes = false;
+  bool has_flags = false;
+  std::string images_folder;  ///< that one of them names
+};
+
+LabelmeSample sample_of(const Path& root, const std::vector<std::string>& jsons) {
+  constexpr size_t most = 20;
+  LabelmeSample sample;
+  for (size_t index = 0; index < jsons.size(); index += 1 + jsons.size() / most) {
+    const Path path = root / jsons[index];
+    if (InputFile(path).size() > limits::label_file_bytes) continue;
     try {
-      const std::optional<LabelmeFile> file = read_labelme_file(root / name);
-      if (file && (wants_flags ? std::ranges::any_of(file->flags, &std::pair<std::string, bool>::second)
-                               : !file->shapes.empty()))
-        return true;
+      std::optional<LabelmeFile> file = read_labelme_file(path);
+      if (!file) continue;
+      sample.is_labelme = true;
+      sample.has_shapes |= !file->shapes.empty();
+      sample.has_flags |= std::ranges::any_of(file->flags, &std::pair<std::string, bool>::second);
+      std::ranges::replace(file->image_path, '\\', '/');
+      sample.images_folder =
+          discovery::folder_of((Path(jsons[index]).parent_path() / file->image_path).lexically_normal());
     } catch (const InputError&) {
-      if (InputFile(root / name).head(4096).find("\"shapes\"") != std::string::npos)
-        return true;  // reading it says what is wrong
+      // Reading it says what is wrong.
+      if (InputFile(path).head(4096).find("\"shapes\"") != std::string::npos)
+        sample.is_labelme = sample.has_shapes = true;
     }
   }
-  return false;
+  return sample;
 }
 
-/// The folder with most of the files' names, and the closest among equals. Without one, the images are embedded.
-std::string images_folder_for(const std::string& folder, const std::vector<std::string>& jsons,
-                              const std::multimap<std::string, std::string>& folders_by_stem) {
+/// Each image's folded stem, with its folder.
+using StemPlaces = std::set<std::pair<std::string, std::string>>;
+
+/// Their own folder or the one that they name, or else the one with most of their stems, and the closest among equals.
+/// Without one, the images are embedded.
+std::string images_folder_for(const std::string& folder, const std::string& named,
+                              const std::vector<std::string>& jsons, const StemPlaces& places) {
+  const auto lies_with = [&](const std::string& images) {
+    return places.contains({folded(Path(jsons[0]).stem().string()), images});
+  };
+  if (lies_with(folder) || lies_with(named)) return lies_with(folder) ? folder : named;
   std::map<std::string, size_t> matches;
   for (const std::string& json : jsons) {
-    for (auto [entry, end] = folders_by_stem.equal_range(folded(Path(json).stem().string())); entry != end; ++entry)
+    const std::string stem = folded(Path(json).stem().string());
+    for (auto entry = places.lower_bound({stem, ""}); entry != places.end() && entry->first == stem; ++entry)
       ++matches[entry->second];
   }
   if (matches.empty() || matches.contains(folder)) return folder;
@@ -175,6 +218,7 @@ LabelmeFormat::LabelmeFormat() { objects.ignore_classes.emplace_back(labelme_ign
 void LabelmeFormat::parse(const Source& source, const DatasetOptions& options, bool, LabelledImages& found,
                           Problems& problems) const {
   std::vector<LabelmeImage> labelled = read_labelme_images(source, options, objects.allow_missing_labels, problems);
+  warn_of_points(labelled, source, options);
   std::vector<LabelledImages> names(labelled.size());
   const auto draw = [&](size_t index) {
     labelled[index].image.objects = objects_of_shapes(labelled[index], task_ == "instances", names[index]);
@@ -206,20 +250,26 @@ FoundLayout LabelmeFormat::find_layout(const FileListing& listing, const std::st
   for (const std::string& name : listing.other_files) {
     if (lowercase(name).ends_with(".json")) jsons[discovery::folder_of(name)].push_back(name);
   }
-  std::erase_if(jsons, [&](const auto& entry) {
-    return !has_labelme_labels(listing.root, entry.second, task == "classification");
-  });
-  std::multimap<std::string, std::string> folders_by_stem;
-  for (const std::string& image : jsons.empty() ? std::vector<std::string>() : listing.images) {
+  std::map<std::string, LabelmeSample> samples;
+  for (const auto& [folder, own] : jsons) samples[folder] = sample_of(listing.root, own);
+  if (std::ranges::none_of(samples, [&](const auto& entry) {
+        return task == "classification" ? entry.second.has_flags : entry.second.has_shapes;
+      }))
+    return {};
+  std::erase_if(jsons, [&](const auto& entry) { return !samples.at(entry.first).is_labelme; });
+  StemPlaces places;
+  for (const std::string& image : listing.images) {
     if (!discovery::looks_like_a_mask(image) || jsons.contains(discovery::folder_of(image)))
-      folders_by_stem.emplace(folded(Path(image).stem().string()), discovery::folder_of(image));
+      places.emplace(folded(Path(image).stem().string()), discovery::folder_of(image));
   }
   FoundLayout layout;
   for (const auto& [folder, own] : jsons) {
     // A source is read with its subfolders.
-    if (std::ranges::count_if(jsons, [&](const auto& other) { return discovery::lies_in(folder, other.first); }) > 1)
-      continue;
-    const std::string images = images_folder_for(folder, own, folders_by_stem);
+    bool lies_in_another = false;
+    for (std::string above = folder; above != ".";)
+      lies_in_another |= jsons.contains(above = discovery::folder_of(above));
+    if (lies_in_another) continue;
+    const std::string images = images_folder_for(folder, samples.at(folder).images_folder, own, places);
     layout.sources.push_back(
         {.split = discovery::split_named_in(folder), .images = images, .labels = images == folder ? "" : folder});
   }

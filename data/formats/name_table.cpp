@@ -67,7 +67,12 @@ std::vector<NamedClass> read_name_table(const Path& path) {
   std::vector<NameLine> parsed;
   std::ranges::transform(lines, std::back_inserter(parsed), parse_name_line);
   const auto has_numbers = [](const NameLine& line) { return !line.numbers.empty(); };
-  const bool is_numbered = parsed.size() > 1 && std::all_of(parsed.begin() + 1, parsed.end(), has_numbers) &&
+  std::set<std::string> distinct;  // in "grade 1" and "grade 2", the numbers are part of the names
+  for (const NameLine& line : parsed) distinct.insert(line.name);
+  const bool needs_its_numbers = distinct.size() < parsed.size() && parsed.back().numbers.size() == 1 &&
+                                 !std::isdigit(static_cast<unsigned char>(lines.back()[0]));
+  const bool is_numbered = parsed.size() > 1 && !needs_its_numbers &&
+                           std::all_of(parsed.begin() + 1, parsed.end(), has_numbers) &&
                            (parsed.size() > 2 || has_numbers(parsed[0]));
 
   std::vector<NamedClass> table;
@@ -89,7 +94,14 @@ std::vector<std::string> read_names(const Path& path) {
   std::vector<std::string> names = lines_of_names_file(path);
   std::erase(names, "");
   if (names.empty()) throw InputError(path.string() + ": names no class", "write a name on each line");
-  return names;
+  std::vector<std::string> unnumbered;
+  for (const std::string& line : names) {
+    const std::string number = std::to_string(unnumbered.size());
+    const size_t start = line.find_first_not_of(" \t:,", number.size());
+    if (!line.starts_with(number) || start == number.size() || start == std::string::npos) return names;
+    unnumbered.push_back(line.substr(start));
+  }
+  return unnumbered;
 }
 
 }  // namespace fovea

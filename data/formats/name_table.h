@@ -24,7 +24,7 @@ std::vector<Path> names_files_near(const Path& folder, const Path& top);
 /// A name a line, with a number, a colour or both before or after it. Headers and comments are skipped.
 std::vector<NamedClass> read_name_table(const Path& path);
 
-/// A name a line, whole.
+/// A name a line, whole, unless all lines start with their own numbers from 0.
 std::vector<std::string> read_names(const Path& path);
 
 }  // namespace fovea

@@ -45,8 +45,12 @@ std::string found_separator(const std::set<std::string>& cells, const DatasetOpt
           (separator == " " ? std::ranges::all_of(parts, is_class) : std::ranges::any_of(parts, is_class));
     }
     const auto shared = std::ranges::count_if(cells_with, [](const auto& entry) { return entry.second > 1; });
-    const bool mix_freely =
-        cells_with.size() < cells.size() && joined_cells < cells.size() && 2 * shared > std::ssize(cells_with);
+    // The "of" in "ace of spades" is in every joined cell, and never alone.
+    const auto is_filler = [&](const auto& entry) {
+      return entry.second == joined_cells && !cells.contains(entry.first);
+    };
+    const bool mix_freely = cells_with.size() < cells.size() && joined_cells < cells.size() &&
+                            2 * shared > std::ssize(cells_with) && std::ranges::none_of(cells_with, is_filler);
     const bool are_labels = separator == "|" || separator == ";" ||
                             (separator == "," && shared > 0 && cells_with.size() <= cells.size()) || mix_freely;
     if (joined_cells > 0 && (classes ? parts_a_stray_into_classes : are_labels)) return separator;
@@ -61,7 +65,16 @@ void part_labels(std::vector<NamedImage>& images, const TableOptions& table, con
   const std::string separator =
       table.label_separator ? *table.label_separator : found_separator(cells, options, classes);
   if (!table.label_separator && !separator.empty())
-    log::info("'{}' parts the labels in a cell; dataset.label_separator sets another, or none", separator);
+    log::write(
+        separator == " " && !classes ? log::Level::warning : log::Level::info,
+        fmt::format("'{}' parts the labels in a cell; dataset.label_separator sets another, or none", separator));
+  const auto are_marks = [&](const std::string& cell) {
+    return cell.size() > 2 && cell.size() == cells.begin()->size() &&
+           cell.find_first_not_of("01 ") == std::string::npos && cell[1] == ' ';
+  };
+  if (!cells.empty() && std::ranges::all_of(cells, are_marks))
+    throw InputError(fmt::format("{}: has a 0 or 1 for each class, but no names for those", images[0].place),
+                     "save it as a CSV file whose first row names the classes");
   for (NamedImage& image : images) {
     for (const std::string& cell : std::exchange(image.names, {}))
       std::ranges::move(labels_in_cell(cell, separator), std::back_inserter(image.names));

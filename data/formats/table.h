@@ -20,4 +20,7 @@ class TableFormat : public Format {
   }
 };
 
+/// The tables of labels among the files. `are_named` is whether the user has said that they hold the labels.
+FoundLayout find_tables(const FileListing& listing, bool are_named);
+
 }  // namespace fovea

@@ -140,12 +140,7 @@ TableFile::TableFile(const Path& path, const ImageIndex& index, const TableOptio
                                    first_few(rows_.back().cells)),
                        "check the source's images, the folder that holds them");
 
-  // An id that is missing from the folder is no title, if the ids are numbers.
-  const std::string first = cell_of(rows_[0], found.index);
-  if (index.find_path(first).empty() && !has_image_extension(first) && !parse_number(first)) {
-    header_ = std::move(rows_[0].cells);
-    rows_.erase(rows_.begin());
-  }
+  take_header(found.index, index);
   width_ = header_.size();
   for (const TextRow& row : header_.empty() ? std::span(rows_) : std::span<TextRow>())
     width_ = std::max(width_, row.cells.size());
@@ -164,6 +159,33 @@ TableFile::TableFile(const Path& path, const ImageIndex& index, const TableOptio
   choose_label_columns(options);
 }
 
+void TableFile::take_header(size_t image_column, const ImageIndex& index) {
+  const auto may_be_a_title = [&](const TextRow& row) {
+    const std::string& cell = cell_of(row, image_column);
+    return index.find_path(cell).empty() && !has_image_extension(cell) && !parse_number(cell);
+  };
+  // Spreadsheets may have a heading above the columns' titles.
+  const auto is_a_heading = [&](const TextRow& row) {
+    return std::ssize(row.cells) - std::ranges::count(row.cells, "") == 1 && may_be_a_title(row);
+  };
+  const auto first = std::ranges::find_if_not(rows_, is_a_heading);
+  if (first == rows_.end() || !may_be_a_title(*first)) {
+    if (first != rows_.begin()) header_ = std::prev(first)->cells;
+    rows_.erase(rows_.begin(), first);
+    return;
+  }
+  // A first row whose image is missing has a label that other rows have too.
+  const size_t last = first->cells.size() - 1;
+  const auto has_its_label = [&](const TextRow& row) {
+    return !may_be_a_title(row) && cell_of(row, last) == first->cells[last];
+  };
+  if (last == 1 && !first->cells[last].empty() && !parse_number(first->cells[last]) &&
+      std::any_of(first + 1, rows_.end(), has_its_label))
+    return;
+  header_ = first->cells;
+  rows_.erase(rows_.begin(), first + 1);
+}
+
 void TableFile::choose_label_columns(const TableOptions& options) {
   for (const std::string& name : options.label_columns) label_columns_.push_back(column_named(name, "label_columns"));
   std::vector<size_t> others;
@@ -179,10 +201,15 @@ void TableFile::choose_label_columns(const TableOptions& options) {
   const auto titled = [&](std::initializer_list<std::string_view> names) {
     return [=, this](size_t column) { return !header_.empty() && is_called(header_[column], names); };
   };
-  if (others.size() == 1 || (!header_.empty() && std::ranges::all_of(others, has_marks)))
-    take_those([](size_t) { return true; });
   take_those(titled({"label", "labels", "class", "classes", "classname", "labelname", "tags"}));
   take_those(titled({"category", "categories", "target"}));
+  has_label_title_ = !label_columns_.empty();
+  const auto is_blank = [&](size_t column) {
+    return std::ranges::all_of(rows_, [&](const TextRow& row) { return cell_of(row, column).empty(); });
+  };
+  if (!std::ranges::all_of(others, is_blank)) std::erase_if(others, is_blank);
+  if (others.size() == 1 || (!header_.empty() && std::ranges::all_of(others, has_marks)))
+    take_those([](size_t) { return true; });
   has_column_per_class_ =
       label_columns_.size() > 1 && !header_.empty() && std::ranges::all_of(label_columns_, has_marks);
   const bool is_ragged = header_.empty() && std::ranges::any_of(rows_, [&](const TextRow& row) {

@@ -36,10 +36,13 @@ class TableFile {
   std::optional<Split> split_of(const TextRow& row) const;
   /// Empty unless there is a column for each.
   std::vector<std::string> classes() const;
+  /// Whether its titles leave open that the labels' column holds something else, such as the photographer.
+  bool may_hold_no_labels() const { return !header_.empty() && !has_label_title_ && !has_column_per_class_; }
 
  private:
   static const std::string& cell_of(const TextRow& row, size_t column);
   size_t column_named(const std::string& name, const char* key) const;
+  void take_header(size_t image_column, const ImageIndex& index);
   void choose_label_columns(const TableOptions& options);
   bool holds_marks(size_t column) const;
 
@@ -51,6 +54,7 @@ class TableFile {
   std::vector<size_t> label_columns_;
   std::optional<size_t> split_column_;
   bool has_column_per_class_ = false;
+  bool has_label_title_ = false;
 };
 
 }  // namespace fovea

@@ -29,8 +29,12 @@ class VocFile {
       : path_(path), text_(read_text_file(path, limits::label_file_bytes, "a VOC file")) {
     // Tools declare an encoding and then write UTF-8, so the declaration counts only for other bytes.
     if (valid_utf8(text_) != text_) {
-      if (const std::string encoding = declared_encoding(text_); !encoding.empty())
-        text_ = decoded_from(encoding, text_, path.string());
+      try {
+        if (const std::string encoding = declared_encoding(text_); !encoding.empty())
+          text_ = decoded_from(encoding, text_, path.string());
+      } catch (const InputError& error) {
+        undecodable_ = error;  // which matters only if a name needs it
+      }
     }
     for (size_t end = text_.find('\n'); end != std::string::npos; end = text_.find('\n', end + 1))
       line_ends_.push_back(static_cast<ptrdiff_t>(end));
@@ -93,6 +97,7 @@ class VocFile {
     const std::string place = place_at(object.offset_debug());
     const std::string_view name = trim(object.child("name").text().get());
     if (name.empty()) throw InputError(place + ": the object has no <name>", "give it its class");
+    if (valid_utf8(name) != name && undecodable_) throw InputError(*undecodable_);
     if (valid_utf8(name) != name)
       throw InputError(place + ": the object's <name> is not UTF-8",
                        "declare the file's encoding in its first line, or save it as UTF-8");
@@ -126,6 +131,7 @@ class VocFile {
 
   Path path_;
   std::string text_;
+  std::optional<InputError> undecodable_;
   std::vector<ptrdiff_t> line_ends_;
 };
 

@@ -8,6 +8,7 @@
 #include <fovea/data/image/header.h>
 #include <fovea/data/layouts/finders.h>
 #include <fovea/data/layouts/path_names.h>
+#include <fovea/data/unicode.h>
 #include <fovea/data/walk.h>
 
 namespace fovea {
@@ -20,7 +21,7 @@ class YoloNames {
     if (file) {
       names_ = read_yolo_names(*file);
       origin_ = file->string();
-      log::info("{}: the classes' names are those of {}", source.key, origin_);
+      require_distinct_in_any_case();
       return;
     }
     for (const std::string& name : options.classes) names_.emplace(names_.size(), name);
@@ -51,6 +52,16 @@ class YoloNames {
   }
 
  private:
+  void require_distinct_in_any_case() const {
+    std::map<std::string, std::string> spellings;
+    for (const auto& [number, name] : names_) {
+      if (const std::string& first = spellings.emplace(folded(name), name).first->second;
+          composed(first) != composed(name))
+        throw InputError(fmt::format("{}: names '{}' and '{}', which would be one class", origin_, first, name),
+                         "names match whatever their letter case; rename one");
+    }
+  }
+
   std::map<int64_t, std::string> names_;
   std::string origin_ = "dataset.classes";
 };
@@ -101,10 +112,8 @@ FoundLayout layout_of_data_yaml(const FileListing& listing, const std::string& n
   return layout;
 }
 
-bool has_yolo_lines(const FileListing& listing, const FoundSource& source) {
+bool has_yolo_lines(const FileListing& listing, const std::set<std::string>& stems, const FoundSource& source) {
   constexpr int most_files = 200;
-  std::set<std::string> stems;
-  for (const std::string& image : listing.images) stems.insert(Path(image).stem());
   int tried = 0;
   for (const std::string& name : listing.other_files) {
     if (!discovery::lies_in(name, source.labels) || !lowercase(name).ends_with(".txt") ||
@@ -177,7 +186,8 @@ void YoloFormat::parse_folders(const Source& source, const std::optional<Path>& 
 
   const std::optional<Path> file = names_file ? resolve_path(names_file->string(), options.root.value_or(""))
                                    : yaml     ? yaml
-                                              : find_yolo_names(*whole.labels);
+                                              : find_yolo_names(*whole.labels, options.root);
+  if (file && !names_file && !yaml) log::info("{}: the classes' names are those of {}", source.key, file->string());
   const YoloNames names(file, whole, options);
   YoloCensus census;
   const auto parse_file = [&](LabelledImage& image, LabelledImages& own) {
@@ -213,9 +223,15 @@ FoundLayout YoloFormat::find_layout(const FileListing& listing, const std::strin
     return std::pair(std::ranges::count(name, '/'), Path(name).filename() != "data.yaml");
   });
   FoundLayout layout = yamls.empty() ? FoundLayout() : layout_of_data_yaml(listing, yamls[0]);
-  if (layout.sources.empty()) layout.sources = discovery::find_paired_folders(listing, discovery::LabelFiles::yolo);
+  if (std::ranges::count(layout.sources, std::optional(Split::train), &FoundSource::split) == 0) {
+    if (auto paired = discovery::find_paired_folders(listing, discovery::LabelFiles::yolo); !paired.empty())
+      layout.sources = paired;
+  }
+  std::set<std::string> stems;
+  for (const std::string& image : layout.sources.empty() ? std::vector<std::string>() : listing.images)
+    stems.insert(Path(image).stem());
   if (std::ranges::none_of(layout.sources, [&](const FoundSource& source) {
-        return source.labels.starts_with("..") || has_yolo_lines(listing, source);
+        return source.labels.starts_with("..") || has_yolo_lines(listing, stems, source);
       }))
     return {};
   if (yamls.size() > 1) log::warn("{} is taken, and not {}", yamls[0], first_few({yamls.begin() + 1, yamls.end()}, 3));

@@ -88,9 +88,12 @@ Path DataYaml::locate(const Tree& written, const std::string& key) const {
 
   std::vector<std::string> parts = split(whole.relative_path().string(), '/');
   std::erase_if(parts, [](const std::string& part) { return part.empty() || part == ".." || part == "."; });
+  const auto own_parts =
+      std::ranges::count_if(own, [](const Path& part) { return !part.empty() && part != ".." && part != "."; });
   for (auto first = parts.begin(); first != parts.end(); ++first) {
     const std::string rest = fmt::format("{}", fmt::join(first, parts.end(), "/"));
     if (named && discovery::split_named_in(rest) != named) break;
+    if (own.is_relative() && parts.end() - first < own_parts && is_there(as_written)) break;
     if (!is_there(folder / rest)) continue;
     if (folder / rest != as_written && is_there(as_written))
       log::warn("{}{} leads to {}, but {} lies beside the file, and is taken", written.place.prefix(), key,
@@ -105,10 +108,12 @@ Path DataYaml::locate(const Tree& written, const std::string& key) const {
 }
 
 std::vector<Source> DataYaml::sources(Split split) const {
-  std::string key = name_of(split);
-  for (const char* other : {"valid", "validation"}) {
-    if (split == Split::val && content_.find(key) == nullptr) key = other;
-  }
+  const auto names_it = [&](const std::string& written) {
+    const std::string plain = lowercase(written);
+    return plain == name_of(split) || (split == Split::val && (plain == "valid" || plain == "validation"));
+  };
+  const auto found_key = std::ranges::find_if(content_.keys(), names_it);
+  const std::string key = found_key == content_.keys().end() ? name_of(split) : *found_key;
   const Tree* written = content_.find(key);
   if (written == nullptr || written->is_null() || (written->is_scalar() && written->text().empty())) return {};
   std::vector<Source> found;
@@ -135,7 +140,7 @@ bool is_data_yaml(const Path& path) {
   return (has_key("names:") || has_key("nc:")) && !has_key("model:") && !has_key("backbone:");
 }
 
-std::optional<Path> find_yolo_names(const Path& labels) {
+std::optional<Path> find_yolo_names(const Path& labels, const std::optional<Path>& root) {
   constexpr int most_levels = 4;
   Path folder = tidied(std::filesystem::absolute(labels));
   for (int level = 0; level < most_levels; ++level, folder = folder.parent_path()) {
@@ -151,6 +156,7 @@ std::optional<Path> find_yolo_names(const Path& labels) {
     if (found.empty())
       std::ranges::copy_if(names_files_near(folder, folder), std::inserter(found, found.end()),
                            [](const Path& path) { return path.extension() != ".csv" && path.extension() != ".tsv"; });
+    if (found.empty() && root && folder == tidied(std::filesystem::absolute(*root))) break;
     if (found.empty()) continue;
     for (const Path& other : found) {
       if (read_yolo_names(other) != read_yolo_names(*found.begin()))

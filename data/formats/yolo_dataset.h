@@ -33,8 +33,9 @@ class DataYaml {
 /// Whether the file has the `names` or the `nc` of a data.yaml, and no `model`.
 bool is_data_yaml(const Path& path);
 
-/// The data.yaml or the list of names that lies with these labels, or in one of the three folders above them.
-std::optional<Path> find_yolo_names(const Path& labels);
+/// The data.yaml or the list of names that lies with these labels, or in one of the three folders above them, but not
+/// above `root`.
+std::optional<Path> find_yolo_names(const Path& labels, const std::optional<Path>& root);
 
 /// By number, from either kind of file.
 std::map<int64_t, std::string> read_yolo_names(const Path& path);

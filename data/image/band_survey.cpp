@@ -1,3 +1,5 @@
+#include <opencv2/imgproc.hpp>
+
 #include <fovea/core/base/text.h>
 #include <fovea/core/model/data_summary.h>
 #include <fovea/data/image/band_survey.h>
@@ -42,7 +44,7 @@ bool looks_like_alpha(const cv::Mat& band) {
 bool has_further_bands(const RawImage& raw) {
   const size_t count = raw.bands.size();
   if (count == 2 || count == 4) return !is_flat(raw.bands.back()) && !looks_like_alpha(raw.bands.back());
-  return count > 4;
+  return count > 4 || (count == 3 && raw.is_grey);
 }
 
 /// Without the few dead or hot pixels, and without a value far from all others, which marks pixels without data.
@@ -59,6 +61,33 @@ std::pair<double, double> range_of(std::vector<double> values) {
   }
   const size_t outliers = kept.size() / 10000;
   return {kept[outliers], kept[kept.size() - 1 - outliers]};
+}
+
+/// The least and the most value of any patch. Small objects hide from a sample, and single hot pixels from this.
+std::array<double, 2> extremes_of(const cv::Mat& band) {
+  cv::Mat values;
+  band.convertTo(values, CV_32F);
+  const cv::Mat is_finite = cv::abs(values) < 1e30;
+  cv::Mat is_inside;
+  cv::erode(is_finite, is_inside, {});
+  values.setTo(0, ~is_finite);
+  cv::medianBlur(values.clone(), values, 3);
+  std::array<double, 2> extremes{NAN, NAN};
+  if (cv::countNonZero(is_inside) > 0)
+    cv::minMaxLoc(values, extremes.data(), &extremes[1], nullptr, nullptr, is_inside);
+  return extremes;
+}
+
+std::pair<double, double> range_with_extremes(const std::vector<double>& values, std::vector<double> extremes) {
+  const auto [low, high] = range_of(values);
+  // Any of the sample's own ends that its range leaves out marks pixels without data, if it is frequent.
+  const auto marks_no_data = [&, usual = std::pair(low, high)](double value) {
+    const bool is_outside = value < usual.first || value > usual.second;
+    return std::isnan(value) || (is_outside && 1000 * std::ranges::count(values, value) > std::ssize(values));
+  };
+  std::erase_if(extremes, marks_no_data);
+  extremes.insert(extremes.end(), {low, high});
+  return {std::ranges::min(extremes), std::ranges::max(extremes)};
 }
 
 std::optional<PixelLoss> flattening_of(const RawImage& raw) {
@@ -119,7 +148,7 @@ std::optional<PixelLoss> loss_in_reading(const RawImage& raw, const std::vector<
   if (has_further_bands(raw))
     return PixelLoss{.kind = "images with bands that are not read",
                      .what = fmt::format("has {} bands, and only the first {} read", raw.bands.size(),
-                                         raw.bands.size() < 3 ? "is" : "three are"),
+                                         raw.bands.size() == 2 || raw.bands.size() == 3 ? "is" : "three are"),
                      .hint = bands_hint};
   return flattening_of(raw);
 }
@@ -133,8 +162,11 @@ void BandProposal::add(const RawImage& raw) {
   drawings_in_alpha_ += is_drawn_in_alpha(raw) ? 1 : 0;
   deep_images_ += depths[0] != CV_8U || raw.pages > 1 || has_further_bands(raw) ? 1 : 0;
   values_.resize(depths.size());
-  for (size_t index = 0; index < depths.size(); ++index)
+  extremes_.resize(depths.size());
+  for (size_t index = 0; index < depths.size(); ++index) {
     std::ranges::copy(some_values(raw.bands[index]), std::back_inserter(values_[index]));
+    std::ranges::copy(extremes_of(raw.bands[index]), std::back_inserter(extremes_[index]));
+  }
 }
 
 std::vector<experimental::Band> BandProposal::bands() const {
@@ -144,7 +176,7 @@ std::vector<experimental::Band> BandProposal::bands() const {
   const int count = static_cast<int>(depths_.size());
   std::vector<experimental::Band> all;
   for (int index = only_alpha ? count - 1 : 0; index < count; index += (count + most_bands - 1) / most_bands) {
-    const auto [least, most] = range_of(values_[index]);
+    const auto [least, most] = range_with_extremes(values_[index], extremes_[index]);
     const bool is_bytes = depths_[index] == CV_8U;
     const auto [low, high] = is_bytes ? std::pair(0.0, 255.0) : rounded_range(least, most);
     all.push_back({.number = index + 1, .low = low, .high = high});

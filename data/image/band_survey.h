@@ -34,7 +34,8 @@ class BandProposal {
   size_t drawings_in_alpha_ = 0;
   std::vector<int> depths_;  ///< of the first image's bands
   bool is_uniform_ = true;
-  std::vector<std::vector<double>> values_;  ///< by band
+  std::vector<std::vector<double>> values_;  ///< by band, like the next
+  std::vector<std::vector<double>> extremes_;
 };
 
 }  // namespace fovea

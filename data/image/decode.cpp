@@ -57,12 +57,12 @@ cv::Mat decode_picture(const std::string& bytes, const Path& path) {
     throw InputError(fmt::format("{}: has {} of {} samples, and nothing says which values are black and white",
                                  path.string(), counted(tiff->bands, "band"), depth_in_words(tiff->depth)),
                      "set model.bands, model.band_low and model.band_high; 'fovea init' proposes them from the data");
-  std::vector<cv::Mat> bands = read_tiff(bytes, path).value().bands;
+  std::vector<cv::Mat> bands = read_tiff(bytes, path, Pages::first).value().bands;
   bands.resize(tiff->bands < 3 ? 1 : 3);
   bands.resize(3, cv::Mat(bands[0]));
   cv::merge(bands, rgb);
   rgb.convertTo(rgb, CV_8U, tiff->depth == CV_16U ? 1.0 / 257 : 1);
-  return rgb;
+  return tiff->is_negative ? ~rgb : rgb;
 }
 
 }  // namespace fovea

@@ -122,11 +122,6 @@ bool Image::may_hide_something() const {
   return stored_ && (has_bands() || (!stored_->decoded.jpeg && may_exceed_rgb(stored_->bytes)));
 }
 
-void Image::verify() const {
-  const bool is_deep = stored_ && !stored_->decoded.jpeg && stored_->decoded.by_shrink.empty();
-  is_deep ? void(raw()) : void(resample(size_));
-}
-
 Image Image::with_bands(const std::vector<experimental::Band>& bands) const {
   const std::shared_ptr<const RawImage> all = raw();
   const Path path = stored_ ? stored_->path : "the image";

@@ -52,8 +52,6 @@ class Image {
   std::shared_ptr<const RawImage> raw() const;
   /// Whether that could be more than its pixels.
   bool may_hide_something() const;
-  /// Decodes the whole file, to find any damage. Throws InputError.
-  void verify() const;
   /// 8-bit RGB to draw on: its picture, or else the first three of `bands`, or the first.
   cv::Mat preview(const std::vector<experimental::Band>& bands) const;
 

@@ -12,8 +12,8 @@ struct RawImage {
       bands;             ///< of one size, each with one channel of any depth; red, green and blue come in that order
   int pages = 1;         ///< whose bands follow one another
   int unread_pages = 0;  ///< that have another size or kind than the first
+  bool is_grey = false;  ///< a TIFF says that its bands are no colours
 
-  bool has_floats() const { return bands[0].depth() == CV_32F || bands[0].depth() == CV_64F; }
   size_t bytes() const;
 };
 

@@ -52,7 +52,7 @@ class TiffReader {
     const auto format = field<uint16_t>(TIFFTAG_SAMPLEFORMAT);
     const auto bits = field<uint16_t>(TIFFTAG_BITSPERSAMPLE);
     const std::optional<int> depth = depth_of_samples(format, bits);
-    if (!depth || field<uint16_t>(TIFFTAG_PHOTOMETRIC) > PHOTOMETRIC_RGB) return std::nullopt;
+    if (!depth || photometric() > PHOTOMETRIC_RGB) return std::nullopt;
     const auto width = field<uint32_t>(TIFFTAG_IMAGEWIDTH);
     const auto height = field<uint32_t>(TIFFTAG_IMAGELENGTH);
     require_sane_size(path_, width, height);
@@ -60,6 +60,12 @@ class TiffReader {
                     .bands = std::max<int>(field<uint16_t>(TIFFTAG_SAMPLESPERPIXEL), 1),
                     .stored_depth = *depth,
                     .is_unsigned_32 = format == SAMPLEFORMAT_UINT && bits == 32};
+  }
+
+  int photometric() const {
+    uint16_t value = PHOTOMETRIC_MINISBLACK;
+    TIFFGetField(tiff_.get(), TIFFTAG_PHOTOMETRIC, &value);
+    return value;
   }
 
   Orientation orientation() const { return Orientation::from_code(field<uint16_t>(TIFFTAG_ORIENTATION)); }
@@ -190,16 +196,19 @@ std::optional<TiffFacts> read_tiff_facts(std::string_view bytes, const Path& pat
   const TiffReader reader(bytes, path);
   const std::optional<TiffPage> page = reader.page();
   if (!page) return std::nullopt;
-  return TiffFacts{.size = reader.orientation().turned(page->size), .bands = page->bands, .depth = page->depth()};
+  return TiffFacts{.size = reader.orientation().turned(page->size),
+                   .bands = page->bands,
+                   .depth = page->depth(),
+                   .is_negative = reader.photometric() == PHOTOMETRIC_MINISWHITE};
 }
 
-std::optional<RawImage> read_tiff(std::string_view bytes, const Path& path) {
+std::optional<RawImage> read_tiff(std::string_view bytes, const Path& path, Pages pages) {
   TiffReader reader(bytes, path);
   const std::optional<TiffPage> first = reader.page();
   if (!first) return std::nullopt;
   const Orientation orientation = reader.orientation();
-  RawImage raw{reader.read_bands(*first)};
-  while (reader.turn_page()) {
+  RawImage raw{.bands = reader.read_bands(*first), .is_grey = reader.photometric() != PHOTOMETRIC_RGB};
+  while (pages == Pages::all && reader.turn_page()) {
     const std::optional<TiffPage> page = reader.page();
     const bool fits = page && page->size == first->size;
     if (fits) std::ranges::move(reader.read_bands(*page), std::back_inserter(raw.bands));

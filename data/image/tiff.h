@@ -15,6 +15,7 @@ struct TiffFacts {
   cv::Size size;  ///< upright
   int bands = 1;
   int depth = CV_8U;
+  bool is_negative = false;  ///< 0 is white
 
   /// Whether OpenCV would refuse or spoil its picture.
   bool needs_libtiff() const { return bands == 2 || bands > 3 || CV_ELEM_SIZE1(depth) > 2; }
@@ -22,7 +23,9 @@ struct TiffFacts {
 
 std::optional<TiffFacts> read_tiff_facts(std::string_view bytes, const Path& path);
 
-/// All pages but previews and masks. Throws InputError naming `path`.
-std::optional<RawImage> read_tiff(std::string_view bytes, const Path& path);
+enum class Pages { first, all };
+
+/// Previews and masks are no pages. Throws InputError naming `path`.
+std::optional<RawImage> read_tiff(std::string_view bytes, const Path& path, Pages pages = Pages::all);
 
 }  // namespace fovea

@@ -12,6 +12,8 @@
 namespace fovea::discovery {
 namespace {
 
+constexpr size_t many_folders = 20;
+
 using Stems = std::set<std::string>;
 using StemsByFolder = std::map<std::string, Stems>;
 
@@ -60,6 +62,7 @@ FolderPair paired(const StemsByFolder::value_type& images, const StemsByFolder::
     if (next != labels.second.end() && (are_masks(kind) ? next->starts_with(stem) : *next == stem))
       pair.labelled.insert(stem);
   }
+  if (pair.labelled.empty()) return pair;
   static const std::regex of_instances("object|instance", std::regex::icase);
   const bool suits = are_masks(kind)
                          ? std::regex_search(pair.labels, of_instances) == (kind == LabelFiles::instance_masks)
@@ -72,9 +75,19 @@ FolderPair paired(const StemsByFolder::value_type& images, const StemsByFolder::
 
 std::vector<FolderPair> best_pairs(const StemsByFolder& images, const StemsByFolder& labels, LabelFiles kind) {
   std::vector<FolderPair> candidates;
+  std::map<std::string, std::optional<Split>> splits;
+  for (const auto& other : labels) splits[other.first] = split_named_in(other.first);
   for (const auto& folder : images) {
+    // Among many folders, labels that lie beside their images end the search, whose cost grows with the square.
+    if (const auto own = labels.find(folder.first); own != labels.end() && labels.size() > many_folders) {
+      if (FolderPair pair = paired(folder, *own, kind); std::get<0>(pair.fit)) {
+        candidates.push_back(std::move(pair));
+        continue;
+      }
+    }
+    const std::optional<Split> split = split_named_in(folder.first);
     for (const auto& other : labels) {
-      if (split_named_in(other.first) && split_named_in(other.first) != split_named_in(folder.first)) continue;
+      if (splits.at(other.first) && splits.at(other.first) != split) continue;
       if (FolderPair pair = paired(folder, other, kind); !pair.labelled.empty()) candidates.push_back(std::move(pair));
     }
   }
@@ -99,13 +112,14 @@ std::vector<FolderPair> best_pairs(const StemsByFolder& images, const StemsByFol
 
 /// Files such as train.txt, by "train", "trainval", "val" and "test", where most of their lines name the pair's images.
 std::map<std::string, std::string> lists_for(const FolderPair& pair, const std::vector<FolderPair>& all,
-                                             const FileListing& listing) {
+                                             const FileListing& listing,
+                                             const std::vector<std::string>& possible_lists) {
   static const std::regex list_name(
       R"((.*/)?((trainval)|train(ing)?|val(id(ation)?)?|eval|test(ing)?)([-_ ]?(set|data|[0-9]+))?\.txt)",
       std::regex::icase);
   std::map<std::string, std::string> lists;
   std::map<std::string, std::tuple<bool, ptrdiff_t>> fits;
-  for (const std::string& name : listing.other_files) {
+  for (const std::string& name : possible_lists) {
     const auto is_closer = [&](const FolderPair& other) {
       return closeness(name, other.images) > closeness(name, pair.images);
     };
@@ -159,6 +173,10 @@ std::vector<FoundSource> find_paired_folders(const FileListing& listing, LabelFi
     pairs = best_pairs(images, labels, kind);
   }
 
+  std::vector<std::string> possible_lists;
+  std::ranges::copy_if(listing.other_files, std::back_inserter(possible_lists), [&](const std::string& name) {
+    return !pairs.empty() && lowercase(name).ends_with(".txt") && split_named_in(Path(name).filename());
+  });
   std::vector<FoundSource> sources;
   for (const FolderPair& pair : pairs) {
     images.erase(pair.images);
@@ -168,8 +186,9 @@ std::vector<FoundSource> find_paired_folders(const FileListing& listing, LabelFi
     };
     if (std::ranges::any_of(pairs, holds_it)) continue;
     const bool may_be_divided = pairs.size() == 1 || !split_named_in(pair.images);
-    append_sources(pair, may_be_divided ? lists_for(pair, pairs, listing) : std::map<std::string, std::string>(),
-                   sources);
+    append_sources(
+        pair, may_be_divided ? lists_for(pair, pairs, listing, possible_lists) : std::map<std::string, std::string>(),
+        sources);
   }
   if (!sources.empty()) {
     for (const auto& entry : images)

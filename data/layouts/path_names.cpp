@@ -49,11 +49,20 @@ bool could_be_a_mask(const std::string& image) {
   return std::ranges::count(lossless, lowercase(Path(image).extension().string())) > 0;
 }
 
+bool is_a_prediction(const std::string& path) {
+  const auto lies_in_runs_of = [&](const char* task) {
+    return ("/" + path).find(fmt::format("/runs/{}/", task)) != std::string::npos;
+  };
+  return path.find("runs/") != std::string::npos &&
+         std::ranges::any_of(std::array{"detect", "segment", "classify", "pose", "obb"}, lies_in_runs_of);
+}
+
 bool is_a_preview(const std::string& image) {
   static const std::regex previews("visuali[sz]ation|(^|[^a-z])(viz|previews?|overlays?|thumbnails?)([^a-z]|$)",
                                    std::regex::icase);
   static const std::regex ending("[-_.](viz|preview|overlay)$", std::regex::icase);
-  return std::regex_search(folder_of(image), previews) || std::regex_search(Path(image).stem().string(), ending);
+  return is_a_prediction(image) || std::regex_search(folder_of(image), previews) ||
+         std::regex_search(Path(image).stem().string(), ending);
 }
 
 bool looks_like_a_mask(const std::string& image) {

@@ -21,6 +21,9 @@ int closeness(const std::string& one, const std::string& other);
 /// Whether its kind of file keeps every value.
 bool could_be_a_mask(const std::string& image);
 
+/// Whether it lies where Ultralytics writes its results.
+bool is_a_prediction(const std::string& path);
+
 /// Whether it is named as a picture with the labels drawn on it, or as a small copy.
 bool is_a_preview(const std::string& image);
 

@@ -128,9 +128,9 @@ class TiledDecoder : public Decoder {
 }  // namespace
 
 // Each tile has had its own suppression, so an object has at most one sighting in each. From the best score down, a
-// sighting joins the object with which it agrees best, among those that neighbouring tiles have seen and its own has
-// not. Comparing only within the part that two tiles share lets a sliver match the whole object, and lets the pieces
-// of an object that is larger than the overlap match each other.
+// sighting is united with the objects that it agrees with in neighbouring tiles, the closest first, as long as no tile
+// comes twice. Comparing only within the part that two tiles share lets a sliver match the whole object, and lets the
+// pieces of an object that is larger than the overlap match each other.
 std::vector<Detection> merge_tiles(const std::vector<TileDetections>& tiles, const Box& image) {
   constexpr double least_agreement = 0.5;
   std::vector<Sighting> sightings;
@@ -149,27 +149,38 @@ std::vector<Detection> merge_tiles(const std::vector<TileDetections>& tiles, con
   }
   std::ranges::stable_sort(sightings, std::greater{}, [](const Sighting& one) { return one.detection->score; });
 
-  std::vector<std::vector<Sighting>> objects;
-  std::vector<std::vector<std::pair<Sighting, size_t>>> placed(tiles.size());  // by tile, each with its object
-  for (const Sighting& sighting : sightings) {
-    size_t object = objects.size();
-    double best = least_agreement;
+  std::vector<std::vector<size_t>> objects(sightings.size());  // each under its best sighting, with all of them
+  std::vector<size_t> object_of(sightings.size());
+  std::vector<std::vector<size_t>> earlier_in(tiles.size());
+  const auto unite = [&](size_t one, size_t other) {
+    const auto tile_of = [&](size_t index) { return sightings[index].tile; };
+    if (std::ranges::find_first_of(objects[one], objects[other], {}, tile_of, tile_of) != objects[one].end()) return;
+    const size_t better = std::min(one, other);
+    for (const size_t index : std::exchange(objects[std::max(one, other)], {}))
+      objects[object_of[index] = better].push_back(index);
+  };
+  for (size_t index = 0; index < sightings.size(); ++index) {
+    const Sighting& sighting = sightings[index];
+    std::multimap<double, size_t, std::greater<>> agreeing;
     for (const size_t neighbour : neighbours[sighting.tile]) {
-      for (const auto& [other, others_object] : placed[neighbour]) {
-        if (other.detection->label != sighting.detection->label) continue;
-        const double agreed = agreement(sighting, other, tiles);
-        if (agreed <= best || std::ranges::count(objects[others_object], sighting.tile, &Sighting::tile) > 0) continue;
-        best = agreed;
-        object = others_object;
+      for (const size_t other : earlier_in[neighbour]) {
+        if (sightings[other].detection->label != sighting.detection->label) continue;
+        if (const double agreed = agreement(sighting, sightings[other], tiles); agreed > least_agreement)
+          agreeing.emplace(agreed, other);
       }
     }
-    if (object == objects.size()) objects.emplace_back();
-    objects[object].push_back(sighting);
-    placed[sighting.tile].emplace_back(sighting, object);
+    objects[object_of[index] = index] = {index};
+    for (const auto& entry : agreeing) unite(object_of[index], object_of[entry.second]);
+    earlier_in[sighting.tile].push_back(index);
   }
 
   std::vector<Detection> merged;
-  std::ranges::transform(objects, std::back_inserter(merged), joined);
+  for (std::vector<size_t>& members : objects) {
+    std::ranges::sort(members);
+    std::vector<Sighting> of_object;
+    for (const size_t index : members) of_object.push_back(sightings[index]);
+    if (!members.empty()) merged.push_back(joined(of_object));
+  }
   return merged;
 }
 

@@ -14,7 +14,7 @@ class DetectNetNetwork : public DetectorNetwork {
   void declare(Fields& fields) override;
   TrainOptions train_defaults() const override;
   std::vector<std::string> keys_outside_graph() const override {
-    return {"model.resize", "model.evaluation", "model.clustering"};
+    return {"model.resize", "model.evaluation", "model.tile_overlap", "model.clustering"};
   }
   std::vector<std::string> keys_of_each_run() const override { return {"model.auto_weighting", "model.weight_limits"}; }
   void suggest_spec(const DataSummary& data, SpecDraft& draft) const override;

@@ -14,7 +14,8 @@ class FasterRcnnNetwork : public DetectorNetwork {
   void declare(Fields& fields) override;
   TrainOptions train_defaults() const override;
   std::vector<std::string> keys_outside_graph() const override {
-    return {"model.resize", "model.max_short_side", "model.evaluation", "model.mask_head.threshold"};
+    return {"model.resize", "model.max_short_side", "model.evaluation", "model.tile_overlap",
+            "model.mask_head.threshold"};
   }
   void suggest_spec(const DataSummary& data, SpecDraft& draft) const override;
   void weigh_classes(const std::map<std::string, double>& weights) override;

@@ -19,6 +19,8 @@ from fovea._words import Overrides, StrPath, override_words
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
+MOST_USUAL_BANDS = 16
+
 
 @cache
 def library() -> ctypes.CDLL:
@@ -70,6 +72,8 @@ def pixels_of(image: ArrayLike, as_bands: bool) -> NDArray[Any]:
         raise InputError(f"the image is {pixels.dtype}, but must be uint8", "scale it to 0..255, and use astype")
     if pixels.ndim == 2:
         pixels = pixels[:, :, np.newaxis]
+    if as_bands and pixels.ndim == 3 and pixels.shape[0] <= MOST_USUAL_BANDS < pixels.shape[2]:
+        raise InputError(f"the image has the shape {pixels.shape}, with its bands first", "pass np.moveaxis(image, 0, -1)")
     if pixels.ndim != 3 or not (as_bands or pixels.shape[2] in (1, 3, 4)) or pixels.size == 0:
         raise InputError(
             f"the image has the shape {pixels.shape}, but must be (height, width) or (height, width, 1, 3 or 4)",
@@ -93,17 +97,23 @@ class Model:
         self.network, self.task, self.classes = facts["network"], facts["task"], facts["classes"]
         self._takes_bands: bool = facts["takes_bands"]
 
-    def predict(self, image: ArrayLike, threshold: float = 0.3) -> dict[str, Any]:
+    def predict(self, image: ArrayLike, threshold: float | None = None) -> dict[str, Any]:
         """The image's entry of predictions.json, with arrays in its own pixels.
 
         `image` is uint8 and grey, RGB or RGBA, with its channels last. A classifier adds "scores", a segmenter "mask",
         and a detector "boxes" (left, top, right, bottom), "scores", "labels" and any "masks", from `threshold` up.
+        That is 0.3 by default. For a multi-label classifier it replaces the model's own, and decides "classes".
         A model with `model.bands` takes all of a file's bands instead, with their own values.
         """
-        if not (math.isfinite(threshold) and threshold >= 0):
+        if threshold is not None and not (math.isfinite(threshold) and threshold >= 0):
             raise InputError(f"threshold is {threshold}, but must be a score of at least 0")
         pixels = pixels_of(image, self._takes_bands)
-        return take_reply(library().fovea_predict(self._handle, pixels.ctypes.data, *pixels.shape, threshold))
+        least_score = 0.3 if threshold is None else threshold
+        result = take_reply(library().fovea_predict(self._handle, pixels.ctypes.data, *pixels.shape, least_score))
+        if threshold is not None and self.task == "classification" and "classes" in result:
+            scored = sorted(zip(self.classes, result["scores"].tolist(), strict=True), key=lambda pair: -pair[1])
+            result["classes"] = [{"class": name, "score": score} for name, score in scored if score >= threshold]
+        return result
 
     __call__ = predict
 

@@ -1,6 +1,7 @@
 """Start-up on many files, and memory over many steps.
 
 python tests/bench/scale.py startup FOVEA FOLDER COUNT...
+python tests/bench/scale.py formats FOVEA FOLDER COUNT...
 python tests/bench/scale.py memory FOVEA ARGUMENTS_OF_TRAIN...
 """
 
@@ -39,28 +40,43 @@ def write_dataset(folder, count):
             os.link(first[1], label)
 
 
+def time_first_step(fovea, root, network, dataset, title):
+    spec = root / f"{network}-{dataset.get('format')}.yaml"
+    model = {"type": network, "backbone": "resnet10", "input_size": 64}
+    spec.write_text(json.dumps({"model": model, "dataset": {**dataset, "val_fraction": 0.1}}))
+    start = time.monotonic()
+    job = subprocess.Popen([fovea, "train", "-e", spec], stderr=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    next(line for line in job.stderr if line.startswith("epoch 1/"))
+    seconds = time.monotonic() - start
+    print(f"{title}: first step after {seconds:.1f} s, peak {worker_megabytes(job, 'VmHWM'):.0f} MB", flush=True)
+    job.send_signal(signal.SIGTERM)
+    job.communicate()
+
+
 def startup(fovea, folder, *counts):
     for count in map(int, counts):
         root = Path(folder) / str(count)
         write_dataset(root, count)
         kitti = {"format": "kitti", "train": {"images": "images", "labels": "labels"}}
         for network, dataset in [("classification", {"train": "images"}), ("detectnet", kitti)]:
-            spec = root / f"{network}.yaml"
-            model = {"type": network, "backbone": "resnet10", "input_size": 64}
-            spec.write_text(json.dumps({"model": model, "dataset": {**dataset, "val_fraction": 0.1}}))
-            start = time.monotonic()
-            job = subprocess.Popen(
-                [fovea, "train", "-e", spec], stderr=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-            )
-            next(line for line in job.stderr if line.startswith("epoch 1/"))
-            seconds = time.monotonic() - start
-            peak = worker_megabytes(job, "VmHWM")
-            print(
-                f"{network}, {count} images: first step after {seconds:.1f} s, peak {peak:.0f} MB",
-                flush=True,
-            )
-            job.send_signal(signal.SIGTERM)
-            job.communicate()
+                        time_first_step(fovea, root, network, dataset, f"{network}, {count} images")
+        shutil.rmtree(root)
+
+
+def formats(fovea, folder, *counts):
+    shape = {"label": "car", "points": [[5, 5], [40, 5], [40, 40]]}
+    for count in map(int, counts):
+        root = Path(folder) / str(count)
+        write_dataset(root, count)
+        rows = ["image,label"]
+        for label in list(root.glob("labels/*/*.txt")):
+            label.write_text("0 0.5 0.5 0.4 0.4\n" * 3)
+            label.with_suffix(".json").write_text(json.dumps({"imagePath": f"{label.stem}.jpg", "shapes": [shape] * 3}))
+            rows.append(f"{label.parent.name}/{label.stem}.jpg,{len(rows) % 10}")
+        (root / "table.csv").write_text("\n".join(rows))
+        for name, network in [("yolo", "detectnet"), ("labelme", "detectnet"), ("table", "classification")]:
+            source = {"images": "images", "labels": "table.csv" if name == "table" else "labels"}
+            time_first_step(fovea, root, network, {"format": name, "train": source}, f"{name}, {count} images")
         shutil.rmtree(root)
 
 
@@ -75,4 +91,4 @@ def memory(fovea, *arguments):
 
 
 if __name__ == "__main__":
-    {"startup": startup, "memory": memory}[sys.argv[1]](*sys.argv[2:])
+    {"startup": startup, "formats": formats, "memory": memory}[sys.argv[1]](*sys.argv[2:])

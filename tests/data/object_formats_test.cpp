@@ -86,6 +86,59 @@ class ObjectFiles : public testing::Test {
   LogCapture log_;
 };
 
+TEST_F(ObjectFiles, VocReadsEveryBoxOfAnObjectAndItsDeclaredEncoding) {
+  const std::string second = "<bndbox><xmin>51</xmin><ymin>11</ymin><xmax>70</xmax><ymax>30</ymax></bndbox>";
+  EXPECT_EQ(voc(voc_object("cat", {11, 13, 40, 32}, second)), "a: cat 50 10 70 30; cat 10 12 40 32;b:");
+  EXPECT_FAILS(InputError, voc(voc_object("caf\xE9", {11, 13, 40, 32})), "a.xml:2: the object's <name> is not UTF-8");
+  VocFormat format;
+  for (const char* helmet : {"\xB0\xB2\xC8\xAB\xC3\xB1", "\u5b89\u5168\u5e3d"}) {
+    folder_.write("labels/a.xml", R"(<?xml version="1.0" encoding="GB2312"?><annotation>)" +
+                                      voc_object(helmet, {11, 13, 40, 32}) + "</annotation>");
+    EXPECT_EQ(read(format, "labels"), "a: \u5b89\u5168\u5e3d 10 12 40 32;b:");
+  }
+}
+
+TEST_F(ObjectFiles, NamesMatchInEitherUnicodeForm) {
+  std::filesystem::rename(folder_ / "images/a.jpg", folder_ / "images/a\u0308.jpg");
+  EXPECT_EQ(coco_text(R"({"images": [{"id": 1, "file_name": "\u00e4.jpg"}], "categories": [{"id": 1, "name": "cat"}],
+      "annotations": [{"image_id": 1, "category_id": 1, "bbox": [1, 2, 3, 4]}]})"),
+            "a\u0308: cat 1 2 4 6;");
+  folder_.write("labels/\u00e4.txt", kitti_line("b\u00e4r", "1 2 4 6") + kitti_line("ba\u0308r", "1 2 4 6"));
+  KittiFormat format;
+  EXPECT_EQ(read(format, "labels"), "a\u0308: b\u00e4r 1 2 4 6; b\u00e4r 1 2 4 6;b:");
+}
+
+TEST_F(ObjectFiles, CocoIdsMayBeTextAndAFileWithTwoIsNamed) {
+  const LogCapture log;
+  EXPECT_EQ(
+      coco_text(R"({"images": [{"id": "z9", "file_name": "b.png"}, {"id": "a"}, {"id": "k", "file_name": "b.png"}],
+      "categories": [{"id": "n02", "name": "dog"}, {"id": "n01", "name": "cat"}],
+      "annotations": [{"id": "x", "image_id": "a", "category_id": "n01", "bbox": [1, 2, 3, 4]}]})"),
+      "b:a: cat 1 2 4 6;b:");
+  EXPECT_EQ(records_.classes.ids(), (std::vector<int64_t>{1, 2}));
+  EXPECT_MENTIONS(log.text(), "names 1 file twice: b.png (ids z9 and k)");
+}
+
+TEST_F(ObjectFiles, CocoBoxesAreComparedWithTheirPolygonsAndAreas) {
+  const auto with = [&](const char* fields) {
+    return coco_text(
+        fmt::format(R"({{"images": [{{"id": 1, "file_name": "a.jpg"}}], "categories": [{{"id": 1, "name": "cat"}}],
+        "annotations": [{{"id": 7, "image_id": 1, "category_id": 1, {}}}]}})",
+                    fields));
+  };
+  EXPECT_FAILS(InputError, with(R"("bbox": [40, 28, 20, 16], "segmentation": [[30, 20, 50, 20, 50, 36]])"),
+               "read as center_and_size");
+  EXPECT_FAILS(InputError, with(R"("bbox": [30, 20, 50, 36], "area": 320)"), "dataset.coco_boxes: corners");
+  CocoFormat of_corners;
+  of_corners.boxes = CocoBoxes::corners;
+  EXPECT_EQ(read(of_corners, "labels.json"), "a: cat 30 20 50 36;");
+  const LogCapture log;
+  with(R"("bbox": [30, 20, 20, 16], "area": 100, "segmentation": [[30, 20, 50, 20, 50, 36]])");
+  EXPECT_FALSE(mentions(log.text(), "does not fit"));
+  with(R"("bbox": [30, 20, 20, 16], "segmentation": [[0.3, 0.2, 0.9, 0.2, 0.5, 0.9]])");
+  EXPECT_MENTIONS(log.text(), "the bbox does not fit the polygon, mask or area; the first ids are 7");
+}
+
 TEST_F(ObjectFiles, OneDatasetGivesTheSameRecordsInAllThreeFormats) {
   const std::string expected = "a: Van 0 10 30.5 40; Car 50 20 100 80;b:";
   const auto rest = [&] {

@@ -10,6 +10,7 @@
 #include <fovea/data/formats/tfrecord_schemas.h>
 #include <fovea/models/networks.h>
 #include <fovea/tests/data/pictures.h>
+#include <fovea/tests/data/tiffs.h>
 #include <fovea/tests/fuzz/targets.h>
 #include <fovea/tools/spec/spec.h>
 #include <fovea/tools/tao/mounts.h>
@@ -139,6 +140,38 @@ std::vector<std::string> deployment_seeds() {
       seed_key()->encrypt("weights"), "&&&& RUNNING TensorRT.trtexec [TensorRT v8602] # trtexec",
       R"({"Mounts": [{"source": "~/a", "destination": "/workspace/a"}]})",
       R"({"tensorrt": "10.3.0", "gpu": "Orin", "compute_capability": "8.7", "precision": "fp16", "max_batch": 4, "bytes": 4})"};
+}
+
+std::vector<std::string> yolo_seeds() {
+  return {"0 0.5 0.5 0.25 0.5\r\n1 0.1 0.1 0.9 0.2 0.5 0.8\n",
+          "path: /gone\ntrain: [../images]\nnc: 2\nnames: {0: cat, 1: dog}\n",
+          "name,r,g,b\nroad, 128, 64, 128\n0 0 0 Void\n"};
+}
+
+std::vector<std::string> labelme_seeds() {
+  return {
+      R"({"flags": {"day": true}, "imagePath": "..\\a.png", "imageData": null, "imageWidth": 64, "imageHeight": 48, "shapes": [
+{"label": "cat", "points": [[1, 2], [30.5, 4], [9, 22]], "group_id": 0, "shape_type": "polygon", "flags": {"difficult": false}},
+{"label": "cat", "points": [[40, 30], [20, 10]], "group_id": 0, "shape_type": "rectangle"},
+{"label": "dog", "points": [[40, 30], [45, 30]], "shape_type": "circle"},
+{"label": "dog", "points": [[4, 3], [45, 30], [60, 2]], "shape_type": "linestrip"},
+{"label": "__ignore__", "points": [[4, 40]], "shape_type": "point"},
+{"label": "dog", "points": [[4, 3], [5, 3]], "shape_type": "mask", "mask": "UDIgMiAxIDI1NSAwIDI1NSA="}]})"};
+}
+
+std::vector<std::string> table_seeds() {
+  return {"image,label\r\na.png,\"cat, big|dog\"\n", "sep=;\n;file;cat;dog;split\n0;a;1;0;train\n", "images/a.png 3\n",
+          "a\t['x', 'y']\n"};
+}
+
+std::vector<std::string> tiff_seeds() {
+  const auto noise = [](int type) {
+    cv::Mat values(5, 7, type);
+    cv::RNG(1).fill(values.reshape(1), cv::RNG::UNIFORM, 0, 100);
+    return values;
+  };
+  return {test::tiff_of({noise(CV_16UC(5))}), test::tiff_of({noise(CV_32FC2), noise(CV_16SC1)}, /*is_planar=*/true, 6),
+          test::encoded(test::picture({24, 17}), ".tif")};
 }
 
 }  // namespace fovea::fuzz

@@ -14,13 +14,20 @@
 #include <fovea/data/formats/coco.h>
 #include <fovea/data/formats/coco_file.h>
 #include <fovea/data/formats/kitti.h>
+#include <fovea/data/formats/labelme.h>
+#include <fovea/data/formats/name_table.h>
 #include <fovea/data/formats/source_images.h>
+#include <fovea/data/formats/table.h>
 #include <fovea/data/formats/tfrecord.h>
 #include <fovea/data/formats/tfrecord_file.h>
 #include <fovea/data/formats/voc.h>
+#include <fovea/data/formats/yolo.h>
+#include <fovea/data/formats/yolo_dataset.h>
+#include <fovea/data/image/band_survey.h>
 #include <fovea/data/image/header.h>
 #include <fovea/data/image/jpeg.h>
 #include <fovea/data/image/mask_file.h>
+#include <fovea/data/image/tiff.h>
 #include <fovea/tests/fuzz/targets.h>
 #include <fovea/tools/deploy/engine_file.h>
 #include <fovea/tools/deploy/trtexec.h>
@@ -150,6 +157,58 @@ void parse_coco(std::string_view bytes) {
            [&] { read_coco_results(path); }, as_runs});
 }
 
+void parse_yolo(std::string_view bytes) {
+  const auto as_labels = [&] {
+    const Path folder = file_of(bytes, "yolo/a.txt").parent_path();
+    require_sound(YoloFormat().read_or_throw({{workbench() / "images", folder, {}, {}, "dataset.train"}},
+                                             {.classes = {"cat", "dog"}}, std::nullopt));
+  };
+  const auto as_data_yaml = [&] {
+    const DataYaml yaml(file_of(bytes, "yaml/data.yaml"));
+    yaml.names();
+    yaml.sources(Split::train);
+  };
+  if (bytes.find("names") != std::string_view::npos) return as_data_yaml();
+  each_of({as_labels, [&] { read_name_table(file_of(bytes, "names/table.txt")); }});
+}
+
+void parse_labelme(std::string_view bytes) {
+  cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
+  const Source source{workbench() / "images", file_of(bytes, "labelme/a.json").parent_path(), {}, {}, "dataset.train"};
+  const auto read = [&](const char* task) {
+    LabelmeFormat format;
+    format.choose_task(task);
+    return format.read_or_throw({source}, {}, std::nullopt);
+  };
+  const auto as_regions = [&] {
+    for (const Record& record : read("segmentation").items) require(!record.read_mask().empty(), "images have masks");
+  };
+  each_of({[&] { require_sound(read("instances")); }, as_regions, [&] { read("classification"); }});
+}
+
+void parse_table(std::string_view bytes) {
+  TableFormat format;
+  if (bytes.size() % 16 == 15) format.table.encoding = "windows-1252";
+  const Records records = format.read_or_throw(
+      {{workbench() / "images", file_of(bytes, "table.csv"), {}, {}, "dataset.train"}}, {}, std::nullopt);
+  for (const Record& record : records.items) {
+    for (const int64_t label : record.label_set->labels)
+      require(label >= 0 && label < records.classes.size(), "labels are classes");
+  }
+}
+
+void parse_tiff(std::string_view bytes) {
+  constexpr double most_samples = 1e6;
+  const std::optional<TiffFacts> facts = read_tiff_facts(bytes, "image");
+  if (!facts || 1.0 * facts->size.area() * facts->bands > most_samples) return;
+  const RawImage raw = read_tiff(bytes, "image").value();
+  for (const cv::Mat& band : raw.bands) require(band.size() == facts->size, "the header's size is each band's");
+  loss_in_reading(raw, {});
+  BandProposal proposal;
+  proposal.add(raw);
+  proposal.bands();
+}
+
 // No checksum survives a mutation, so the bytes are also framed as a sound record.
 void parse_records(std::string_view bytes) {
   const auto read = [](std::string_view shard) {
@@ -180,7 +239,11 @@ const std::vector<Target>& targets() {
                                        {"coco", parse_coco, coco_seeds},
                                        {"tao", parse_spec, tao_seeds},
                                        {"tfrecord", parse_records, record_seeds},
-                                       {"deployment", parse_deployment, deployment_seeds}};
+                                       {"deployment", parse_deployment, deployment_seeds},
+                                       {"yolo", parse_yolo, yolo_seeds},
+                                       {"labelme", parse_labelme, labelme_seeds},
+                                       {"table", parse_table, table_seeds},
+                                       {"tiff", parse_tiff, tiff_seeds}};
   return all;
 }
 

@@ -28,6 +28,10 @@ std::vector<std::string> coco_seeds();
 std::vector<std::string> tao_seeds();
 std::vector<std::string> record_seeds();
 std::vector<std::string> deployment_seeds();
+std::vector<std::string> yolo_seeds();
+std::vector<std::string> labelme_seeds();
+std::vector<std::string> table_seeds();
+std::vector<std::string> tiff_seeds();
 
 /// Of the encrypted seed.
 const Key& seed_key();

@@ -6,6 +6,7 @@
 #include <fovea/core/base/host.h>
 #include <fovea/core/base/json.h>
 #include <fovea/core/distributed/process_group.h>
+#include <fovea/core/metrics/multi_label.h>
 #include <fovea/core/train/train_step.h>
 #include <fovea/core/weights/safetensors.h>
 #include <fovea/data/transforms/colour.h>
@@ -13,6 +14,7 @@
 #include <fovea/models/networks.h>
 #include <fovea/models/segformer/segformer.h>
 #include <fovea/tests/parity/probe.h>
+#include <fovea/tools/run/datasets.h>
 
 namespace fovea {
 std::shared_ptr<Model> model_of(const Tree& request) {
@@ -145,10 +147,46 @@ TensorMap parameters(const Tree& request, const TensorMap&) {
   return {{"count", at::full({}, count, at::kLong)}};
 }
 
+/// The training masks of the request's "spec", by their images' stems.
+TensorMap masks(const Tree& request, const TensorMap&) {
+  const TrainingData data = open_training_data(spec_from_tree(request.at("spec")));
+  TensorMap found;
+  for (size_t index = 0; index < data.train->size(); ++index) {
+    const Sample sample = data.train->get(index);
+    found[sample.info.path.stem()] =
+        at::from_blob(sample.mask.data, {sample.mask.rows, sample.mask.cols}, at::kShort).clone();
+  }
+  return found;
+}
+
+TensorMap multi_label(const Tree&, const TensorMap& input) {
+  std::vector<Result> results;
+  for (const at::Tensor& row : input.at("scores").unbind())
+    results.emplace_back(ClassScores{{row.data_ptr<float>(), row.data_ptr<float>() + 4}, std::vector(4, 0.5F)});
+  MultiLabelEvaluator evaluator(ClassTable({"a", "b", "c", "d"}));
+  evaluator.add(results, {.targets = ClassTargets{.presence = input.at("presence")}});
+  TensorMap scores;
+  for (const auto& [name, value] : evaluator.report().values) scores[name] = at::full({}, value, at::kDouble);
+  return scores;
+}
+
+TensorMap filters(const Tree& request, const TensorMap& input) {
+  return {{"filters", experimental::filters_for_channels(input.at("filters"), request.at("bands").integer())}};
+}
+
 void run_probe(const std::vector<std::string>& words) {
-  Probes probes{{"network", network},   {"steps", steps},           {"scaler", scaler},
-                {"schedule", schedule}, {"decode", decode},         {"colour", colour},
-                {"weights", weights},   {"parameters", parameters}, {"initial_weights", initial_weights}};
+  Probes probes{{"network", network},
+                {"steps", steps},
+                {"scaler", scaler},
+                {"schedule", schedule},
+                {"decode", decode},
+                {"colour", colour},
+                {"weights", weights},
+                {"parameters", parameters},
+                {"initial_weights", initial_weights},
+                {"masks", masks},
+                {"multi_label", multi_label},
+                {"filters", filters}};
   probes.merge(detection_probes());
   const Tree request = parse_json(read_file(words.at(1)), words.at(1));
   const TensorMap output = probes.at(request.at("probe").text())(request, read_weight_file(words.at(2)).tensors);

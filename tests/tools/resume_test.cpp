@@ -27,6 +27,18 @@ class Resume : public Project {
   }
 };
 
+TEST_F(Resume, IsExactWithSamplingAndClassWeights) {
+  const auto into = [](const char* folder) {
+    return Overrides{folder, "train.log_every=1", "dataset.sampling=repeat_factor", "dataset.repeat_threshold=0.9",
+                     "dataset.class_weight_power=1"};
+  };
+  EXPECT_GT(train_for(100, into("whole")).progress.steps_per_epoch, 4);
+  EXPECT_EQ(train_for(3, into("parts")).outcome, Outcome::interrupted);
+  train_for(100, into("parts"));
+  EXPECT_TRUE(last_state("whole").contains("loss.class_weights"));
+  EXPECT_EQ(distance(last_state("parts"), last_state("whole")), 0);
+}
+
 TEST_F(Resume, TenStepsEqualFiveAStopAndFiveMoreBitForBit) {
   at::set_num_threads(2);
   const std::vector<Overrides> recipes{

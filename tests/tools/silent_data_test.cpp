@@ -46,13 +46,10 @@ TEST_F(SilentFaults, ConvertingNeverMergesTwoClasses) {
   expect_refusal({"dataset-convert", "-e", "spec.yaml", "--to", "kitti", "-o", "kitti"}, "would both be 'a_b'");
 }
 
-TEST_F(SilentFaults, InitNamesYoloInOneLineAndDoesNotCallItsLabelsSkipped) {
+TEST_F(SilentFaults, InitDoesNotCallItsLabelsSkipped) {
   write_project("ssd");
   std::filesystem::copy(folder_ / "labels", folder_ / "images");
   EXPECT_FALSE(mentions(succeeded({"init", "images"}).err, "skipped"));
-  folder_.write("images/0000.txt", "0 0.5 0.5 0.1 0.1\n0 0.4 0.4 0.1 0.1\n");
-  EXPECT_TRUE(fovea({"init", "ssd", "images"})
-                  .err.starts_with("error: " + (folder_ / "images").string() + ": has labels in YOLO's format"));
 }
 
 TEST_F(SilentFaults, ARateOfTaosFollowsTheProcesses) {

@@ -3,6 +3,7 @@
 #include <fovea/core/base/digest.h>
 #include <fovea/core/base/json.h>
 #include <fovea/models/classification/classifier.h>
+#include <fovea/tests/support/support.h>
 #include <fovea/tests/tools/program.h>
 
 namespace fovea::test {
@@ -19,7 +20,7 @@ TEST(StoredBackbones, KeepTheirTensorsAndTheirFunction) {
   const Tree stored = parse_json(read_file(path), path);
   ASSERT_EQ(stored.keys().size(), 3);
   for (const std::string& backbone : stored.keys()) {
-    Classifier model({.backbone = backbone}, {}, 3);
+    Classifier model({.backbone = backbone}, {}, three_classes());
     const EvaluationScope evaluating(model);
     Digest layout;
     for (const auto& [name, weight] : weights_of(model)) {

@@ -33,7 +33,8 @@ Spec spec_of_flags(const Arguments& arguments) {
     source.add("images", arguments.path(given.images ? *given.images : *given.labels, "--images").string());
   if (given.list) source.add("list", arguments.path(*given.list, "--list").string());
   Tree dataset = Tree::map({{"format", *given.from}, {"train", source}});
-  if (given.from == "yolo" && !given.images && is_yaml_file(*given.labels)) {
+  if (given.from == "yolo" && is_yaml_file(given.labels.value_or("")) &&
+      (!given.images || Path(source.at("images").text()) == Path(source.at("labels").text()).parent_path())) {
     const DataYaml yaml(source.at("labels").text());
     for (const Split split : {Split::val, Split::test}) {
       if (!yaml.sources(split).empty()) dataset.add(name_of(split), source);

@@ -58,7 +58,8 @@ class FileModel : public Model {
     const InputConvention& input = interface_.input;
     if (!input.bands.empty()) {
       const auto [lows, scales] = lows_and_scales(input.bands);
-      return interface_.to_file(model_->predict(((images - lows) * scales).clamp(0, 255)));
+      const at::Tensor scaled = at::where(images > lows, (images - lows) * scales, 0);  // NaN too becomes 0
+      return interface_.to_file(model_->predict(scaled.clamp(0, 255)));
     }
     at::Tensor rgb = is_rescaled(input) ? images / input.scale + along_channels(input.channel_offsets()) : images;
     if (input.grey) rgb = at::cat({rgb, rgb, rgb}, 1);

@@ -1,3 +1,4 @@
+#include <fovea/core/base/log.h>
 #include <fovea/models/networks.h>
 #include <fovea/tools/deepstream/profile.h>
 #include <fovea/tools/deploy/export_layout.h>
@@ -27,6 +28,11 @@ std::vector<std::string> overrides_for_deepstream(Network& network) {
   std::vector<std::string> overrides;
   if (options.resize == ResizeRule::center_crop || options.resize == ResizeRule::tiles)
     overrides.emplace_back("model.resize=stretch");
+  if (options.resize == ResizeRule::tiles)
+    log::warn(
+        "the model was trained on tiles, but nvinfer shrinks a whole frame to one; give it regions of {} x {} pixels "
+        "with nvdspreprocess",
+        options.input_size[1], options.input_size[0]);
   if (options.max_short_side) overrides.emplace_back("model.max_short_side=null");
   const std::optional<deepstream::Profile> profile = deepstream::profile_of(network);
   const Tree written = write_network(network);

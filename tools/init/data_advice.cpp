@@ -28,6 +28,12 @@ void suggest_multi_label(const Records& train, SpecDraft& draft) {
   if (with_several == 0)
     log::warn("{} no label, and count as showing none of the classes; if they are just not labelled yet, remove them",
               counted(with_none, "image has", "images have"));
+  if (with_several > 0 && 10 * with_several < std::ssize(train.items)) {
+    const auto first =
+        std::ranges::find_if(train.items, [](const Record& record) { return record.label_set->labels.size() > 1; });
+    log::warn("only {} several labels, as in {}; if that is a mistake, correct it and remove model.multi_label",
+              counted(with_several, "image has", "images have"), first->label_set->place);
+  }
   draft.set("model.multi_label", true,
             fmt::format("{} images have several classes, and {} none", with_several, with_none));
   draft.set("model.resize", "stretch", "a crop could cut off what a label is about");
@@ -60,6 +66,27 @@ void suggest_bands(const Records& train, SpecDraft& draft) {
   draft.set("model.band_high", ends_of(bands, &experimental::Band::high));
   if (train.items[0].truth || train.items[0].read_mask)
     draft.set("dataset.augment.color.probability", 0, "the values are measurements");
+}
+
+void suggest_rate_of_first_filters(const Spec& spec, const ClassTable& classes, SpecDraft& draft) {
+  constexpr double wanted_rate = 0.01;
+  const int64_t bands = std::ssize(spec.network->options.bands);
+  if (bands != 2 && bands <= 3) return;
+  const std::shared_ptr<Model> model = spec.network->make_model(classes);
+  for (const auto& parameter : model->named_parameters()) {
+    if (parameter.value().dim() != 4 || parameter.value().size(1) != bands) continue;
+    if (!parameter.value().requires_grad())
+      return log::warn(
+          "this preset freezes the first layer, which then adds the {} bands up to three; --preset fast learns to tell "
+          "them apart",
+          bands);
+    const double rate = spec.train.optimizer.resolved(spec.train.images_per_step(1)).lr.value();
+    const std::string module = parameter.key().substr(0, parameter.key().rfind('.'));
+    Tree groups = Tree::list({Tree::map({{"match", module}, {"lr_scale", std::ceil(wanted_rate / rate)}})});
+    for (const auto& group : spec.train.optimizer.groups)
+      groups.items().push_back(Tree::map({{"match", group.match}, {"lr_scale", group.lr_scale}}));
+    return draft.set("train.optimizer.groups", groups, "the first filters were made for RGB, and have far to go");
+  }
 }
 
 DataSummary suggest_tiles(const DataSummary& whole, SpecDraft& draft) {

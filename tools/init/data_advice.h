@@ -15,6 +15,10 @@ void suggest_multi_label(const Records& train, SpecDraft& draft);
 /// Where 8-bit RGB would lose something of the images. Call it after the task's suggestions.
 void suggest_bands(const Records& train, SpecDraft& draft);
 
+/// Pretrained filters that are spread over other than three bands add those up, and must learn to tell them apart.
+/// `spec` is what `draft` reads as.
+void suggest_rate_of_first_filters(const Spec& spec, const ClassTable& classes, SpecDraft& draft);
+
 /// Where resizing would leave the objects a few pixels wide. Returns the summary of the tiles then, and else `whole`.
 DataSummary suggest_tiles(const DataSummary& whole, SpecDraft& draft);
 

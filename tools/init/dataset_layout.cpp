@@ -3,6 +3,7 @@
 #include <fovea/core/base/error.h>
 #include <fovea/core/base/log.h>
 #include <fovea/data/formats/format.h>
+#include <fovea/data/formats/table.h>
 #include <fovea/data/formats/yolo_dataset.h>
 #include <fovea/data/layouts/finders.h>
 #include <fovea/data/layouts/path_names.h>
@@ -40,9 +41,12 @@ void leave_out_previews(FileListing& listing) {
   log::info("{} named as previews, so they are not paired with labels: {}",
             counted(previews.size(), "image is", "images are"), first_few(previews, 3));
   listing.images = kept;
+  std::erase_if(listing.other_files, discovery::is_a_prediction);
 }
 
 FoundLayout layout_of(const DataFiles& files, const std::string& name, const Format& format, const std::string& task) {
+  if (files.names_a_file && dynamic_cast<const TableFormat*>(&format) != nullptr)
+    return find_tables(files.listing, /*are_named=*/true);
   if (!files.masks) return format.find_layout(files.listing, task);
   const bool are_instances = task == "instances";
   if (name != (are_instances ? "instance_masks" : "masks")) return {};
@@ -91,7 +95,8 @@ DataFiles list_data(const Path& root, const std::optional<Path>& images, const s
     return files;
   }
   const Path images_place = whole_path(images.value_or(root));
-  const Path labels_place = whole_path(labels.value_or(root));
+  const bool names_a_yaml = labels && is_yaml_file(*labels);  // whose folder has the labels
+  const Path labels_place = names_a_yaml ? whole_path(*labels).parent_path() : whole_path(labels.value_or(root));
   DataFiles files{{root.empty() ? images_place : whole_path(root)}};
   FileListing& listing = files.listing;
   const auto holds = [&](const Path& place) {
@@ -104,9 +109,12 @@ DataFiles list_data(const Path& root, const std::optional<Path>& images, const s
   const std::string images_start = images_place.lexically_relative(listing.root);
   const std::string labels_start = labels_place.lexically_relative(listing.root);
   const auto is_a_label = [&](const std::string& name) { return discovery::lies_in(name, labels_start); };
-  std::erase_if(listing.other_files,
-                [&](const std::string& name) { return !is_a_label(name) || (images && is_yaml_file(name)); });
-  const bool is_own_folder = labels && !discovery::lies_in(images_start, labels_start);
+  std::erase_if(listing.other_files, [&](const std::string& name) {
+    if (is_yaml_file(name) && names_a_yaml) return listing.root / name != whole_path(*labels);
+    return !is_a_label(name) || (images && is_yaml_file(name));
+  });
+  files.names_a_file = is_regular_file(labels_place);
+  const bool is_own_folder = labels && !names_a_yaml && !discovery::lies_in(images_start, labels_start);
   const auto mask_count = std::ranges::count_if(
       listing.images, [&](const std::string& name) { return is_a_label(name) && discovery::could_be_a_mask(name); });
   if (is_own_folder && mask_count > std::ssize(listing.other_files)) files.masks = labels_start;

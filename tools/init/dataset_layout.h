@@ -13,6 +13,7 @@ namespace fovea {
 struct DataFiles {
   FileListing listing;               ///< without previews
   std::optional<std::string> masks;  ///< the folder of labels that the user has named, where it holds masks
+  bool names_a_file = false;         ///< whether the user has named a file of labels
 };
 
 /// Those below `root`; of the images only those below `images`, and of the labels only `labels`, where given.

@@ -1,5 +1,7 @@
 #include <opencv2/imgproc.hpp>
 
+#include <fovea/core/base/log.h>
+#include <fovea/data/image/band_survey.h>
 #include <fovea/models/detection/tiles.h>
 #include <fovea/tools/run/image_predictor.h>
 
@@ -33,7 +35,12 @@ Result ImagePredictor::predict(const cv::Mat& bgr, double threshold) const {
 Result ImagePredictor::predict_values(const cv::Mat& bands, double threshold) const {
   if (!takes_bands()) throw InputError("the model takes 8-bit colours, not bands", "call predict");
   if (bands.empty() || bands.dims != 2) throw InputError("the image is empty, or has more than two dimensions");
-  return result_for(Image::of_values(bands), threshold);
+  const Image image = Image::of_values(bands);
+  std::call_once(*first_image_, [&] {
+    if (const auto loss = loss_in_reading(*image.raw(), model_.network->options.scaled_bands()))
+      log::warn("the image {}; {}", loss->what, loss->hint);
+  });
+  return result_for(image, threshold);
 }
 
 Result ImagePredictor::result_for(const Image& image, double threshold) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <mutex>
+
 #include <fovea/tools/run/model_file.h>
 
 namespace fovea {
@@ -26,6 +28,7 @@ class ImagePredictor {
   std::shared_ptr<const Task> task_;
   std::unique_ptr<const Decoder> decoder_;
   Pipeline pipeline_;
+  std::shared_ptr<std::once_flag> first_image_ = std::make_shared<std::once_flag>();
 };
 
 }  // namespace fovea

@@ -6,7 +6,24 @@
 namespace fovea {
 
 std::optional<PixelLoss> loss_of(const Image& image, const InputFormat& input) {
-  return image.may_hide_something() ? loss_in_reading(*image.raw(), input.bands) : std::nullopt;
+  try {
+    return image.may_hide_something() ? loss_in_reading(*image.raw(), input.bands) : std::nullopt;
+  } catch (const InputError& error) {
+    return PixelLoss{.kind = "images that can be read only in part",
+                     .what = fmt::format("can be read only in part ({})", error.what()),
+                     .hint = error.hint()};
+  }
+}
+
+void require_decodable(const Image& image, const ModelOptions& model) {
+  const bool may_inherit_bands = model.inherit && model.pretrained && std::holds_alternative<Path>(*model.pretrained);
+  if (!model.bands.empty()) {
+    image.with_bands(model.scaled_bands());
+  } else if (may_inherit_bands && image.may_hide_something()) {
+    image.raw();
+  } else {
+    image.resample(image.size());
+  }
 }
 
 void survey_pixels(const Dataset& dataset, const InputFormat& input, size_t most, Problems& found) {

@@ -53,7 +53,9 @@ void check_nothing_is_lost(const CheckpointStore& store, const Spec& spec) {
   const ModelCard card = read_checkpoint(store.best_path(), spec.key).card;
   const auto progress = read_options<Progress>(card.progress, "progress");
   const auto is_derived = [&](const Difference& change) {
-    return change.key == "model.batch_norm_eps" || (change.key.starts_with("model.") && is_inherited(spec, change.key));
+    const bool is_counted = spec.dataset.class_weight_power > 0 && change.key.starts_with("model.loss.class");
+    return is_counted || change.key == "model.batch_norm_eps" ||
+           (change.key.starts_with("model.") && is_inherited(spec, change.key));
   };
   const double first_save = std::ceil(spec.train.checkpoint_every * static_cast<double>(progress.steps_per_epoch));
   const bool was_killed_at_once =

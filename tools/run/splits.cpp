@@ -7,6 +7,7 @@
 #include <fovea/data/formats/object_format.h>
 #include <fovea/data/image/cache.h>
 #include <fovea/models/networks.h>
+#include <fovea/tools/run/pixel_survey.h>
 #include <fovea/tools/run/splits.h>
 #include <fovea/tools/run/surveys.h>
 
@@ -92,8 +93,11 @@ void fit_labels_to_network(Records& records, Network& network, Problems& problem
   if (!takes_several && records.classes.size() == 1 && !records.items.empty() && records.items[0].label_set)
     throw InputError(fmt::format("the labels have only the class '{}'", records.classes.name(0)),
                      "a classifier needs two, unless model.multi_label is set");
+  if (!takes_several)
+    std::erase_if(records.items,
+                  [](const Record& record) { return record.label_set && record.label_set->has_only_other_names; });
   for (Record& record : records.items) {
-    if (takes_several && !record.label_set) {
+    if (takes_several && !record.label_set && record.label >= 0) {
       const experimental::ImageLabels one{.classes = records.classes.size(), .labels = {record.label}};
       record.label_set = std::make_shared<const experimental::ImageLabels>(one);
     }
@@ -117,7 +121,7 @@ Records read_sound_records(const Spec& spec, Split split, const std::optional<Cl
     const bool is_measured = record.truth || record.read_mask;
     problems.attempt(kinds::unreadable_image, record.image, [&] {
       if (decodes) {
-        Image::open(record.image, nullptr, record.read_image).verify();
+        require_decodable(Image::open(record.image, nullptr, record.read_image), spec.network->options);
       } else if (!is_measured) {
         upright_size(record);
       }

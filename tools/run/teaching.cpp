@@ -6,6 +6,7 @@
 #include <fovea/core/weights/file_kind.h>
 #include <fovea/data/problems.h>
 #include <fovea/data/walk.h>
+#include <fovea/tools/run/pixel_survey.h>
 #include <fovea/tools/run/published_model.h>
 #include <fovea/tools/run/teaching.h>
 
@@ -47,7 +48,7 @@ std::shared_ptr<const Dataset> open_unlabeled(const Spec& spec) {
   const auto inspect = [&](size_t index) {
     Record& record = records[index];
     problems.attempt(kinds::unreadable_image, record.image, [&] {
-      decodes ? Image::open(record.image).verify() : void(upright_size(record));
+      decodes ? require_decodable(Image::open(record.image), spec.network->options) : void(upright_size(record));
       record.fingerprint = image_fingerprint(record);
     });
   };

@@ -34,6 +34,15 @@ std::string with_underscores(std::string name) {
   return name;
 }
 
+/// Ultralytics finds a label file by renaming the last such folder in its image's path.
+std::string without_folders_of_images(const std::string& stem) {
+  Path kept;
+  for (const Path& part : Path(stem).parent_path()) {
+    if (part != "images") kept /= part;
+  }
+  return kept / Path(stem).filename();
+}
+
 void require_distinct_in_kitti(const std::vector<std::string>& names) {
   std::map<std::string, std::string> by_spelling;
   for (const std::string& name : names) {
@@ -65,18 +74,26 @@ class Relabeller {
   LabelSet read(const std::vector<Source>& sources, const std::optional<Path>& root = std::nullopt) {
     LabelSet set;
     std::set<std::string> stems;
+    std::map<std::string, int> copies;
     for (const Source& source : sources) {
       LabelledImages found = format_.read_as_written(source, spec_.dataset);
       for (LabelledImage& image : found.images) {
-        std::erase_if(image.objects,
-                      [&](LabelledObject& object) { return !relabel(object, found.names[object.name]); });
+        std::erase_if(image.objects, [&](LabelledObject& object) {
+          if (target_ == LabelFormat::yolo)
+            object.box = object.box.clipped_to(whole_image(image.declared_size->width, image.declared_size->height));
+          return !relabel(object, found.names[object.name]);
+        });
         Path name =
             image.read_image ? image.image.filename() : image.image.lexically_relative(root.value_or(source.images));
         if (is_yaml_file(source.images)) name = image.image.filename();
         if (!has_image_extension(name))
           name += read_image_bytes(image.image, image.read_image).starts_with("\x89PNG") ? ".png" : ".jpg";
         std::string stem = without_extension(name);
-        while (!stems.insert(stem).second) stem += "_";
+        if (target_ == LabelFormat::yolo) stem = without_folders_of_images(stem);
+        for (const std::string wanted = stem; !stems.insert(stem).second;) {
+          const int copy = ++copies[wanted];
+          stem = wanted + (copy < 10 ? std::string(copy, '_') : fmt::format("_{}", copy));
+        }
         set.file_names.push_back(stem + name.extension().string());
         set.images.push_back(std::move(image));
       }
@@ -102,7 +119,7 @@ class Relabeller {
     const bool is_region = object.crowd || std::ranges::any_of(format_.objects.ignore_classes, is_it);
     if (target_ == LabelFormat::yolo && (is_region || object.box.is_empty())) {
       ++losses_[is_region ? "of crowds and ignored regions will be missing, since YOLO would take them for objects"
-                          : "of zero size will be missing"];
+                          : "with no area inside the image will be missing"];
       return false;
     }
     if (index == std::ssize(names_)) {

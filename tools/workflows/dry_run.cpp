@@ -7,7 +7,6 @@
 #include <fovea/core/device/cuda.h>
 #include <fovea/core/train/checkpoint_store.h>
 #include <fovea/core/train/recorded_step.h>
-#include <fovea/data/sampling.h>
 #include <fovea/tools/run/scoring.h>
 #include <fovea/tools/run/splits.h>
 #include <fovea/tools/run/teaching.h>
@@ -118,12 +117,13 @@ DryRunReport dry_run(const Spec& spec, const Job& job, const Path& scratch) {
   brief.train.best_metric.reset();  // one batch may leave it undefined
   best_metric_of(spec, data.classes);
   Timings timings;
-  const Path best = detail::train_on_first_batch(brief, job, {.data = data, .observers = {&timings}}).best_checkpoint;
+  const TrainResult rehearsed = detail::train_on_first_batch(brief, job, {.data = data, .observers = {&timings}});
+  const Path& best = rehearsed.best_checkpoint;
   const double saving_seconds = timings.since_event.seconds();
 
   const TrainOptions& options = spec.train;
-  const Sampler sampler(*data.train, spec.dataset, spec.network->options.input_format());
-  const int64_t per_epoch = steps_per_epoch(sampler.samples_per_epoch(), options.images_per_step(options.num_gpus));
+  const int64_t per_epoch =
+      std::max<int64_t>(rehearsed.progress.steps_per_epoch * rehearsed.progress.ranks / options.num_gpus, 1);
   DryRunReport report{
       .total_steps = options.total_steps(per_epoch),
       .step_seconds = timings.step_seconds,

@@ -228,6 +228,10 @@ class Inference {
             unused));
       }
       if (frames.empty()) break;
+      const auto loss = number == 0 && !input_.bands.empty()
+                            ? loss_of(Image(frames[0]).with_bands(input_.bands), input_)
+                            : std::nullopt;
+      if (loss) log::warn("{}: {}\n  hint: {}", name, loss->what, loss->hint);
       const std::vector<Result> found = decoder_->run(predictor_, pipeline_.collate(std::move(samples), unused));
       for (size_t index = 0; index < frames.size(); ++index, ++number) {
         results_.add({.name = name, .stem = fmt::format("{}/{:06}", name, number), .id = ++last_id_, .frame = number},

@@ -1,6 +1,7 @@
 #include <fovea/core/base/log.h>
 #include <fovea/core/io/yaml.h>
 #include <fovea/core/spec/references.h>
+#include <fovea/data/layouts/path_names.h>
 #include <fovea/models/detection/detector_network.h>
 #include <fovea/models/networks.h>
 #include <fovea/tools/init/data_advice.h>
@@ -23,6 +24,10 @@ std::vector<std::string> classes_to_learn(const Records& train) {
     return !record.truth || std::ranges::count(record.truth->objects, 0, &Object::label) > 0;
   };
   if (train.classes.ids().at(0) == 0 && std::ranges::none_of(train.items, has_the_first)) names.erase(names.begin());
+  const auto is_of_previews = [](const std::string& name) { return discovery::is_a_preview(name + "/image"); };
+  const bool are_folders = !train.items.at(0).truth && !train.items[0].label_set && !train.items[0].read_mask;
+  if (are_folders && std::ssize(names) - std::ranges::count_if(names, is_of_previews) >= 2)
+    std::erase_if(names, is_of_previews);
   return names;
 }
 
@@ -103,6 +108,7 @@ std::string experimental::preset_spec(const Path& folder, const InitOptions& opt
   suggest_bands(train, draft);
   if (keys.find_path("dataset.augment.color") == nullptr) draft.erase("dataset.augment.color");
   suggest_sampling(train, *spec.network, draft);
+  suggest_rate_of_first_filters(read_draft(draft), train.classes, draft);
   settle_splits(read_draft(draft), train, draft);
   suggest_graphs(*spec.network, facts, draft);
 

@@ -56,9 +56,9 @@ class TrainingRun {
                       .validation_digest = data_.val_digest,
                       .label_digest = data_.val_label_digest};
     std::optional<CheckpointStore::Found> stored = store_.find_newest();
-    if (stored) adopt_derived_options(*stored, spec_);
-    plan_sampling(progress);
     if (stored) {
+      adopt_derived_options(*stored, spec_);
+      plan_sampling(progress);
       check_same_run(*stored, spec_);
       progress = continued_progress(*stored, progress, spec_.train);
       restore_lost_best(store_, *stored, spec_.key, ranks_, progress);
@@ -71,10 +71,10 @@ class TrainingRun {
       throw InputError(fmt::format("{}: the ranks see different checkpoints in it", spec_.results_dir.string()),
                        "results_dir must be on a file system that all machines share");
     }
-    if (const auto outcome = outcome_at(progress, spec_.train)) return result_of(*outcome, progress, /*before=*/true);
+    const std::optional<Outcome> earlier_outcome = stored ? outcome_at(progress, spec_.train) : std::nullopt;
+    if (earlier_outcome) return result_of(*earlier_outcome, progress, /*before=*/true);
 
-    const std::shared_ptr<Model> model = stored ? model_to_resume(*stored) : initial_model();
-    if (spec_.network->options.resize != planned_rule_) plan_sampling(progress);  // it was inherited just now
+    const std::shared_ptr<Model> model = stored ? model_to_resume(*stored) : initial_model(progress);
     warn_of_lost_pixels(*data_.train, spec_.network->options.input_format());
     open_teacher(progress);
     remember_training_images();
@@ -110,8 +110,8 @@ class TrainingRun {
     log::warn("there is neither dataset.val nor dataset.val_fraction, so the best checkpoint is simply the latest");
   }
 
+  /// After the spec has inherited its keys, and before the model is made.
   void plan_sampling(Progress& progress) {
-    planned_rule_ = spec_.network->options.resize;
     sampler_.emplace(*data_.train, spec_.dataset, spec_.network->options.input_format());
     progress.steps_per_epoch = steps_per_epoch(sampler_->samples_per_epoch(), progress.images_per_step);
     if (spec_.dataset.class_weight_power > 0) spec_.network->weigh_classes(sampler_->class_weights(data_.classes));
@@ -124,11 +124,12 @@ class TrainingRun {
     return model;
   }
 
-  std::shared_ptr<Model> initial_model() {
+  std::shared_ptr<Model> initial_model(Progress& progress) {
     const auto& source = spec_.network->options.pretrained;
     if (!source) {
       log::info("model.pretrained is not set, so all weights start fresh");
       if (spec_.network->options.freeze > 0) log::warn("model.freeze keeps those stages at their random weights");
+      plan_sampling(progress);
       return make_initial_model(*spec_.network, data_.classes, spec_.seed);
     }
     if (const auto* name = std::get_if<HubName>(&*source)) {
@@ -138,6 +139,7 @@ class TrainingRun {
     ranks_.barrier();
     const Pretrained pretrained = load_pretrained(*source, spec_.key);
     fit_spec_to_pretrained(spec_, pretrained);
+    plan_sampling(progress);
     pruned_ = pretrained.pruned;
     trained_on_ = pretrained.trained_on;
     if (pretrained.classes && trained_on_.empty()) trained_on_.mark_as_partial();
@@ -314,7 +316,6 @@ class TrainingRun {
   TrainingData data_;
   CheckpointStore store_;
   std::optional<Sampler> sampler_;
-  ResizeRule planned_rule_ = ResizeRule::stretch;
   MetricName best_metric_;
   PrunedShapes pruned_;
   ImageMemory trained_on_;
