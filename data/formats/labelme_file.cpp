@@ -137,10 +137,14 @@ RunMask LabelmeShape::pixels(cv::Size size) const {
   };
   if (kind == Kind::polygon) cv::fillPoly(canvas, std::vector<std::vector<cv::Point>>{corners}, 1);
   if (kind == Kind::rectangle) cv::rectangle(canvas, first - place.tl(), last - place.tl(), 1, cv::FILLED);
-  if (kind == Kind::circle)
-    fill_where([&](cv::Point pixel) {
-      return cv::norm(cv::Point2d(pixel) + cv::Point2d(0.5, 0.5) - points[0]) <= radius + 0.5;
-    });
+  if (kind == Kind::circle) {
+    const cv::Point2d near = pixel_at(points[0] - cv::Point2d(radius, radius));
+    const cv::Point2d far = pixel_at(points[0] + cv::Point2d(radius, radius));
+    const cv::Point2d centre = (near + far) / 2;
+    const cv::Point2d half = (far - near + cv::Point2d(1, 1)) / 2;
+    fill_where(
+        [&](cv::Point pixel) { return std::hypot((pixel.x - centre.x) / half.x, (pixel.y - centre.y) / half.y) <= 1; });
+  }
   if (kind == Kind::mask)
     fill_where([&](cv::Point pixel) {
       return cv::Rect(first, mask.size()).contains(pixel) && mask.at<uchar>(pixel - first) != 0;

@@ -18,15 +18,16 @@ struct NameLine {
 };
 
 /// Numbers stand at the ends of a line, so that those inside a name stay there.
-NameLine parse_name_line(const std::string& line) {
+NameLine parse_name_line(const std::string& line, size_t most_numbers) {
   static const std::regex word(R"([^ \t,;:"'()\[\]]+)");
   const std::string start = line.substr(0, 1000);
   std::deque<std::string> words{std::sregex_token_iterator(start.begin(), start.end(), word), {}};
   std::vector<int64_t> leading;
   std::vector<int64_t> trailing;
-  for (; words.size() > 1 && parse_integer(words.front()); words.pop_front())
+  for (; words.size() > 1 && leading.size() < most_numbers && parse_integer(words.front()); words.pop_front())
     leading.push_back(parse_integer(words.front()).value());
-  for (; words.size() > 1 && leading.size() + trailing.size() < 4 && parse_integer(words.back()); words.pop_back())
+  for (; words.size() > 1 && leading.size() + trailing.size() < most_numbers && parse_integer(words.back());
+       words.pop_back())
     trailing.insert(trailing.begin(), parse_integer(words.back()).value());
   // The number comes first, also where the colour is written before it.
   if (leading.size() == 3) leading.swap(trailing);
@@ -65,7 +66,12 @@ std::vector<NamedClass> read_name_table(const Path& path) {
   std::erase_if(
       lines, [](const std::string& line) { return line.empty() || line.starts_with('#') || line == labelme_ignore; });
   std::vector<NameLine> parsed;
-  std::ranges::transform(lines, std::back_inserter(parsed), parse_name_line);
+  size_t numbers_a_line = 4;  // any more on one line belong to its name
+  for (const std::string& line : lines) {
+    if (const size_t own = parse_name_line(line, 4).numbers.size(); own > 0)
+      numbers_a_line = std::min(numbers_a_line, own);
+  }
+  for (const std::string& line : lines) parsed.push_back(parse_name_line(line, numbers_a_line));
   const auto has_numbers = [](const NameLine& line) { return !line.numbers.empty(); };
   std::set<std::string> distinct;  // in "grade 1" and "grade 2", the numbers are part of the names
   for (const NameLine& line : parsed) distinct.insert(line.name);

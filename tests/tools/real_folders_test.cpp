@@ -79,7 +79,7 @@ TEST_F(RealFolders, IndexMasksMayBeTiffsAndTakeTheirNamesFromAList) {
 TEST_F(RealFolders, BothNamesMayHaveASuffix) {
   photos("train/{}_sat.jpg");
   masks("train/{}_mask.png", greys({0, 255}));
-  EXPECT_MENTIONS(init(), "image_suffix: _sat");
+  EXPECT_MENTIONS(init(), R"(image_suffix: "_sat")");
 }
 
 TEST_F(RealFolders, CityscapesHasItsNineteenClasses) {

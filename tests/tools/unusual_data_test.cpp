@@ -39,9 +39,10 @@ class EveryNetworkOnBands : public UnusualData, public testing::WithParamInterfa
 TEST_P(EveryNetworkOnBands, TrainsOnTilesPrunesAndExports) {
   write_project(GetParam());
   move_signal_to_the_fifth_band("images");
+  const std::string labels = GetParam() == "segformer" ? "masks" : GetParam() == "mask_rcnn" ? "instances" : "labels";
   Words keys = five_bands;
   keys.insert(keys.end(), {"model.resize=tiles", "dataset.tiles_per_image=2", "dataset.class_weight_power=0.5",
-                           "dataset.val.list=two.txt"});
+                           "dataset.val={images: images, labels: " + labels + ", list: two.txt}"});
   folder_.write("two.txt", "0000\n0001\n");
   EXPECT_MENTIONS(with_spec("train", keys, {"train.epochs=null", "train.steps=1"}).err,
                   "an epoch has 16 samples of the 8 images");
