@@ -60,6 +60,13 @@ std::string found_separator(const std::set<std::string>& cells, const DatasetOpt
 
 void part_labels(std::vector<NamedImage>& images, const TableOptions& table, const DatasetOptions& options,
                  const std::optional<ClassTable>& classes) {
+  // A no-break space, from text that was copied off a web page, would make a second class of the same look.
+  for (NamedImage& image : images) {
+    for (std::string& cell : image.names) {
+      for (size_t at = cell.find("\u00a0"); at != std::string::npos; at = cell.find("\u00a0", at))
+        cell.replace(at, 2, " ");
+    }
+  }
   std::set<std::string> cells;
   for (const NamedImage& image : images) cells.insert(image.names.begin(), image.names.end());
   const std::string separator =

@@ -1,4 +1,5 @@
 #include <fovea/core/base/limits.h>
+#include <fovea/core/base/log.h>
 #include <fovea/core/base/text_file.h>
 #include <fovea/core/base/utf8.h>
 #include <fovea/data/formats/table_file.h>
@@ -157,6 +158,17 @@ TableFile::TableFile(const Path& path, const ImageIndex& index, const TableOptio
     if (names_splits || is_called(header_[column], {"isvalid"})) split_column_ = column;
   }
   choose_label_columns(options);
+  if (has_column_per_class_) warn_of_gaps();
+}
+
+// Where absence is written as 0, an empty cell may mean that nobody has looked.
+void TableFile::warn_of_gaps() const {
+  for (const size_t column : label_columns_) {
+    const auto gap = std::ranges::find_if(rows_, [&](const TextRow& row) { return cell_of(row, column).empty(); });
+    const auto is_zero = [&](const TextRow& row) { return parse_number(cell_of(row, column)) == 0; };
+    if (gap != rows_.end() && std::ranges::any_of(rows_, is_zero))
+      return log::warn("{}: '{}' is empty, and empty cells count as 0", place_of(*gap), header_[column]);
+  }
 }
 
 void TableFile::take_header(size_t image_column, const ImageIndex& index) {
@@ -230,7 +242,7 @@ void TableFile::choose_label_columns(const TableOptions& options) {
 bool TableFile::holds_marks(size_t column) const {
   const auto marks =
       std::ranges::count_if(rows_, [&](const TextRow& row) { return mark_in(cell_of(row, column)).has_value(); });
-  return 10 * marks >= 9 * std::ssize(rows_);  // the few others are then told with their lines
+  return 2 * marks > std::ssize(rows_);  // the others are then told with their lines
 }
 
 size_t TableFile::column_named(const std::string& name, const char* key) const {

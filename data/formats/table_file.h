@@ -44,6 +44,7 @@ class TableFile {
   size_t column_named(const std::string& name, const char* key) const;
   void take_header(size_t image_column, const ImageIndex& index);
   void choose_label_columns(const TableOptions& options);
+  void warn_of_gaps() const;
   bool holds_marks(size_t column) const;
 
   std::string origin_;

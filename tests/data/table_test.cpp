@@ -36,7 +36,7 @@ TEST_F(TableFiles, EveryWayOfSavingGivesTheSameLabels) {
                            "id\tnote\tclass\n0\t\"two\nlines\"\tred fox\n1\t\tcat\nmy, photo\tx\tcat\n",
                            ",path,label\n0,C:\\set\\1.jpg,cat\n1,images/0.JPG,red fox\n2,\"my, photo.jpg\",cat\n",
                            "Pets of 2024,\n,\nimage,label\n0.jpg,red fox\n1.jpg,cat\n\"my, photo.jpg\",cat\n",
-                           "0.jpg red fox\n1.jpg cat\nmy, photo.jpg cat\n"})
+                           "0.jpg red\u00a0fox\n1.jpg cat\nmy, photo.jpg cat\n"})
     EXPECT_EQ(read(text), "0:<red fox> 1:<cat> my, photo:<cat> ") << text;
 }
 
@@ -66,6 +66,11 @@ TEST_F(TableFiles, WhatIsUnclearIsNamed) {
   EXPECT_FAILS(InputError, read("image,label\n0.jpg,cat\n1.jpg,cat,dog\n"), "labels.csv:3: has 3 cells");
   EXPECT_FAILS(InputError, read("image,label\n0.jpg,\"cat\n1.jpg,cat\n"), "labels.csv:2: a quote is never closed");
   EXPECT_FAILS(InputError, read("filename,class,xmin\n0.jpg,cat,3\n"), "only the classes of whole images");
+  EXPECT_FAILS(InputError, read("image,cat,dog\n0.jpg,1,0\n1.jpg,N/A,1\n\"my, photo\",0,0\n"),
+               "labels.csv:3: 'cat' is 'N/A'");
+  const LogCapture log;
+  read("image,cat,dog\n0.jpg,0,1\n1.jpg,,1\n");
+  EXPECT_MENTIONS(log.text(), "labels.csv:3: 'cat' is empty");
   const std::string western = "image,label\n0.jpg,caf\xE9\n";
   EXPECT_FAILS(InputError, read(western), "labels.csv:2: is not UTF-8");
   format_.table.encoding = "windows-1252";
