@@ -73,7 +73,9 @@ def pixels_of(image: ArrayLike, as_bands: bool) -> NDArray[Any]:
     if pixels.ndim == 2:
         pixels = pixels[:, :, np.newaxis]
     if as_bands and pixels.ndim == 3 and pixels.shape[0] <= MOST_USUAL_BANDS < pixels.shape[2]:
-        raise InputError(f"the image has the shape {pixels.shape}, with its bands first", "pass np.moveaxis(image, 0, -1)")
+        raise InputError(
+            f"the image has the shape {pixels.shape}, with its bands first", "pass np.moveaxis(image, 0, -1)"
+        )
     if pixels.ndim != 3 or not (as_bands or pixels.shape[2] in (1, 3, 4)) or pixels.size == 0:
         raise InputError(
             f"the image has the shape {pixels.shape}, but must be (height, width) or (height, width, 1, 3 or 4)",

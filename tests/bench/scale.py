@@ -59,7 +59,7 @@ def startup(fovea, folder, *counts):
         write_dataset(root, count)
         kitti = {"format": "kitti", "train": {"images": "images", "labels": "labels"}}
         for network, dataset in [("classification", {"train": "images"}), ("detectnet", kitti)]:
-                        time_first_step(fovea, root, network, dataset, f"{network}, {count} images")
+            time_first_step(fovea, root, network, dataset, f"{network}, {count} images")
         shutil.rmtree(root)
 
 

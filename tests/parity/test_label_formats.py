@@ -24,7 +24,9 @@ def yolo_boxes(folder):
 
 def test_yolo_to_coco_and_back_moves_no_box(fovea, public_data, tmp_path):
     original = public_data / "cones_yolo"
-    fovea("dataset-convert", "--from", "yolo", "--labels", original / "data.yaml", "--to", "coco", "-o", tmp_path / "coco")
+    fovea(
+        "dataset-convert", "--from", "yolo", "--labels", original / "data.yaml", "--to", "coco", "-o", tmp_path / "coco"
+    )
     spec = tmp_path / "coco/spec.yaml"
     spec.write_text("model: {type: ssd}\n" + (tmp_path / "coco/dataset.yaml").read_text())
     fovea("dataset-convert", "-e", spec, "--to", "yolo", "-o", tmp_path / "yolo")
@@ -94,7 +96,11 @@ def test_labelme_instances_equal_its_coco_boxes_and_voc_masks(fovea, public_data
 @pytest.mark.parametrize(
     ("folder", "mask_name", "names_file"),
     [
-        ("semantic_segmentation/data_annotated", "../data_dataset_voc/SegmentationClass/{}.png", "../data_dataset_voc/class_names.txt"),
+        (
+            "semantic_segmentation/data_annotated",
+            "../data_dataset_voc/SegmentationClass/{}.png",
+            "../data_dataset_voc/class_names.txt",
+        ),
         ("tutorial", "apc2016_obj3/label.png", "apc2016_obj3/label_names.txt"),
     ],
 )
