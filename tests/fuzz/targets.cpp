@@ -161,7 +161,7 @@ void parse_yolo(std::string_view bytes) {
   const auto as_labels = [&] {
     const Path folder = file_of(bytes, "yolo/a.txt").parent_path();
     require_sound(YoloFormat().read_or_throw({{workbench() / "images", folder, {}, {}, "dataset.train"}},
-                                             {.classes = {"cat", "dog"}}, std::nullopt));
+                                             {.root = workbench(), .classes = {"cat", "dog"}}, std::nullopt));
   };
   const auto as_data_yaml = [&] {
     const DataYaml yaml(file_of(bytes, "yaml/data.yaml"));

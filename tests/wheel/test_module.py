@@ -46,6 +46,27 @@ def test_trains_evaluates_exports_and_infers_from_a_dict(fovea, spec):
     assert fovea.load(trained["best_checkpoint"])(Image.open("photos/red/0.png"))["class"] == "red"
 
 
+def test_reads_compressed_float_tiffs_from_a_table_and_predicts_on_their_bands(fovea, spec):
+    rows = ["image;labels"]
+    for index in range(8):
+        bands = np.random.default_rng(index).random((2, 40, 48), dtype=np.float32)
+        first, second = map(Image.fromarray, bands)
+        first.save(f"a\u0308{index}.tif", save_all=True, append_images=[second], compression="tiff_adobe_deflate")
+        rows.append(f"\u00e4{index}.tif;{'café' if index % 2 else 'tea|milk'}")
+    Path("table.csv").write_text("\n".join(rows), encoding="cp1252")
+    spec["model"] |= {"bands": [2, 1], "band_low": 0, "band_high": 1, "multi_label": True}
+    spec["dataset"] = {"format": "table", "encoding": "windows-1252", "train": {"images": ".", "labels": "table.csv"}}
+    checkpoint = fovea.train(spec)["best_checkpoint"]
+    (of_file,) = fovea.infer(model=checkpoint, input="a\u03087.tif", output="found")["predictions"]
+
+    model = fovea.load(checkpoint)
+    assert model.classes == ["café", "milk", "tea"]
+    assert model(np.moveaxis(bands, 0, -1))["score"] == pytest.approx(of_file["score"], abs=1e-5)
+    assert len(model(np.moveaxis(bands, 0, -1), threshold=0)["classes"]) == 3
+    with pytest.raises(fovea.InputError, match="bands first"):
+        model(bands)
+
+
 def test_the_spec_of_init_works_as_a_dict_and_as_a_file(fovea, spec):
     written = fovea.init("classification", "photos", output="specs/mine.yaml")
     assert written["model"]["pretrained"] == "timm/mobilenetv3_large_100.ra_in1k"
