@@ -222,8 +222,10 @@ void TableFile::choose_label_columns(const TableOptions& options) {
   if (!std::ranges::all_of(others, is_blank)) std::erase_if(others, is_blank);
   if (others.size() == 1 || (!header_.empty() && std::ranges::all_of(others, has_marks)))
     take_those([](size_t) { return true; });
+  // One column of 0 and 1 holds two classes. One that is ticked or left empty is the class of its title.
+  const bool is_checklist = label_columns_.size() == 1 && !has_label_title_ && holds_ticks(label_columns_[0]);
   has_column_per_class_ =
-      label_columns_.size() > 1 && !header_.empty() && std::ranges::all_of(label_columns_, has_marks);
+      (label_columns_.size() > 1 || is_checklist) && !header_.empty() && std::ranges::all_of(label_columns_, has_marks);
   const bool is_ragged = header_.empty() && std::ranges::any_of(rows_, [&](const TextRow& row) {
                            return cell_of(row, width_ - 1).empty();
                          });
@@ -243,6 +245,13 @@ bool TableFile::holds_marks(size_t column) const {
   const auto marks =
       std::ranges::count_if(rows_, [&](const TextRow& row) { return mark_in(cell_of(row, column)).has_value(); });
   return 2 * marks > std::ssize(rows_);  // the others are then told with their lines
+}
+
+bool TableFile::holds_ticks(size_t column) const {
+  const auto ticks =
+      std::ranges::count_if(rows_, [&](const TextRow& row) { return mark_in(cell_of(row, column)).value_or(false); });
+  const auto gaps = std::ranges::count_if(rows_, [&](const TextRow& row) { return cell_of(row, column).empty(); });
+  return gaps > 0 && ticks + gaps == std::ssize(rows_);
 }
 
 size_t TableFile::column_named(const std::string& name, const char* key) const {

@@ -46,6 +46,7 @@ class TableFile {
   void choose_label_columns(const TableOptions& options);
   void warn_of_gaps() const;
   bool holds_marks(size_t column) const;
+  bool holds_ticks(size_t column) const;
 
   std::string origin_;
   std::vector<std::string> header_;  ///< empty where it has none

@@ -25,6 +25,14 @@ class ClassScoreDecoder : public Decoder {
   std::vector<float> thresholds_;
 };
 
+/// Empty without `multi_label`.
+std::vector<float> thresholds_of(const ClassifierOptions& classifier, const ClassTable& classes) {
+  std::vector<float> thresholds(classifier.multi_label ? classes.size() : 0, static_cast<float>(classifier.threshold));
+  for (const auto& [name, threshold] : classifier.class_thresholds)
+    thresholds.at(classes.index_of(name, "model.class_thresholds")) = static_cast<float>(threshold);
+  return thresholds;
+}
+
 void suggest_probe(const DataSummary& data, SpecDraft& draft) {
   draft.set("model.freeze", 12, "all its blocks: only a linear layer learns, which few images are enough for");
   draft.set("model.interpolation", "bicubic", "as DINOv2 was trained");
@@ -103,15 +111,12 @@ void ClassificationNetwork::weigh_classes(const std::map<std::string, double>& w
 }
 
 std::shared_ptr<Model> ClassificationNetwork::make_model(const ClassTable& classes) const {
-  make_decoder(classes);  // a misspelt class is an error now, and not at the first validation
+  thresholds_of(classifier, classes);  // a misspelt class is an error now, and not at the first validation
   return std::make_shared<Classifier>(options, classifier, classes);
 }
 
 std::unique_ptr<Decoder> ClassificationNetwork::make_decoder(const ClassTable& classes) const {
-  std::vector<float> thresholds(classifier.multi_label ? classes.size() : 0, static_cast<float>(classifier.threshold));
-  for (const auto& [name, threshold] : classifier.class_thresholds)
-    thresholds.at(classes.index_of(name, "model.class_thresholds")) = static_cast<float>(threshold);
-  return std::make_unique<ClassScoreDecoder>(thresholds);
+  return std::make_unique<ClassScoreDecoder>(thresholds_of(classifier, classes));
 }
 
 std::unique_ptr<Evaluator> ClassificationNetwork::make_evaluator(const ClassTable& classes) const {

@@ -134,6 +134,7 @@ TEST(Prune, CountsAsByHand) {
 }
 
 TEST(Prune, WithImagesAChannelsTwinTakesItsPlace) {
+  at::manual_seed(1);
   Branches model;
   {
     const at::NoGradGuard no_grad;

@@ -50,6 +50,8 @@ TEST_F(TableFiles, SeveralLabelsComeAsCellsRowsOrColumns) {
   EXPECT_EQ(read("image,tags\n0,cat dog\n", "dataset.val", ClassTable({"cat", "dog"})), "0:<cat><dog> ");
   EXPECT_EQ(read("image,tags\n0,black cat\n1,cat\n"), "0:<black cat> 1:<cat> ");
   EXPECT_EQ(read("image,label,checked\n0.jpg,0,1\n1.jpg,1,1\n"), "0:<0> 1:<1> ");
+  EXPECT_EQ(read("image,cracked,notes\n0.jpg,0,\n1.jpg,1,\n"), "0:<0> 1:<1> ");
+  EXPECT_EQ(read("image,cat,dog\n0.jpg,x,\n1.jpg,,\n"), "0:<cat> 1: ");
   EXPECT_FAILS(InputError, read("0.jpg 0 1 0\n1.jpg 1 0 0\n"), "has a 0 or 1 for each class");
 }
 

@@ -42,7 +42,8 @@ class FaultyFormat : public FolderFormat {
                const std::optional<ClassTable>& classes, Problems& problems) const override {
     Records records = FolderFormat::read(sources, options, classes, problems);
     if (!sources.at(0).is_training()) return records;
-    records.items.front().read_mask = [] {
+    // The first is also read before the loader starts, for a look at its pixels.
+    records.items.back().read_mask = [] {
       commit_fault(environment_variable("FAULT").value_or(""));
       return cv::Mat();
     };

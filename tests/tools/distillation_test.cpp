@@ -1,6 +1,7 @@
 #include <fovea/data/synthetic/shapes.h>
 #include <fovea/models/networks.h>
 #include <fovea/tests/tools/program.h>
+#include <fovea/tools/run/read_spec.h>
 
 namespace fovea::test {
 
@@ -120,6 +121,17 @@ TEST_F(Distillation, PruningWritesASpecThatLearnsFromTheWholeModel) {
   EXPECT_MENTIONS(blind.err, "the filters' norms choose the channels");
   EXPECT_EQ(blind.out, pruned.out) << "the widths do not depend on the images";
   EXPECT_MENTIONS(read_file(folder_ / "half.fovea.yaml"), "results_dir: runs/half.fovea-2");
+}
+
+TEST_F(Distillation, RetrainingIsTwiceAsLongAndRaisesOnlyTheBackbonesRate) {
+  succeeded({"train", "-e", "spec.yaml", "train.epochs=1",
+             "train.optimizer={type: adamw, lr: 0.0001, l1: 0.00001, groups: [{match: head, lr_scale: 12}]}"});
+  succeeded({"prune", "-m", "run/checkpoints/best.safetensors", "--keep", "0.8", "-o", "less.safetensors"});
+  const TrainOptions retraining = read_spec(folder_ / "less.yaml").train;
+  EXPECT_EQ(retraining.epochs, 2);
+  EXPECT_DOUBLE_EQ(retraining.optimizer.lr.value(), 0.0003);
+  EXPECT_EQ(retraining.optimizer.groups.at(0).lr_scale, 4);
+  EXPECT_EQ(retraining.optimizer.l1, 0);
 }
 
 }  // namespace

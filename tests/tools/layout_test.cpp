@@ -48,10 +48,10 @@ TEST(Layouts, LabelsArePairedWithTheirImages) {
   EXPECT_EQ(layout_of("segmentation",
                       {"images/train/1.png", "images/val/1.png", "masks/train/1_mask.png", "masks/val/1_mask.png"}),
             "{format: masks, train: {images: images/train, labels: masks/train}, val: {images: images/val, labels: "
-            "masks/val}}");
+            "masks/val}, mask_suffix: _mask}");
   EXPECT_EQ(layout_of("instances", {"train-00000-of-00002.tfrecord", "train-00001-of-00002.tfrecord", "val.record"}),
             "{format: tfrecord, train: {labels: train-*}, val: {labels: val.record}}");
-  EXPECT_FAILS(InputError, layout_of("detection", {"a/1.jpg"}), "VOC files of the same names, or images with KITTI");
+  EXPECT_FAILS(InputError, layout_of("detection", {"a/1.jpg"}), "YOLO's data.yaml or label files, or images with KITTI");
 }
 
 TEST(Layouts, StrayImagesMakeNoClassAndAreNamed) {
@@ -122,7 +122,7 @@ TEST(Layouts, PhotosAreToldFromMasks) {
   EXPECT_EQ(layout_of("segmentation", {"segmentation/images/1.png", "segmentation/masks/1.png"}),
             "{format: masks, train: {images: segmentation/images, labels: segmentation/masks}, val_fraction: 0.2}");
   EXPECT_EQ(layout_of("segmentation", {"train/1.jpg", "train/1_mask.png"}),
-            "{format: masks, train: {images: train, labels: train}, val_fraction: 0.2}");
+            "{format: masks, train: {images: train, labels: train}, val_fraction: 0.2, mask_suffix: _mask}");
 }
 
 }  // namespace

@@ -107,6 +107,8 @@ train: {epochs: 25, batch_size: 8, validate_every: 25, checkpoint_every: 25, opt
   succeeded({"export", "-e", "spec.yaml"});
   succeeded({"evaluate", "-e", "spec.yaml", "-m", "run/export/model.onnx", "-o", "scores.json"});
   EXPECT_EQ(json("scores.json").at("exact_match").number(), 1);
+  EXPECT_EQ(with_spec("evaluate", {"--gpus", "3", "train.batch_size=2"}).out,
+            with_spec("evaluate", {"train.batch_size=2"}).out);
 
   const auto found_in = [&](const char* image, const Words& more = {}) {
     Words words{"infer", "-m", "run/export/model.onnx", "-i", image, "-o", "found"};
@@ -117,6 +119,22 @@ train: {epochs: 25, batch_size: 8, validate_every: 25, checkpoint_every: 25, opt
   EXPECT_EQ(found_in("photos/3.png"), 2);
   EXPECT_EQ(found_in("photos/0.png", {"model.class_thresholds={red: 0}"}), 1);
   EXPECT_EQ(found_in("photos/3.png", {"-t", "2", "-t", "red=0.1"}), 1);
+}
+
+TEST_F(UnusualData, TwoRanksResumeExactlyOnBalancedTiles) {
+  write_project("ssd");
+  const Words keys{"--gpus",
+                   "2",
+                   "model.resize=tiles",
+                   "dataset.tiles_per_image=2",
+                   "dataset.sampling=balanced",
+                   "dataset.class_weight_power=0.5",
+                   "dataset.val=null",
+                   "train.schedule={type: constant, warmup_steps: 0}"};
+  with_spec("train", keys, {"-r", "whole", "train.epochs=2"});
+  with_spec("train", keys, {"-r", "parts", "train.epochs=1"});
+  EXPECT_MENTIONS(with_spec("train", keys, {"-r", "parts", "train.epochs=2"}).err, "resuming");
+  EXPECT_EQ(distance(last_state("parts"), last_state("whole")), 0);
 }
 
 TEST_F(UnusualData, AFloatImageAmongPhotosIsSkippedAndInheritedTilesAreCounted) {

@@ -63,7 +63,8 @@ void warn_of_empty_classes(const Records& train) {
   std::vector<bool> present(train.classes.size());
   for (const Record& record : train.items) {
     if ((record.label < 0 && !record.label_set) || record.truth) return;
-    for (const auto& entry : detail::class_amounts(record)) present[entry.first] = true;
+    for (const int64_t label : record.label_set ? record.label_set->labels : std::vector{record.label})
+      present[label] = true;
   }
   std::vector<std::string> absent;
   for (int64_t index = 0; index < train.classes.size(); ++index) {
