@@ -95,8 +95,8 @@ class OneStage : public Model {
 
   /// Lets `check` count the objects that no anchor fits.
   std::optional<BoxReach> box_reach(int64_t height, int64_t width) override {
-    return reach_of_anchors(run(at::zeros({1, normalize_->input_channels(), height, width})).anchors, 0.5,
-                            "model.anchor_scales");
+    const at::Tensor image = at::zeros({1, experimental::input_channels_of(*this), height, width});
+    return reach_of_anchors(run(image).anchors, 0.5, "model.anchor_scales");
   }
 
   /// Lets a run start from a published backbone, or from a checkpoint with other classes.

@@ -1,6 +1,7 @@
 #include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/limits.h>
 #include <fovea/core/base/log.h>
+#include <fovea/core/base/text.h>
 #include <fovea/core/base/text_file.h>
 #include <fovea/core/io/yaml.h>
 #include <fovea/data/formats/name_table.h>
@@ -82,7 +83,7 @@ Path DataYaml::locate(const Tree& written, const std::string& key) const {
   const Path own = with_slashes(Codec<std::string>::read(written, key, {}));
   const Path whole =
       ((base != nullptr && base->is_scalar() ? with_slashes(base->text()) : Path()) / own).lexically_normal();
-  const Path as_written = tidied(resolve_path(whole.string(), folder));
+  Path as_written = tidied(resolve_path(whole.string(), folder));
   const std::optional<Split> named =
       discovery::split_named_in(own.filename().empty() ? own.parent_path().string() : own.string());
 

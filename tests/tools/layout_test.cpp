@@ -51,7 +51,8 @@ TEST(Layouts, LabelsArePairedWithTheirImages) {
             "masks/val}, mask_suffix: _mask}");
   EXPECT_EQ(layout_of("instances", {"train-00000-of-00002.tfrecord", "train-00001-of-00002.tfrecord", "val.record"}),
             "{format: tfrecord, train: {labels: train-*}, val: {labels: val.record}}");
-  EXPECT_FAILS(InputError, layout_of("detection", {"a/1.jpg"}), "YOLO's data.yaml or label files, or images with KITTI");
+  EXPECT_FAILS(InputError, layout_of("detection", {"a/1.jpg"}),
+               "YOLO's data.yaml or label files, or images with KITTI");
 }
 
 TEST(Layouts, StrayImagesMakeNoClassAndAreNamed) {
