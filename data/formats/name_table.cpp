@@ -21,7 +21,9 @@ struct NameLine {
 NameLine parse_name_line(const std::string& line, size_t most_numbers) {
   static const std::regex word(R"([^ \t,;:"'()\[\]]+)");
   const std::string start = line.substr(0, 1000);
-  std::deque<std::string> words{std::sregex_token_iterator(start.begin(), start.end(), word), {}};
+  // One by one: a deque that is made from the range compares its iterators, which are equal wherever their words are.
+  std::deque<std::string> words;
+  std::copy(std::sregex_token_iterator(start.begin(), start.end(), word), {}, std::back_inserter(words));
   std::vector<int64_t> leading;
   std::vector<int64_t> trailing;
   for (; words.size() > 1 && leading.size() < most_numbers && parse_integer(words.front()); words.pop_front())

@@ -1,4 +1,5 @@
 #include <fovea/data/formats/label_writers.h>
+#include <fovea/data/formats/name_table.h>
 #include <fovea/data/formats/yolo.h>
 #include <fovea/tests/data/pictures.h>
 #include <fovea/tests/support/support.h>
@@ -104,6 +105,13 @@ TEST_F(YoloFiles, OtherKindsOfLinesAreRefusedByName) {
   EXPECT_FAILS(InputError, lines(rotated), "is a rotated box");
   format_.rotated_as_polygons = true;
   EXPECT_EQ(lines(rotated), "a: cat 30 20 70 60;b:");
+}
+
+TEST(NameTables, ALongNameMayRepeatItsWords) {
+  const TempFolder folder;
+  const std::string name = "a b c d e f g h i j k l m n o a b c";
+  EXPECT_EQ(read_name_table(folder.write("labels.txt", "0 road\n1 " + name)).at(1).name, name);
+  EXPECT_EQ(read_name_table(folder.write("labels.txt", "road 0\n" + name + " 1")).at(1).name, name);
 }
 
 TEST_F(YoloFiles, AMaskWithPartsAndHolesIsWrittenAsOnePolygonWithTheSamePixels) {
