@@ -207,6 +207,15 @@ TEST_F(RealFolders, SmallObjectsGetTilesAndRareClassesMoreTurns) {
   EXPECT_MENTIONS(check(spec_).describe(), "'1' has 1 for every");
 }
 
+TEST_F(RealFolders, AClassifiersRareClassesAreBalancedAndScoredAlike) {
+  for (int number = 0; number < 64; ++number)
+    folder_.write(fmt::format("data/{}/{}.jpg", number < 4 ? "cracked" : "sound", number),
+                  encoded(picture({32, 32}, number + 1)));
+  EXPECT_MENTIONS(init(), "these classes are rare: cracked");
+  EXPECT_EQ(spec_.dataset.sampling, Sampling::balanced);
+  EXPECT_EQ(spec_.train.best_metric, "macro_f1");
+}
+
 }  // namespace
 
 }  // namespace fovea::test

@@ -124,10 +124,12 @@ void suggest_sampling(const Records& train, const Network& network, SpecDraft& d
   for (const int64_t label : rare_classes(class_counts(train.items, train.classes.size())))
     names.push_back(train.classes.name(label));
   if (names.empty()) return;
-  draft.set("dataset.sampling", "repeat_factor", "these classes are rare: " + first_few(names));
+  const bool has_one_class_an_image =
+      !train.items[0].truth && draft.to_tree().find_path("model.multi_label") == nullptr;
+  draft.set("dataset.sampling", has_one_class_an_image ? "balanced" : "repeat_factor",
+            "these classes are rare: " + first_few(names));
   const std::vector<MetricName> metrics = network.make_evaluator(train.classes)->metric_names();
-  const bool is_multi_label = draft.to_tree().find_path("model.multi_label") != nullptr;
-  if (!is_multi_label && std::ranges::count(metrics, "macro_f1", &MetricName::name) > 0)
+  if (has_one_class_an_image && std::ranges::count(metrics, "macro_f1", &MetricName::name) > 0)
     draft.set("train.best_metric", "macro_f1", "top1 would hardly notice them");
 }
 
