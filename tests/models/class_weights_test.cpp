@@ -1,5 +1,6 @@
 #include <fovea/core/metrics/multi_label.h>
 #include <fovea/losses/classification.h>
+#include <fovea/models/class_weights.h>
 #include <fovea/models/networks.h>
 #include <fovea/tests/support/ranks.h>
 #include <fovea/tests/support/support.h>
@@ -18,6 +19,15 @@ TEST(ClassWeights, TheLossesEqualPyTorchsDefinitions) {
   const at::Tensor presence = at::rand({6, 3}, at::kDouble).round();
   const at::Tensor expected = at::binary_cross_entropy_with_logits(logits, presence * 0.9 + 0.05, {}, weights);
   EXPECT_NEAR(multi_label_loss(logits, presence, 0.1, weights).item<double>(), expected.item<double>(), 1e-9);
+}
+
+TEST(ClassWeights, EachStandsAtItsOwnClassAfterTheBackground) {
+  const auto weights = [](bool has_background) {
+    torch::nn::Module model;
+    return register_class_weights(model, {{"dog", 3}}, ClassTable({"cat", "dog", "fox"}), has_background);
+  };
+  EXPECT_TRUE(weights(false).equal(at::tensor({1.0F, 3.0F, 1.0F})));
+  EXPECT_TRUE(weights(true).equal(at::tensor({1.0F, 1.0F, 3.0F, 1.0F})));
 }
 
 TEST(ClassWeights, ChangeEveryNetworksLoss) {
