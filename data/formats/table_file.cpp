@@ -1,5 +1,7 @@
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/limits.h>
 #include <fovea/core/base/log.h>
+#include <fovea/core/base/text.h>
 #include <fovea/core/base/text_file.h>
 #include <fovea/core/base/utf8.h>
 #include <fovea/data/formats/table_file.h>
@@ -219,13 +221,20 @@ void TableFile::choose_label_columns(const TableOptions& options) {
   const auto is_blank = [&](size_t column) {
     return std::ranges::all_of(rows_, [&](const TextRow& row) { return cell_of(row, column).empty(); });
   };
-  if (!std::ranges::all_of(others, is_blank)) std::erase_if(others, is_blank);
+  const size_t blank_columns = std::ranges::all_of(others, is_blank) ? 0 : std::erase_if(others, is_blank);
   if (others.size() == 1 || (!header_.empty() && std::ranges::all_of(others, has_marks)))
     take_those([](size_t) { return true; });
   // One column of 0 and 1 holds two classes. One that is ticked or left empty is the class of its title.
   const bool is_checklist = label_columns_.size() == 1 && !has_label_title_ && holds_ticks(label_columns_[0]);
   has_column_per_class_ =
       (label_columns_.size() > 1 || is_checklist) && !header_.empty() && std::ranges::all_of(label_columns_, has_marks);
+  const bool may_be_one_of_several_classes = blank_columns > 0 && label_columns_.size() == 1 && !header_.empty() &&
+                                             !has_label_title_ && !is_checklist && holds_marks(label_columns_[0]);
+  if (may_be_one_of_several_classes)
+    log::warn(
+        "{}: only '{}' has values, so those are the classes; if each column is a class, list them in "
+        "dataset.label_columns",
+        origin_, header_[label_columns_[0]]);
   const bool is_ragged = header_.empty() && std::ranges::any_of(rows_, [&](const TextRow& row) {
                            return cell_of(row, width_ - 1).empty();
                          });

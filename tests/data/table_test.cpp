@@ -73,10 +73,15 @@ TEST_F(TableFiles, WhatIsUnclearIsNamed) {
   const LogCapture log;
   read("image,cat,dog\n0.jpg,0,1\n1.jpg,,1\n");
   EXPECT_MENTIONS(log.text(), "labels.csv:3: 'cat' is empty");
+  EXPECT_FALSE(mentions(log.text(), "has values"));
+  read("image,cat,dog\n0.jpg,0,\n1.jpg,1,\n");
+  EXPECT_MENTIONS(log.text(), "only 'cat' has values");
   const std::string western = "image,label\n0.jpg,caf\xE9\n";
   EXPECT_FAILS(InputError, read(western), "labels.csv:2: is not UTF-8");
   format_.table.encoding = "windows-1252";
   EXPECT_EQ(read(western), "0:<caf\u00e9> ");
+  format_.table.label_columns = {"cat", "dog"};
+  EXPECT_EQ(read("image,cat,dog\n0.jpg,0,\n1.jpg,1,\n"), "0: 1:<cat> ");
   format_.table.label_columns = {"Breed"};
   EXPECT_EQ(read("image,colour,breed\n0.jpg,red,fox\n"), "0:<fox> ");
 }
