@@ -1,3 +1,4 @@
+#include <fovea/core/base/error.h>
 #include <fovea/core/distributed/gathered.h>
 #include <fovea/core/metrics/multi_label.h>
 #include <fovea/core/metrics/precision_recall.h>

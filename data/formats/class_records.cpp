@@ -1,5 +1,6 @@
 #include <fovea/core/base/limits.h>
 #include <fovea/core/base/log.h>
+#include <fovea/core/base/text.h>
 #include <fovea/data/formats/class_records.h>
 #include <fovea/data/unicode.h>
 

@@ -1,3 +1,4 @@
+#include <fovea/core/base/file_handles.h>
 #include <fovea/core/base/limits.h>
 #include <fovea/core/base/log.h>
 #include <fovea/core/base/parallel.h>
